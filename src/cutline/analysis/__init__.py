@@ -1,0 +1,1 @@
+"""From counts to records: evaluations, comparisons, choices and findings."""

@@ -1,0 +1,1 @@
+"""Rows, tallies and confusion counts: NumPy only, the hot path."""

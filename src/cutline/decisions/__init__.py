@@ -1,0 +1,1 @@
+"""Requirements, the threshold search, guarantees and decision rules."""

@@ -1,0 +1,1 @@
+"""Chunked files, Dask and Spark. They move counts and hold no formula."""

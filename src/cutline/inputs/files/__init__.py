@@ -1,0 +1,1 @@
+"""Tables in files: finding the header, reading columns, writing them back."""

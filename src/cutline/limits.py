@@ -1,0 +1,27 @@
+"""Stated limits, set well above real use. Input past one is refused before the work starts."""
+
+from typing import NamedTuple
+
+from cutline.errors import InputError
+
+
+class Limit(NamedTuple):
+    what: str
+    most: int
+
+    def check(self, amount: float, remedy: str = "") -> None:
+        if amount > self.most:
+            raise InputError(f"too many {self.what}: {amount:,.0f}, where the limit is {self.most:,}. {remedy}".strip())
+
+
+CLASSES = Limit("classes", 1_000_000)
+SCORE_COLUMNS = Limit("score columns", 50_000)
+SLICES = Limit("slices of one column", 10_000)
+MODELS = Limit("models", 100)
+TREE_DEPTH = Limit("levels in the hierarchy", 64)
+RESAMPLES = Limit("resamples", 1_000_000)
+REQUIREMENTS = Limit("requirements", 100)
+COUNTED_ROWS = Limit("rows in all counts together", 2**53)
+JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 64 * 2**20)
+TALLY_BYTES = Limit("unpacked bytes in a tally file", 16 * 2**30)
+XLSX_BYTES = Limit("unpacked bytes in an xlsx file", 2**30)

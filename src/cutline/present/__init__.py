@@ -1,0 +1,1 @@
+"""Terminal, Markdown, JSON, charts and HTML, from analysis records. No statistics here."""

@@ -1,0 +1,1 @@
+"""Intervals, influence values and resampling."""
