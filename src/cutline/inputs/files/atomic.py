@@ -15,7 +15,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Devices and pipes cannot be replaced, so they are yielded as they are.
     """
-    try:
+    with reporting_failure(path):
         if _is_stream(Path(path)):
             yield Path(path)
             return
@@ -33,10 +33,17 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 temporary.unlink()
+
+
+@contextmanager
+def reporting_failure(destination: object) -> Iterator[None]:
+    """Names the destination of a failed write. A closed pipe is no failure, so it passes through."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}.") from None
+        raise InputError(f"cannot write {destination}: {error.strerror or error}.") from None
 
 
 def _is_stream(path: Path) -> bool:

@@ -52,6 +52,8 @@ def as_type(series: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def joined(parts: Sequence[pl.Series]) -> pl.Series:
+    if all(part.dtype == parts[0].dtype for part in parts):
+        return pl.concat(parts, rechunk=False)
     dtype = shared_type([part.dtype for part in parts if part.count()] or [parts[0].dtype])
     return pl.concat([as_type(part, dtype) if part.count() else _nulls(part, dtype) for part in parts], rechunk=False)
 

@@ -18,8 +18,8 @@ from cutline.inputs.files.records import OpenQuote, Record, count_byte, has_empt
 from cutline.inputs.files.source import File, Piece, Source
 from cutline.wording import counted
 
-_SEPARATORS = "\t;,|"
 _LONGEST_RECORD = 2**26
+_FRACTION = re.compile(r"[.,]|\d[eE]")
 
 
 class Delimited(Source):
@@ -28,7 +28,8 @@ class Delimited(Source):
         declared = re.match(r'"?sep=([\t -~])"?[\t;, ]*\r?\n', head, re.IGNORECASE)
         skipped = declared[0] if declared else ""
         head = head.removeprefix(skipped)
-        separators = declared[1] if declared else [mark for mark in _SEPARATORS if mark in head] + [";"]
+        # A lone column is tried with ";", which leaves its decimal commas whole.
+        separators = declared[1] if declared else [";", *(mark for mark in "\t,|" if mark in head)]
         layouts = []
         for separator in separators:
             if rows := _first_records(head, separator):
@@ -37,61 +38,57 @@ class Delimited(Source):
                 layouts.append((rank, separator, rows[index:]))
         if not layouts:
             raise InputError(f"{file.name} has no header line that can be read. Is a quote left open?")
-        _, self.separator, (header, *sample) = max(layouts, key=lambda layout: layout[0])
+        _, self.separator, (header, *below) = max(layouts, key=lambda layout: layout[0])
         self.header = header.cells
         self._body_start = len((skipped + head[: header.end]).encode())
-        self._sample = [row.cells for row in sample if len(row.cells) == len(header.cells)]
-        self.decimal_comma = self._decimal_comma()
+        sample = [row.cells for row in below if len(row.cells) == len(header.cells)]
+        self._fractional = {at for row in sample for at, cell in enumerate(row) if _FRACTION.search(cell)}
+        self.decimal_comma = self._decimal_comma(sample)
         if len(self.header) == 1 and not declared and not self.decimal_comma:
             self.separator = ","
 
-    def _decimal_comma(self) -> bool | None:
-        marks = decimal_marks(stripped(pl.Series([cell for row in self._sample for cell in row], dtype=pl.String)))
+    def _decimal_comma(self, sample: list[list[str]]) -> bool | None:
+        marks = decimal_marks(pl.Series([cell for row in sample for cell in row], dtype=pl.String))
         if len(marks) == 1:
             return marks == {","}
         return None if self.separator == ";" and len(self.header) > 1 else False
 
-    def estimated_rows(self) -> int:
-        return max(self.file.estimated_lines() - 1, len(self._sample))
-
     def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
-        types = {position: self._likely_type(position) if position in numeric else pl.String() for position in wanted}
+        types: dict[int, pl.DataType] = dict.fromkeys(wanted, pl.String())
+        types |= {at: pl.Float64() if at in self._fractional else pl.Int64() for at in wanted if at in numeric}
         offset, unfinished, skip = self._body_start, b"", self._body_start
         for block in self.file.blocks(source.BLOCK_BYTES):
             block, skip = unfinished + block[skip:], max(skip - len(block), 0)
             if not block.endswith(b"\n"):
                 block += b"\n" * bool(block)
-            columns, length = self._read_regular(block, types) or self._read_irregular(block, wanted, offset)
+            unpadded = block.isascii() and not any(byte in block for byte in b' \t"' if byte != ord(self.separator))
+            columns, length = self._read_regular(block, types, unpadded) or self._read_irregular(block, wanted, offset)
             columns = [
                 self._numbers_if_plain(column) if position in numeric else column
                 for position, column in zip(wanted, columns, strict=True)
             ]
-            yield Piece(columns, partial(self._locate, offset), self._needs_no_stripping(block))
+            yield Piece(columns, partial(self._locate, offset), unpadded)
             offset, unfinished = offset + length, block[length:]
             if len(unfinished) > _LONGEST_RECORD:
                 break
         if unfinished:
             raise InputError(f"{self._locate(offset, 0)} opens a quote that is never closed. Is the file cut short?")
 
-    def _likely_type(self, position: int) -> pl.DataType:
-        return self._numbers_if_plain(pl.Series([row[position] or None for row in self._sample], dtype=pl.String)).dtype
-
     def _numbers_if_plain(self, column: pl.Series) -> pl.Series:
         numbers = plain_numbers(stripped(column), self.decimal_comma) if column.dtype == pl.String else None
         return column if numbers is None else numbers
 
-    def _needs_no_stripping(self, block: bytes) -> bool:
-        return block.isascii() and not any(byte in block for byte in b' \t"' if byte != ord(self.separator))
-
-    def _read_regular(self, block: bytes, types: dict[int, pl.DataType]) -> tuple[list[pl.Series], int] | None:
+    def _read_regular(
+        self, block: bytes, types: dict[int, pl.DataType], unpadded: bool
+    ) -> tuple[list[pl.Series], int] | None:
         """The columns and the bytes that they took, read by Polars; None if it cannot be trusted with the block."""
-        width, quoted = len(self.header), b'"' in block
+        width, quoted = len(self.header), not unpadded and b'"' in block
         if block.endswith((b"\n\n", b"\n\r\n")) and not quoted:
             body, length = block.rstrip(b"\r\n") + b"\n", len(block)
         else:
             body = block[: regular_length(block, self.separator, width)] if quoted else block
             length = len(body)
-        if len(body) < 2 or body.startswith(b"\xef\xbb\xbf"):
+        if len(body) < 2:
             return None
         frame = self._parse(body, types if quoted else {width - 1: pl.String()} | types)
         if frame is None:
@@ -102,9 +99,8 @@ class Delimited(Source):
             if not adds_up or (frame[str(width - 1)].has_nulls() and not regular_length(body, self.separator, width)):
                 return None
         columns = [frame[str(position)] for position in types]
-        tidy = self._needs_no_stripping(body)
         numbers_first = sorted(columns, key=lambda column: column.dtype == pl.String)
-        gaps_everywhere = all((column if tidy else stripped(column)).has_nulls() for column in numbers_first)
+        gaps_everywhere = all((column if unpadded else stripped(column)).has_nulls() for column in numbers_first)
         return None if gaps_everywhere and has_empty_row(body, self.separator) else (columns, length)
 
     def _parse(self, body: bytes, types: dict[int, pl.DataType]) -> pl.DataFrame | None:

@@ -80,7 +80,12 @@ def _open(file: File, names: Sequence[str], sheet: str | None) -> Source:
         if not head.strip():
             raise InputError(f"{file.name} is empty.")
         if "\0" in head:
-            raise UnicodeError
-        if re.match(r'\s*(\[\s*\{|\{\s*["}])', head):
+            raise InputError(
+                f"{file.name} holds NUL bytes, so it is damaged or not text. "
+                f"If it is UTF-16, say so: {option('encoding', 'utf-16-le')}"
+            )
+        if file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or re.match(
+            r'\s*(\[\s*\{|\{\s*["}])', head
+        ):
             return JsonLines(file, head)
         return Delimited(file, head, names)

@@ -22,7 +22,9 @@ class JsonLines(Source):
         self.file = file
         objects = list(self._objects(head.encode(), 0))
         self.header = list({key: None for record in objects for key in record})
-        self._sample = objects[:HEAD_ROWS]
+        if not self.header:
+            raise InputError(f"{file.name} starts with objects that have no keys.")
+        self._types = {key: _column([record.get(key) for record in objects[:HEAD_ROWS]]).dtype for key in self.header}
 
     def find_all_keys(self) -> None:
         """Add the keys that first appear past the head of the file, which takes a pass over it."""
@@ -36,7 +38,7 @@ class JsonLines(Source):
 
     def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
         keys = [self.header[position] for position in wanted]
-        schema = {key: _column([record.get(key) for record in self._sample]).dtype for key in keys}
+        schema = {key: self._types.get(key, pl.Null()) for key in keys}
         for offset, block in self._blocks():
             yield Piece(self._read(block, offset, schema), partial(self._locate, offset))
 
@@ -82,7 +84,10 @@ def _column(cells: list[Any]) -> pl.Series:
         if kinds == {int, float}:
             return pl.Series(cells, dtype=pl.Float64)
         if kinds == {list}:
-            return pl.Series(cells, dtype=pl.List(_column([item for cell in cells for item in cell or ()]).dtype))
+            items = _column([item for cell in cells for item in cell or ()])
+            if items.dtype == pl.String:
+                cells = [cell and list(map(cell_text, cell)) for cell in cells]
+            return pl.Series(cells, dtype=pl.List(items.dtype))
         if len(kinds) <= 1 and dict not in kinds:
             return pl.Series(cells)
     return pl.Series([cell_text(cell) for cell in cells], dtype=pl.String)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cutline.inputs.files.cells import Locate, as_text, is_text, refuse_cells, stripped
+from cutline.inputs.files.cells import Locate, as_text, refuse_cells, stripped
 from cutline.inputs.files.lazy import pl
 
 _MISSING = r"(?i)^(na|n/a|#n/a|<na>|null|none|nan|\\N)$"
@@ -25,9 +25,9 @@ def parse_numbers(series: pl.Series, name: str, locate: Locate, *, decimal_comma
     The column's own cells settle its decimal mark. Where they cannot (1.234 or 1,234 throughout), the mark is
     read as a decimal one only if `decimal_comma` agrees; None says that the file gives no sign either way.
     """
-    if series.dtype.is_integer() or series.dtype.is_float() or series.dtype == pl.Boolean:
+    if series.dtype == pl.Boolean or (series.dtype.is_numeric() and series.dtype not in (pl.Decimal, pl.Int128)):
         return series
-    text = stripped(series if is_text(series) else as_text(series))
+    text = stripped(as_text(series))
     plain = plain_numbers(text, decimal_comma)
     return _spelled_numbers(text, name, locate, decimal_comma) if plain is None else plain
 
@@ -50,6 +50,7 @@ def plain_numbers(text: pl.Series, decimal_comma: bool | None) -> pl.Series | No
 
 def decimal_marks(text: pl.Series) -> set[str]:
     """The marks that some cell can only be using for decimals."""
+    text = text.str.strip_chars()
     point, comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
     return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 

@@ -72,7 +72,7 @@ class File:
             lone_returns = b"\r" in start and b"\n" not in start
             if self.encoding == "utf-8" and not lone_returns:
                 stream.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-                while block := stream.read(size) + stream.readline():
+                while block := self._whole_lines(stream, size):
                     yield block
                 return
             with io.TextIOWrapper(stream, self.encoding, newline=None if lone_returns else "\n") as text:
@@ -80,6 +80,16 @@ class File:
                 while lines := lines + text.read(size) + text.readline():
                     yield lines.encode()
                     lines = ""
+
+    def _whole_lines(self, stream: IO[bytes], size: int) -> bytes:
+        if self.compressed:
+            return stream.read(size) + stream.readline()
+        # Finding the end first spares a copy of the block.
+        start = stream.tell()
+        stream.seek(start + size)
+        size += len(stream.readline())
+        stream.seek(start)
+        return stream.read(size)
 
     def _open(self) -> IO[bytes]:
         return cast("IO[bytes]", gzip.open(self.path) if self.compressed else open(self.path, "rb"))
@@ -99,9 +109,13 @@ class File:
 
     def estimated_lines(self) -> int:
         with self.reading(), open(self.path, "rb") as stream:
-            start = stream.read(HEAD_BYTES)
-            text = zlib.decompressobj(wbits=31).decompress(start, 256 * HEAD_BYTES) if self.compressed else start
-        return round((text.count(b"\n") or text.count(b"\r")) * self.size / len(start))
+            text = stream.read(HEAD_BYTES)
+            share = len(text) / self.size
+            if self.compressed:
+                inflater = zlib.decompressobj(wbits=31)
+                text = inflater.decompress(text)
+                share -= len(inflater.unused_data) / self.size
+        return round((text.count(b"\n") or text.count(b"\r")) / share)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Literal
 from cutline.errors import InputError, option, suggestion
 from cutline.inputs.files.columns import HEAD_ROWS, find_header
 from cutline.inputs.files.lazy import pl
+from cutline.inputs.files.numbers import decimal_marks
 from cutline.inputs.files.source import File, Piece, Source
 from cutline.limits import XLSX_BYTES
 from cutline.wording import listed
@@ -33,6 +34,9 @@ class Workbook(Source):
         index = find_header(_head(text), names)[0]
         self.header = _head(text)[index]
         self._text = text[index + 1 :]
+        # Numbers stored as text follow the habits of whoever typed them.
+        if "," in decimal_marks(pl.Series([cell for row in _head(self._text) for cell in row], dtype=pl.String)):
+            self.decimal_comma = None
 
     def _choose_sheet(self, names: Sequence[str], sheet: str | None) -> tuple[str, pl.DataFrame]:
         sheets = self._book.sheet_names
@@ -73,7 +77,7 @@ class Workbook(Source):
     def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
         indexes, *texts = self._text.get_columns()
         floats = self._load(self._sheet, "float")[indexes].get_columns()
-        columns = [_typed(texts[position], floats[position]) for position in wanted]
+        columns = [_typed(texts[position], floats[position], self.decimal_comma) for position in wanted]
         yield Piece(columns, lambda row: f'row {indexes[row] + 1} of sheet "{self._sheet}" in {self.file.name}')
 
 
@@ -81,7 +85,7 @@ def _head(text: pl.DataFrame) -> list[list[str]]:
     return [[cell or "" for cell in row[1:]] for row in text.head(HEAD_ROWS).rows()]
 
 
-def _typed(text: pl.Series, floats: pl.Series) -> pl.Series:
+def _typed(text: pl.Series, floats: pl.Series, decimal_comma: bool | None) -> pl.Series:
     """A column in its own type, from its readings as text and as floats.
 
     Left to infer, fastexcel turns "NA" into null and TRUE beside numbers into 1; as text, it keeps nine decimals.
@@ -91,8 +95,10 @@ def _typed(text: pl.Series, floats: pl.Series) -> pl.Series:
     if floats.count() == text.count() and text.is_in(["true", "false"]).all():
         return floats != 0
     is_number = text.str.contains(_AS_A_NUMBER_PRINTS) & floats.is_not_null()
-    if is_number.all():
-        return floats.cast(pl.Int64) if (floats == floats.floor()).all() else floats
+    if is_number.all() and (floats == floats.floor()).all():
+        return floats.cast(pl.Int64)
+    if is_number.all() and (decimal_comma is False or decimal_marks(text)):
+        return floats
     times = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
     if times.count() == text.count():
         return times.dt.date() if (times == times.dt.truncate("1d")).all() else times

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple, cast
 
 from cutline.errors import InputError
-from cutline.inputs.files.atomic import replacing
+from cutline.inputs.files.atomic import replacing, reporting_failure
 from cutline.inputs.files.cells import as_text, as_type, is_text, shared_type
 from cutline.inputs.files.delimited import Delimited
 from cutline.inputs.files.json_lines import JsonLines
@@ -84,9 +84,10 @@ def _refuse_overwriting(table: Table, path: str) -> None:
 @contextmanager
 def _opened(path: str) -> Iterator[IO[bytes]]:
     if path == "-":
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with reporting_failure("standard output"):
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
     else:
         with replacing(path) as temporary, open(temporary, "wb") as stream:
             yield stream
@@ -98,7 +99,7 @@ def _decided(table: Table, numbers: Sequence[str], decide: Callable[[Batch], dic
     taken = {column.casefold() for column in columns}
     for source in table.sources:
         wanted = range(len(columns)) if source.columns == columns else positions(source, columns)
-        if extra := [name for position, name in enumerate(source.columns) if position not in wanted]:
+        if extra := [source.columns[at] for at in sorted(set(range(len(source.columns))) - set(wanted))]:
             raise InputError(f"{source.file.name} has {listed(extra)}, which the first file lacks. Give it alone.")
         for piece in pieces(source, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
             added = decide(gathered([(source, piece)], columns, numbers, ()))
