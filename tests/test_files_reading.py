@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from cutline.errors import InputError
 from cutline.inputs.files import open_table, source
+from cutline.inputs.files.records import regular_length
 
 
 @pytest.fixture(autouse=True, params=[8, 2**23], ids=["many blocks", "one block"])
@@ -117,6 +118,16 @@ def test_agrees_with_the_csv_module(rows, quoting):
     text = io.StringIO()
     csv.writer(text, quoting=quoting).writerows([("y", "x", "p"), *rows])
     assert cells(read(saved(text.getvalue()))) == [(y.strip() or None, p) for y, _, p in rows]
+
+
+@pytest.mark.parametrize("padding", range(0, 70, 7))
+def test_regular_blocks_are_told_from_others(padding, monkeypatch):
+    monkeypatch.setattr("cutline.inputs.files.records._CACHED_BYTES", 333)
+    start = (b"x" * padding + b',"a,""\n"\r\n"",b\n') * 9
+    assert regular_length(start, ",", 2) == len(start)
+    assert regular_length(start + b'a,"open\n', ",", 2) in (0, len(start))
+    for ending in (b"a\n", b"a,b,c\nd\n", b'a,5"\nb,7"\n', b'a,"b"c\n'):
+        assert regular_length(start + ending, ",", 2) == 0
 
 
 def test_integers_stay_exact_until_a_fraction_appears():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -88,7 +89,7 @@ class Delimited(Source):
         else:
             body = block[: regular_length(block, self.separator, width)] if quoted else block
             length = len(body)
-        if len(body) < 2:
+        if len(body) < 2 or body.startswith(codecs.BOM_UTF8):
             return None
         frame = self._parse(body, types if quoted else {width - 1: pl.String()} | types)
         if frame is None:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
-_CACHED_BYTES = 2**18
+_CACHED_BYTES = 2**19
 
 
 class Record(NamedTuple):
@@ -59,27 +59,45 @@ def has_empty_row(block: bytes, separator: str) -> bool:
 
 def count_byte(block: bytes, byte: int) -> int:
     """Several times faster than `bytes.count`."""
-    data = np.frombuffer(block, np.uint8)
-    return sum(
-        int(np.count_nonzero(data[at : at + _CACHED_BYTES] == byte)) for at in range(0, len(data), _CACHED_BYTES)
-    )
+    parts = np.split(np.frombuffer(block, np.uint8), range(_CACHED_BYTES, len(block), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(part == byte)) for part in parts)
 
 
 def regular_length(block: bytes, separator: str, width: int) -> int:
     """The bytes that the block's complete records take, if all have `width` cells and standard quoting; else 0."""
-    data = np.frombuffer(block, np.uint8)
-    places = np.flatnonzero((data == ord(separator)) | (data == _NEWLINE) | (data == _QUOTE))
-    marks = data[places]
-    if b'"' in block:
-        is_quote = marks == _QUOTE
-        quotes = places[is_quote]
-        # Before the block's first byte comes its last, a newline.
-        neighbours = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
-        if not np.isin(neighbours, [ord(separator), _NEWLINE, _RETURN, _QUOTE], kind="table").all():
+    length = end = 0
+    while end < len(block):
+        end = block.find(b"\n", end + _CACHED_BYTES) + 1 or len(block)
+        if not (gained := _regular_length(block[length:end], separator, width)):
             return 0
-        outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-        places, marks = places[outside], marks[outside]
-    ends = np.flatnonzero(marks == _NEWLINE)
-    if len(ends) and (np.diff(ends, prepend=-1) == width).all():
-        return int(places[ends[-1]]) + 1
-    return 0
+        length += gained
+    return length
+
+
+def _regular_length(lines: bytes, separator: str, width: int) -> int:
+    """Works on one bit for each byte, 64 at a time."""
+    data = np.frombuffer(lines + bytes(-len(lines) % 64), np.uint8)
+    separators, newlines, quotes, returns = (
+        np.packbits(data == byte, bitorder="little").view("<u8") for byte in separator.encode() + b'\n"\r'
+    )
+    quoted = _running_parity(quotes)
+    edges = separators | newlines | quotes | returns
+    after_edge, before_edge = edges << 1 | np.roll(edges, 1) >> 63, edges >> 1 | np.roll(edges, -1) << 63
+    after_edge[0] |= 1
+    if (quotes & (quoted & ~after_edge | ~quoted & ~before_edge)).any():
+        return 0
+    separators &= ~quoted
+    ends = np.flatnonzero(np.unpackbits((newlines & ~quoted).view(np.uint8), bitorder="little").view(bool))
+    words, places = ends >> 6, (ends & 63).astype(np.uint64)
+    running = np.cumsum(np.bitwise_count(separators), dtype=np.int64)
+    before_ends = running[words] - np.bitwise_count(separators[words] >> places)
+    return int(ends[-1]) + 1 if len(ends) and (np.diff(before_ends, prepend=0) == width - 1).all() else 0
+
+
+def _running_parity(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Set where an odd number of bits is set up to and including that place."""
+    parity = bits.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << shift
+    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> 63)
+    return parity
