@@ -1,0 +1,132 @@
+"""Pointing at the trouble among several classes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cutline.analysis.findings import clipped_rows, few_clusters, of_ranking
+from cutline.analysis.records import Evaluation, Finding, Settings, Table
+from cutline.analysis.slices import TOO_FEW, WEAK, weak_slices
+from cutline.counts.arrays import Array
+from cutline.metrics.decisions import f1
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+from cutline.uncertainty.proportions import binomial_interval, normal_quantile
+from cutline.wording import counted, listed, percent
+
+_WEAK_GAP = 0.2
+_FEW_ROWS = 10
+
+
+def class_table(
+    names: list[str], cells: Cells, metrics: dict[str, Estimates], overall: dict[str, Estimate], settings: Settings
+) -> Table:
+    """A class is weak when it is far below the typical row's class, by more than chance explains across all."""
+    lead = "f1" if settings.decides else "roc_auc"
+    value, mark = metrics[lead].value, overall[f"{lead}_weighted"].value
+    surely = max(0.5, 1 - 2 * (1 - settings.confidence) / len(names))
+    high = cells.estimates(f1, surely).high if settings.decides else metrics[lead].high
+    looks_weak = value < mark - _WEAK_GAP
+    weak = looks_weak & (high < mark) & (cells.counts.positives > 0)
+    unsure = ~weak & (looks_weak | (cells.rows[0] < _FEW_ROWS))
+    status = np.array(["", WEAK, TOO_FEW], object)[weak + 2 * unsure].tolist()
+    order = np.lexsort((-cells.counts.positives, value, unsure))
+    return Table(
+        names, cells.counts.positives, cells.counts if settings.decides else None, metrics, lead, order, status
+    )
+
+
+def of_classes(evaluation: Evaluation, clipped: float, unnormalised: str | None) -> tuple[Finding, ...]:
+    assert evaluation.classes is not None
+    found = list(of_ranking(evaluation, "roc_auc_macro"))
+    for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap, _biased_classes):
+        found += check(evaluation, evaluation.classes)
+    if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
+        why = unnormalised if evaluation.settings.probabilities else "some scores lie outside 0 to 1"
+        if why:
+            message = f"The scores are not probabilities: {why}. If they are logits, add --logits."
+            found.append(Finding("not-probabilities", message))
+    return (*found, *clipped_rows(clipped), *few_clusters(evaluation, "the rows"), *weak_slices(evaluation.slices))
+
+
+def _named(table: Table, places: Array | list[int], values: Array, form: str = ".2f", most: int = 5) -> str:
+    return listed([f'"{table.names[place]}" ({values[place]:{form}})' for place in places], most, quoted=False)
+
+
+def _weak_classes(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    weak = [place for place in table.order.tolist() if table.status[place] == WEAK]
+    if weak:
+        unsure, usual = table.status.count(TOO_FEW), evaluation.metrics[f"{table.lead}_weighted"].value
+        yield Finding(
+            "weak-classes",
+            f"{table.lead} is far below the typical {usual:.2f} for {_named(table, weak, table.metrics[table.lead].value, most=12)}. "
+            "Start there: more examples, cleaner labels or a class weight."
+            + (f" For {counted(unsure, 'other')} there are too few rows to say." if unsure else ""),
+        )
+
+
+def _never_wins(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    auc = table.metrics.get("roc_auc")
+    if auc is None or table.counts is None:
+        return
+    if len(places := ((table.counts.tp + table.counts.fp == 0) & (auc.low > 0.65)).nonzero()[0]):
+        cause, remedy = "the top score", "`cutline choose` with --costs or --positive"
+        if evaluation.task == "multilabel":
+            cause, remedy = "above its threshold", "`cutline choose`"
+        yield Finding(
+            "never-predicted",
+            f"The AUC is good for {_named(table, places, auc.value)}, yet no row is predicted so: it is never {cause}. "
+            f"The decision rule is at fault, not the model. Try {remedy}.",
+        )
+
+
+def _confused_pairs(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    if evaluation.matrix is None:
+        return
+    truth, predicted, weights = (
+        part[evaluation.matrix.truth != evaluation.matrix.predicted] for part in evaluation.matrix
+    )
+    share = weights / table.rows[truth]
+    rows = table.rows[truth] / table.rows.sum() * evaluation.cells.units[0]
+    tail = (1 - evaluation.settings.confidence) / len(table.names)
+    large = (share > 0.25).nonzero()[0]
+    shown = large[binomial_interval((share * rows)[large], ((1 - share) * rows)[large].clip(0), tail)[0] > 0.25]
+    if len(shown):
+        pairs = [
+            f'{percent(share[place])} of "{table.names[truth[place]]}" as "{table.names[predicted[place]]}"'
+            for place in shown[np.argsort(-weights[shown], kind="stable")]
+        ]
+        message = (
+            f"The model takes {listed(pairs, 3, quoted=False)}. Check that the features and labels tell them apart."
+        )
+        yield Finding("confused-pairs", message)
+
+
+def _micro_macro_gap(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    micro, macro = evaluation.metrics.get("f1_micro"), evaluation.metrics.get("f1_macro")
+    if micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low:
+        yield Finding(
+            "micro-macro-gap",
+            f"Micro F1 is {micro.value:.2f} but macro F1 is {macro.value:.2f}: the large classes hide the small ones. "
+            "Quote micro for how the rows fare as a whole, and macro if each class matters as much as any other.",
+        )
+
+
+def _biased_classes(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    bias = table.metrics.get("prediction_bias")
+    if bias is None:
+        return
+    share = table.rows / evaluation.cells.counts.total
+    noise = np.fmax(
+        bias.std_error, np.sqrt(np.abs((share + bias.value) * (1 - share - bias.value)) / evaluation.cells.rows[0])
+    )
+    shown = np.abs(bias.value) > np.maximum(
+        normal_quantile(0.001 / len(share)) * noise, 0.1 * np.minimum(share, 1 - share)
+    )
+    if shown.any():
+        places = shown.nonzero()[0][np.argsort(-np.abs(bias.value[shown]), kind="stable")]
+        yield Finding(
+            "prediction-bias",
+            f"The mean probability misses the true share for {_named(table, places, bias.value, '+.3f')}. Check whether "
+            "the training data had other class shares.",
+        )

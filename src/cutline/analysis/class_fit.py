@@ -1,0 +1,175 @@
+"""The metrics of a multiclass or multilabel task as values for each row, so that one routine gives their variances.
+
+For a mean, such as accuracy, a row's value is its own term. For the rest it is the row's influence value.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from cutline.analysis.class_counts import Counted, count_classes, decided, row_confusions, row_shares
+from cutline.analysis.class_ranks import RankFit, fit_ranks, has_distributions, label_ranks
+from cutline.analysis.records import Settings
+from cutline.analysis.source import Group, Source
+from cutline.counts.arrays import Array, dot, run_starts
+from cutline.counts.rows import Rows
+from cutline.metrics import classes, probabilities
+from cutline.metrics.catalogue import can_average, needing
+from cutline.metrics.decisions import compute, gradient
+from cutline.metrics.record import Metric
+from cutline.uncertainty.influence import Moments, Statistic, cluster_moments, means
+
+_USUAL_TOP_K = (1, 2, 3, 5, 10)
+# Past this, the gradients of all the averages together would outweigh the data.
+_MOST_CLASSES_TO_KEEP = 10_000
+CLIPPED = "clipped"
+
+
+def averaged_bases(settings: Settings) -> list[Metric]:
+    extra = [record for record in settings.extra if record.needs == "decisions"]
+    return [record for record in (*needing("decisions"), *extra) if can_average(record)] if settings.decides else []
+
+
+@dataclass(frozen=True, eq=False)
+class ClassFit:
+    settings: Settings
+    counted: Counted
+    ranks: RankFit | None
+    multiclass: bool
+    distributions: bool
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Of the metrics that are no mean of their row values."""
+        counts = self.counted.cells.counts
+        values = {
+            f"{base.name}_{how}": classes.average(base, counts, how)
+            for base in averaged_bases(self.settings)
+            for how in classes.AVERAGES
+        }
+        if self.multiclass:
+            values |= {record.name: compute(record, counts)[0] for record in classes.WHOLE_MATRIX}
+        with np.errstate(invalid="ignore"):
+            values |= {name: share.value for name, share in self.counted.shares.items()}
+        return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
+
+    def _each_slope(self) -> Iterator[tuple[str, Array]]:
+        """How a metric moves when a row is a class's TP, FP or FN rather than its TN."""
+        counts = self.counted.cells.counts
+        if self.multiclass:
+            for record in classes.WHOLE_MATRIX:
+                slopes = np.nan_to_num(gradient(record, counts), posinf=0, neginf=0)
+                yield record.name, slopes[:3] - slopes[3]
+        for base in averaged_bases(self.settings):
+            for how, slopes in classes.average_gradients(base, counts).items():
+                yield f"{base.name}_{how}", slopes[:3] - slopes[3]
+
+    @cached_property
+    def _kept_slopes(self) -> list[tuple[str, Array]]:
+        return list(self._each_slope())
+
+    def decision_values(self, rows: Rows) -> dict[str, Array]:
+        """For rows that carry their decisions."""
+        assert rows.predicted is not None
+        truth, predicted, values = rows.truth, rows.predicted, {}
+        slopes: Iterable[tuple[str, Array]]
+        if self.multiclass:
+            right = values["accuracy"] = truth == predicted
+            if self.settings.cost_matrix is not None:
+                values["cost"] = self.settings.cost_matrix[truth, predicted] * self.counted.whole.counts.total
+            slopes = self._kept_slopes if len(rows.classes) <= _MOST_CLASSES_TO_KEEP else self._each_slope()
+            values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
+        else:
+            own = row_confusions(rows)
+            values |= {record.name: record.function(own) for record in (classes.hamming_loss, classes.subset_accuracy)}
+            names, tables = zip(*self._kept_slopes, strict=True)
+            tp, fp, fn = np.array(tables).transpose(1, 0, 2)
+            sums = (tp - fp - fn) @ (truth & predicted).T + fn @ truth.T + fp @ predicted.T
+            values |= zip(names, sums, strict=True)
+        for name, (part, rest) in row_shares(rows, self.settings).items():
+            whole = sum(self.counted.shares[name]) / self.counted.whole.counts.total
+            values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)
+        return values
+
+    def score_values(self, rows: Rows) -> dict[str, Array]:
+        if self.ranks is None or rows.scores is None:
+            return {}
+        values = self.ranks.influences(rows)
+        if not self.multiclass:
+            ranks = label_ranks(rows)
+            return values | {record.name: record.function(ranks) for record in classes.LABEL_RANKING}
+        scores, places = rows.scores.T, (rows.truth, np.arange(len(rows)))
+        own = scores[places]
+        above, tied = (scores > own).sum(axis=0), (scores == own).sum(axis=0)
+        usual = [classes.top_k(k) for k in _USUAL_TOP_K if k < len(scores)]
+        extra = [record for record in self.settings.extra if record.name.startswith("top_")]
+        values |= {record.name: record.function(above, tied) for record in usual + extra}
+        if self.distributions:
+            errors = scores.astype(np.float64)
+            errors[places] -= 1
+            forecasts = probabilities.Forecasts(np.sqrt(dot(errors.T, errors.T)), own.astype(np.float64))
+            values |= {
+                record.name: record.function(forecasts) for record in (probabilities.brier, probabilities.log_loss)
+            }
+            values[CLIPPED] = forecasts.likelihood < probabilities.EPSILON
+        return values
+
+    def row_values(self, rows: Rows) -> dict[str, Array]:
+        """All the values, one for each row, as pairing needs them."""
+        values = {}
+        if self.settings.decides:
+            verdicts, origins, shares = decided(rows, self.settings)
+            values = self.decision_values(verdicts)
+            if origins is not None:
+                starts = run_starts(origins)
+                values = {name: np.add.reduceat(part * shares, starts) for name, part in values.items()}
+        return values | self.score_values(rows)
+
+    def moments(self, rows: Rows) -> dict[tuple[str, ...], Moments]:
+        sums = named_moments(self.score_values(rows), rows)
+        if self.settings.decides:
+            verdicts = decided(rows, self.settings).rows.pooled()
+            sums |= named_moments(self.decision_values(verdicts), verdicts)
+        return sums
+
+
+def named_moments(values: dict[str, Array], rows: Rows) -> dict[tuple[str, ...], Moments]:
+    return {tuple(values): cluster_moments(np.array([*values.values()], np.float64), rows.sample)} if values else {}
+
+
+def named_means(sums: dict[tuple[str, ...], Moments], head: Rows) -> dict[str, Statistic]:
+    return {
+        name: mean for names, part in sums.items() for name, mean in zip(names, means(part, head.sample), strict=True)
+    }
+
+
+def _count(settings: Settings, _: Group, rows: Rows) -> Counted:
+    return count_classes(rows, settings)
+
+
+def _moments(fits: dict[Group, ClassFit], group: Group, rows: Rows) -> dict[tuple[str, ...], Moments]:
+    return fits[group].moments(rows)
+
+
+def fit_classes(source: Source, settings: Settings) -> dict[Group, ClassFit]:
+    head = source.head
+    counted = source.total(partial(_count, settings))
+    ranks = {} if head.scores is None else fit_ranks(source, settings, counted)
+    multiclass = head.task == "multiclass"
+    distributions = has_distributions(head, settings)
+    return {
+        group: ClassFit(settings, part, ranks.get(group), multiclass, distributions) for group, part in counted.items()
+    }
+
+
+def statistics_of(source: Source, fits: dict[Group, ClassFit]) -> dict[Group, dict[str, Statistic]]:
+    light = {group: replace(fit, ranks=fit.ranks and fit.ranks.for_workers()) for group, fit in fits.items()}
+    statistics = {}
+    for group, sums in source.total(partial(_moments, light)).items():
+        found, values = named_means(sums, source.head), fits[group].values
+        statistics[group] = found | {
+            name: found.get(name, Statistic(0))._replace(value=values[name]) for name in values
+        }
+    return statistics

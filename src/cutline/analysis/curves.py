@@ -1,0 +1,91 @@
+"""Curves as columns of numbers, for frames and charts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cutline.counts.arrays import Array, spaced_ranks
+from cutline.counts.confusion import CELLS, Confusion
+from cutline.counts.steps import convex_corners
+from cutline.counts.tally import Tally
+from cutline.metrics.catalogue import find, needing
+from cutline.metrics.decisions import compute
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.proportions import tail_of
+
+Columns = dict[str, Array]
+
+KINDS = {
+    "thresholds": [record.name for record in needing("decisions")],
+    "roc": ["fpr", "recall"],
+    "pr": ["recall", "precision"],
+    "gain": ["flag_rate", "recall", "lift"],
+}
+KINDS["lift"] = KINDS["gain"]
+
+
+def threshold_curve(
+    tally: Tally, kind: str, costs: tuple[float, float] | None = None, starts: Array | None = None
+) -> Columns:
+    """A row for each threshold, from the strictest down. A threshold here is the last score that is flagged."""
+    starts = tally.score_starts()[:-1] if starts is None else starts[starts < len(tally)]
+    counts: Confusion = tally.counts_from(starts).priced(costs).pick(np.s_[::-1])
+    thresholds = tally.scale.oriented(tally.lowest_scores(starts)[::-1])
+    columns = {"threshold": thresholds}
+    if kind == "thresholds":
+        columns |= {cell: getattr(counts, cell) for cell in CELLS}
+        if tally.sample.heft is None:
+            columns |= {cell: columns[cell].astype(np.int64) for cell in CELLS}
+    priced = costs is not None or tally.sample.stakes is not None
+    return columns | {name: compute(find(name), counts) for name in KINDS[kind] if priced or name != "cost"}
+
+
+def telling_starts(tally: Tally, most: int, around: Sequence[int] = ()) -> Array:
+    """About `most` real thresholds that trace the curves: spread over the rows, the positives, and near `around`."""
+    if len(tally) <= most or len(every := tally.spaced_starts(2 * most)) <= 1:
+        return tally.score_starts()
+    if len(every) <= most // 2 and len(exact := tally.score_starts()) <= most:
+        return exact
+    positives = tally.labels().nonzero()[0]
+    at_positives = tally.keys.searchsorted(tally.keys[positives[spaced_ranks(len(positives), most // 2)]] - 1)
+    return np.unique(np.concatenate([tally.spaced_starts(most // 2, around), at_positives, np.array(around, np.intp)]))
+
+
+def score_histogram(tally: Tally, bins: int = 40) -> Columns:
+    """Each class's weight in equal bins of score, in the user's units."""
+    low, high = float(tally.lowest_scores(np.array([0]))[0]), float(tally.score(-1))
+    if tally.has_probabilities and not tally.scale.logits and high - low > 0.5:
+        low, high = 0.0, 1.0
+    edges = np.linspace(low / 2, high / 2, bins + 1) * 2 if high > low else np.array([low - 0.5, low + 0.5])
+    positives, negatives = tally.between(np.array([tally.index(edge) for edge in edges[1:-1].tolist()], np.intp))
+    left, right = np.sort(tally.scale.oriented(np.array([edges[:-1], edges[1:]])), axis=0)
+    return {"from": left, "to": right, "positives": positives, "negatives": negatives}
+
+
+def reliability_curve(tally: Tally, confidence: float, seed: int) -> Columns:
+    """The isotonic fit of label on probability (CORP), a row for each stretch of scores.
+
+    The band is where the fit would fall if the probabilities were right, found by drawing labels from them.
+    """
+    from scipy.optimize import isotonic_regression
+
+    steps = tally.passing_ranking().whole()
+    assert steps.keys is not None
+    corners = convex_corners(steps.fp, steps.tp)
+    # The fit can change only at a corner of the hull, or above the last positive.
+    corner_keys = steps.keys[corners[(corners > 0) & (corners <= len(steps.keys))] - 1]
+    breaks = [tally.keys.searchsorted(corner_keys - 1), tally.keys.searchsorted(steps.keys[-1:], "right")]
+    starts = np.unique(np.concatenate([tally.spaced_starts(400), *breaks]))[:-1]
+    positives, negatives = tally.between(starts)[:, 1:]
+    weights = positives + negatives
+    highest = tally.scale.probabilities(tally.codec.scores(tally.keys))
+    middle = highest if tally.floors is None else (highest + tally.scale.probabilities(tally.floors)) / 2
+    stated = (tally.between(starts, middle)[:, 1:].sum(axis=0) / weights).clip(0, 1)
+    shares = weights / weights.sum()
+
+    rows = np.maximum(1, np.round(shares * Cells.of_tally(tally, 0).units.sum())).astype(np.int64)
+    drawn = np.random.default_rng(seed).binomial(rows, stated, (200, len(rows))) / rows
+    fits = [isotonic_regression(rates, weights=shares).x for rates in drawn]
+    low, high = np.quantile(fits, [tail_of(confidence), 1 - tail_of(confidence)], axis=0)
+    observed = isotonic_regression(positives / weights, weights=shares).x
+    return {"probability": stated, "observed": observed, "band_low": low, "band_high": high, "weight": weights}

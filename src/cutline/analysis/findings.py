@@ -1,0 +1,145 @@
+"""What stands out in a binary evaluation. A finding fires on evidence, so a healthy model has none."""
+
+from collections.abc import Iterator
+from math import isnan
+
+import numpy as np
+
+from cutline.analysis.records import Evaluation, Finding
+from cutline.analysis.slices import weak_slices
+from cutline.uncertainty.estimate import Estimate
+from cutline.wording import amount, counted, percent
+
+FEW_ROWS = 30
+FEW_CLUSTERS = 50
+
+
+def of_binary(evaluation: Evaluation, clipped: float) -> tuple[Finding, ...]:
+    checks = (of_ranking, _of_decisions, _of_probabilities, _of_size, _of_threshold)
+    found = [finding for check in checks for finding in check(evaluation)]
+    return (*found, *clipped_rows(clipped), *weak_slices(evaluation.slices))
+
+
+def _with_range(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f}" + ("" if isnan(estimate.low) else f" ({estimate.low:.3f} to {estimate.high:.3f})")
+
+
+def of_ranking(evaluation: Evaluation, name: str = "roc_auc") -> Iterator[Finding]:
+    auc = evaluation.metrics.get(name)
+    if auc is None or isnan(auc.value):
+        return
+    if auc.high < 0.5 or auc.value < 0.15:
+        remedy = "drop" if evaluation.scale.lower_is_positive else "use"
+        suspect = "the positive class" if evaluation.task == "binary" else "which column is which class"
+        yield Finding(
+            "reversed-scores",
+            f"The AUC is {_with_range(auc)}: the scores rank negatives first. Nothing was flipped. Check "
+            f"{suspect} or, if the score runs the other way, {remedy} --lower-is-positive.",
+        )
+    elif auc.value < 0.65 and (auc.high < 0.7 or auc.low <= 0.5):
+        yield Finding(
+            "weak-ranking",
+            f"The AUC is {_with_range(auc)}, where chance is 0.5. No threshold or calibration can make up for a weak "
+            "ranking: look for better features or labels.",
+        )
+
+
+def _of_decisions(evaluation: Evaluation) -> Iterator[Finding]:
+    counts, metrics = evaluation.confusion, evaluation.metrics
+    if counts is None:
+        return
+    positives_are_rare = counts.positives <= counts.negatives
+    rare_share = min(counts.positives, counts.negatives) / counts.total
+    caught = metrics["recall" if positives_are_rare else "specificity"]
+    if 0 < rare_share <= 0.15 and metrics["accuracy"].value >= 0.85 and (caught.high < 0.5 or caught.value == 0):
+        rare, blind = ("positives", "nothing") if positives_are_rare else ("negatives", "everything")
+        instead = "precision and recall" if positives_are_rare else "specificity and NPV"
+        yield Finding(
+            "accuracy-trap",
+            f"Accuracy is {percent(metrics['accuracy'].value)}, yet {percent(1 - caught.value)} of the {rare} are "
+            f"misjudged, and flagging {blind} gets {percent(1 - rare_share)}. Judge by {instead} instead.",
+        )
+    tally, next_step = evaluation.tally, ""
+    if tally is not None:
+        top, bottom = (tally.scale.oriented(tally.score(end)) for end in (-1, 0))
+        next_step = f" The scores run from {min(top, bottom):.4g} to {max(top, bottom):.4g}; `cutline choose` finds a threshold."
+    if counts.tp + counts.fp == 0:
+        yield Finding("nothing-flagged", f"No row is flagged, so precision is undefined.{next_step}")
+    elif counts.fn + counts.tn == 0 and counts.fp > 0:
+        yield Finding("everything-flagged", f"Every row is flagged.{next_step}")
+
+
+def _of_probabilities(evaluation: Evaluation) -> Iterator[Finding]:
+    tally, counts, bias = evaluation.tally, evaluation.cells.counts, evaluation.metrics.get("prediction_bias")
+    if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
+        missing = "calibration" if evaluation.settings.decides else "calibration and no default threshold"
+        yield Finding(
+            "not-probabilities",
+            f"The scores run from {tally.score(0):.4g} to {tally.score(-1):.4g}, so they are not probabilities and there "
+            f"is no {missing}. If they are logits, add --logits.",
+        )
+    if bias is not None and evaluation.settings.probabilities:
+        share = counts.positives / counts.total
+        # Where few rows are positive, the observed spread understates what a right model would show.
+        expected = share + bias.value
+        noise = max(bias.std_error, np.sqrt(min(expected, 1 - expected) / evaluation.cells.rows.sum() / 4))
+        if abs(bias.value) > max(3 * noise, 0.1 * min(share, 1 - share)):
+            yield Finding(
+                "prediction-bias",
+                f"The mean probability is {percent(expected)}, but {percent(share)} of the rows are positive (bias "
+                f"{bias.value:+.3g}). The usual causes: biased or noisy training data, drift, too much regularisation, "
+                "missing features, or a pipeline fault.",
+            )
+
+
+def _of_size(evaluation: Evaluation) -> Iterator[Finding]:
+    cells = evaluation.cells
+    known = ("positive",) if np.isnan(cells.counts.tn) else ("positive", "negative")
+    for kind, rows in zip(known, cells.rows.tolist(), strict=False):
+        if rows == 0:
+            yield Finding(f"few-{kind}s", f"There are no {kind} rows, so many metrics are undefined. Check the labels.")
+        elif rows < FEW_ROWS - 1e-6:
+            size = f"The weighted {kind}s are worth only {counted(round(rows), 'row')}"
+            size = size if cells.weighted else f"The data holds only {counted(round(rows), kind)}"
+            yield Finding(
+                f"few-{kind}s", f"{size}. Read the intervals, not the values, and label more rows if you can."
+            )
+    yield from few_clusters(evaluation, "the positives")
+
+
+def few_clusters(evaluation: Evaluation, what: str) -> Iterator[Finding]:
+    units = float(evaluation.cells.units[0])
+    if evaluation.cells.cross is not None and 0 < units < FEW_CLUSTERS:
+        yield Finding(
+            "few-clusters",
+            f"In effect, {what} come from only {counted(round(units), 'cluster')}, so the intervals are wide and "
+            "themselves uncertain. More clusters would help; more rows from the same ones would not.",
+        )
+
+
+def _of_threshold(evaluation: Evaluation) -> Iterator[Finding]:
+    tally, threshold, counts = evaluation.tally, evaluation.settings.threshold, evaluation.confusion
+    if tally is None or threshold is None or counts is None:
+        return
+    start = tally.index(tally.scale.cut(threshold))
+    if start == len(tally) or tally.score(start) != tally.scale.cut(threshold):
+        return
+    if tally.scale.dtype == "int64" and threshold != int(threshold):
+        return
+    end = tally.keys.searchsorted(tally.keys[start] | 1, "right")
+    tied = tally.between(np.array([start, end]))[:, 1].sum()
+    if tied >= 0.01 * (counts.tp + counts.fp):
+        yield Finding(
+            "rows-at-threshold",
+            f"{amount(tied)} of the {amount(counts.tp + counts.fp)} flagged rows score exactly {threshold}. They are "
+            f"flagged because the rule is {tally.scale.operator}. Check that production compares the same way.",
+        )
+
+
+def clipped_rows(clipped: float) -> Iterator[Finding]:
+    if clipped:
+        yield Finding(
+            "clipped-probabilities",
+            f"In {counted(round(clipped), 'row')} the true class has probability 0, or under 2.2e-16. Log loss clips "
+            "there, so the clip sets its size. Prefer the Brier score, or smooth the probabilities.",
+        )

@@ -1,0 +1,146 @@
+"""A multiclass or multilabel evaluation, from each class's counts and ranks."""
+
+from dataclasses import replace
+from math import nan
+
+import numpy as np
+
+from cutline.analysis import class_findings, slices
+from cutline.analysis.binary import score_estimates
+from cutline.analysis.class_fit import CLIPPED, ClassFit, averaged_bases, fit_classes, statistics_of
+from cutline.analysis.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.analysis.records import Evaluation, Settings
+from cutline.analysis.source import WHOLE, Group, Source
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Rows
+from cutline.metrics import classes
+from cutline.metrics.catalogue import find
+from cutline.metrics.record import METRICS, Metric
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+from cutline.uncertainty.influence import Statistic
+from cutline.uncertainty.intervals import average_estimates, mean_estimates
+from cutline.wording import counted, listed
+
+# Past this many classes the table keeps only the leading metrics, or it would far outweigh the data.
+_MOST_CLASSES_IN_FULL = 10_000
+_LEADING = ("precision", "recall", "f1")
+
+
+def multi_metric(name: str, *, multiclass: bool) -> Metric:
+    record = find(name)
+    return replace(record, range=(0, 2)) if multiclass and name == "brier" else record
+
+
+def _estimates(
+    fit: ClassFit, statistics: dict[str, Statistic], head: Rows
+) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
+    """The overall metrics, and each class's."""
+    settings, cells, whole = fit.settings, fit.counted.cells, fit.counted.whole
+    confidence, overall, per_class = settings.confidence, {}, {}
+
+    def add_averages(base: Metric, own: Estimates) -> None:
+        values = classes.class_values(base, cells.counts) if base.needs == "decisions" else own.value
+        for how in ("macro", "weighted"):
+            if (record := classes.averaged(base, how)).name in statistics:
+                shares = np.nan_to_num(classes.average_weights(values, cells.counts.positives, how))
+                overall[record.name] = average_estimates(
+                    record, *statistics[record.name][:2], replace(own, value=values), shares, whole, confidence
+                ).only()
+
+    for base in averaged_bases(settings):
+        add_averages(base, own := cells.estimates(base, confidence))
+        if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING:
+            per_class[base.name] = own
+    if fit.ranks is not None:
+        for name, own in score_estimates(fit.ranks.per_class, cells, settings).items():
+            add_averages(METRICS[name], own)
+            per_class[name] = own
+    for name, (value, variance, _) in statistics.items():
+        if name not in overall and name != CLIPPED:
+            record = multi_metric(name, multiclass=fit.multiclass)
+            overall[name] = mean_estimates(record, value, variance, whole, confidence).only()
+            if record.no_interval:
+                overall[name] = Estimate(value, reason=record.no_interval)
+    if fit.multiclass and fit.ranks is not None and not fit.distributions:
+        reason = head.unnormalised or "the scores are not probabilities"
+        overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
+    for name, bounds in (fit.ranks.bounds if fit.ranks else {}).items():
+        overall[name] = replace(overall[name], bounds=bounds)
+    return dict(sorted(overall.items(), key=lambda item: _place(item[0]))), per_class
+
+
+def _place(name: str) -> tuple[int, str]:
+    record = find(name)
+    stem = "top_k_accuracy" if name.startswith("top_") else record.base or name
+    return list(METRICS).index(stem if stem in METRICS else "f1"), name.zfill(20) if name.startswith("top_") else name
+
+
+def lead_metric(metrics: dict[str, Estimate]) -> str:
+    """What tells one slice or model from another, with no regard to the classes' sizes."""
+    return next(name for name in ("roc_auc_macro", "recall_macro") if name in metrics)
+
+
+def _notes(fit: ClassFit, names: list[str]) -> list[str]:
+    counts, notes = fit.counted.cells.counts, []
+    kind = "classes" if fit.multiclass else "labels"
+
+    def those(mask: Array) -> str:
+        return listed([names[index] for index in mask.nonzero()[0].tolist()])
+
+    flagged = counts.tp + counts.fp
+    if (absent := (counts.positives == 0) & (flagged == 0)).any():
+        notes.append(f"The averages leave out {those(absent)}: those {kind} are never true and never predicted.")
+    if (unseen := (counts.positives == 0) & (flagged > 0)).any():
+        notes.append(f"No row is truly {those(unseen)}, so the averages of recall and of the rankings leave that out.")
+    if (unused := (counts.positives > 0) & (flagged == 0)).any():
+        notes.append(f"No row is predicted as {those(unused)}. That counts as precision 0 in the averages.")
+    if fit.counted.tied_rows:
+        notes.append(
+            f"In {counted(fit.counted.tied_rows, 'row')} the top score is tied. The tied classes share each such row equally."
+        )
+    return notes
+
+
+def evaluate_multi(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> Evaluation:
+    head, fits = source.head, fits or fit_classes(source, settings)
+    statistics, fit = statistics_of(source, fits), fits[WHOLE]
+    metrics, per_class = _estimates(fit, statistics[WHOLE], head)
+    names = [str(name) for name in head.classes]
+
+    tables = {}
+    for column, (slice_names, ordered) in source.slices().items():
+        groups = [(column, name) for name in slice_names]
+        each = [_estimates(fits[group], statistics[group], head)[0] for group in groups]
+        columns = {name: Estimates.stack([own[name] for own in each]) for name in metrics}
+        sizes = Cells.stack([fits[group].counted.whole for group in groups])
+        rows = np.array([fits[group].counted.rows for group in groups])
+        # A slice can be judged once its classes have a few rows each.
+        tables[column] = slices.slice_table(
+            slice_names,
+            rows,
+            None,
+            columns,
+            lead_metric(metrics),
+            sizes,
+            settings.confidence,
+            ordered=ordered,
+            sizes=sizes.units[0] / min(len(names), 10),
+        )
+
+    evaluation = Evaluation(
+        head.task,
+        fit.counted.rows,
+        replace(settings, given_decisions=head.predicted is not None and not settings.split_thresholds),
+        head.scale,
+        metrics,
+        fit.counted.whole,
+        classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
+        matrix=fit.counted.pairs and fit.counted.pairs.matrix(len(names)),
+        slices=tables,
+        notes=(*head.notes, *_notes(fit, names)),
+        tally=fit.ranks and fit.ranks.tally,
+        class_tally=fit.ranks and source.revisit(views_of(head, settings), FIRST_CLASS_VIEW),
+    )
+    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
+    return replace(evaluation, findings=class_findings.of_classes(evaluation, clipped, head.unnormalised))

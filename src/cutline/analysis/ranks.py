@@ -1,0 +1,94 @@
+"""A tally's ranking statistics with their variances, and tables that give any row's influence on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array, add_all, in_parallel
+from cutline.counts.keys import labels_of, ranks_among
+from cutline.counts.sample import Sample
+from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
+from cutline.counts.tally import Tally
+from cutline.metrics.ranking import STATISTICS
+from cutline.uncertainty.influence import Moments, Statistic, means, moments
+
+
+def statistic_names(max_fpr: float | None) -> list[str]:
+    return [name for name in STATISTICS if max_fpr is not None or name != "mean_recall"]
+
+
+def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float | None) -> dict[str, Statistic]:
+    """`sizes` are the effective numbers of positive and negative rows."""
+    names, sample = statistic_names(max_fpr), tally.sample
+    values = {name: float(STATISTICS[name][0](ranking, max_fpr)) for name in names}
+    if not (tally.positives and tally.negatives):
+        return {name: Statistic(value) for name, value in values.items()}
+    influences = [STATISTICS[name][1](ranking, value, max_fpr) for name, value in values.items()]
+    # DeLong's variances divide by one less than each class's size.
+    positives, negatives = (np.sqrt(size / (size - 1)) if size > 1 + 1e-9 else 1.0 for size in sizes.tolist())
+    scale = np.array([[negatives], [positives], [negatives]]) * (tally.positives + tally.negatives)
+
+    def of_piece(index: int) -> Moments:
+        steps = ranking.piece(index)
+        table = np.array([influence(index) for influence in influences])
+        table *= scale
+        if steps.lengths is None:
+            return moments(table.reshape(len(names), -1), Sample(steps.cells().ravel()))
+        part = tally.blocks[index]
+        by_entry = np.repeat(table.transpose(0, 2, 1).reshape(len(names), -1), steps.lengths.T.ravel(), axis=1)
+        return moments(by_entry, sample.take(part), labels_of(tally.keys[part]))
+
+    spreads = means(add_all(in_parallel(of_piece, range(ranking.piece_count))), sample)
+    return {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
+
+
+class Lookup(NamedTuple):
+    """Finds the cell of the staircase that any row falls in."""
+
+    edges: Array
+    tops: Array
+    """Each step's highest score, which only a streamed tally has above its edge."""
+    steps: Steps
+
+    @staticmethod
+    def of(tally: Tally, ranking: Ranking) -> "Lookup":
+        steps = ranking.whole()
+        assert steps.keys is not None
+        tops = tally.codec.scores(steps.keys)
+        edges = tops if tally.floors is None else tally.floors[tally.keys.searchsorted(steps.keys)]
+        return Lookup(edges, tops, Steps(*steps[:3]))
+
+    @property
+    def blurred(self) -> Array:
+        """For each place in `steps`, whether its rows' order is unknown."""
+        return np.pad(self.edges < self.tops, 1)
+
+    def cells(self, positive: Array, scores: Array) -> Array:
+        """Places in a flattened table of three rows."""
+        step, width = ranks_among(self.edges, scores), len(self.edges) + 1
+        if not len(self.edges):
+            return step + GAP * width
+        kind = GAP - GAP * (scores <= self.tops.take(step - 1)).view(np.int8)
+        kind[step == 0] = GAP
+        kind[positive] = POSITIVE
+        places: Array = step + kind * np.intp(width)
+        return places
+
+    def influence(self, name: str, value: float) -> Array:
+        """The flattened table for a statistic, per unit of weight. All zeros where it has no spread."""
+        ranking = Ranking.of([self.steps])
+        if not (ranking.positives and ranking.negatives):
+            return np.zeros(3 * (len(self.edges) + 1))
+        return STATISTICS[name][1](ranking, value, None)(0).ravel()
+
+
+def classes_overlap(tally: Tally, ranking: Ranking) -> bool:
+    """Whether some negative outranks a positive, and some positive outranks a negative."""
+
+    def crossings(steps: Steps) -> tuple[bool, bool]:
+        filled = (steps.positives > 0).nonzero()[0]
+        if not len(filled):
+            return False, False
+        return bool(steps.fp_above[filled[0]] > 0), bool(steps.fp[filled[-1]] < tally.negatives * (1 - 1e-14))
+
+    return all(map(any, zip(*ranking.map(crossings), strict=True)))

@@ -1,0 +1,93 @@
+"""The bootstrap of a named metric, each kind by its quickest route."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cutline.analysis import calibration
+from cutline.analysis.binary import measure
+from cutline.analysis.class_fit import fit_classes, statistics_of
+from cutline.analysis.records import Settings
+from cutline.analysis.source import WHOLE, InMemory, Tallied
+from cutline.counts.rows import Rows
+from cutline.counts.tally import Tally
+from cutline.errors import InputError, option
+from cutline.metrics.decisions import compute
+from cutline.metrics.probabilities import PER_ROW
+from cutline.metrics.record import Metric
+from cutline.uncertainty.bootstrap import (
+    percentile_estimate,
+    resample_counts,
+    resample_steps,
+    resample_tallies,
+    resampled,
+)
+from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.influence import means
+
+
+def _of_tally(record: Metric, settings: Settings, tally: Tally) -> float:
+    if record.needs == "decisions":
+        return float(compute(record, tally.at(1 if tally.scale.hard else settings.threshold).priced(settings.costs)))
+    if record.needs == "ranking":
+        return float(record.function(tally.passing_ranking(), settings.max_fpr))
+    if record in PER_ROW:
+        return means(tally.total(calibration.loss_sums).moments, tally.sample)[PER_ROW.index(record)].value
+    return measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[record.name].value
+
+
+def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
+    source = InMemory(rows if record.needs != "decisions" or rows.predicted is None else replace(rows, scores=None))
+    fits = fit_classes(source, settings)
+    if record.name in fits[WHOLE].values:
+        return fits[WHOLE].values[record.name]
+    statistics = statistics_of(source, fits)[WHOLE]
+    if record.name not in statistics:
+        raise InputError(f"this {rows.task} task has no metric {record.name}. cl.evaluate shows those that it has.")
+    return statistics[record.name].value
+
+
+def _lacking(record: Metric, rows: Rows, settings: Settings) -> str | None:
+    if record.average or record.needs in ("classes", "labels"):
+        return "several classes"
+    if record.needs == "decisions":
+        unpriced = record.name == "cost" and settings.costs is None and rows.costs is None
+        return option("threshold") if not settings.decides else "costs" if unpriced else None
+    if record.needs == "probabilities":
+        return None if settings.probabilities else "probabilities"
+    return (
+        "scores"
+        if rows.scores is None
+        else option("max_fpr")
+        if record.name.startswith("partial") and not settings.max_fpr
+        else None
+    )
+
+
+def resampled_metric(source: InMemory, record: Metric, settings: Settings, resamples: int) -> Estimate:
+    rows, seed = source.head, settings.seed
+    if rows.task != "binary":
+        rows = source.groups[WHOLE]
+        value = _of_classes(record, settings, rows)
+        drawn = resampled(rows.sample, len(rows), None, resamples, seed)
+        values = np.array(
+            [_of_classes(record, settings, replace(rows.subset(kept), sample=sample)) for kept, sample in drawn]
+        )
+        return percentile_estimate(value, values, settings.confidence, record.undefined)
+
+    if lacking := _lacking(record, rows, settings):
+        raise InputError(f"{record.name} needs {lacking}.")
+    tally = rows.decision_tally() if record.needs == "decisions" and rows.predicted is not None else source.whole_tally
+    alike = tally.sample.heft is None and tally.sample.units is None and tally.sample.stakes is None
+    if alike and record.needs == "decisions":
+        counts = tally.at(1 if tally.scale.hard else settings.threshold).priced(settings.costs)
+        values = compute(record, resample_counts(counts, resamples, seed))
+    elif alike and record.needs == "ranking":
+        steps = tally.passing_ranking().whole()
+        # Precision changes along a straight rise of the ROC curve; the other ranking metrics see only its corners.
+        steps = steps if record.name == "average_precision" else steps.corners()
+        values = resample_steps(steps, partial(record.function, max_fpr=settings.max_fpr), resamples, seed)
+    else:
+        values = resample_tallies(tally, partial(_of_tally, record, settings), resamples, seed)
+    return percentile_estimate(_of_tally(record, settings, tally), values, settings.confidence, record.undefined)

@@ -1,0 +1,192 @@
+"""`choose` and `check`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from cutline.analysis import choice, records
+from cutline.analysis.checking import check_policy
+from cutline.analysis.records import Finding, Settings
+from cutline.analysis.selection import find_threshold
+from cutline.api.keywords import takes
+from cutline.api.opening import Opened, about, open_source
+from cutline.api.policy import Policy
+from cutline.api.results import Check, Choice
+from cutline.counts.tally import Tally
+from cutline.decisions import policy as rules
+from cutline.decisions.goal import Goal
+from cutline.decisions.search import gaps_that_could_win
+from cutline.engines.streamed import Streamed
+from cutline.errors import InputError, option
+from cutline.inputs import values
+from cutline.inputs.deciding import labelled_rows
+from cutline.inputs.options import ChooseOptions, GoalOptions, Options, Population
+from cutline.inputs.policy_file import CHECKING
+from cutline.inputs.settings import at_prevalence, general_settings, settings_for
+from cutline.present.choice_text import telling_metrics
+from cutline.present.document import finite
+
+
+@takes(ChooseOptions)
+def choose(label: Any = None, score: Any = None, *, data: Any = None, **options: Unpack[ChooseOptions]) -> Choice:
+    """The best decision rule for a goal, with a guarantee on its bounds and a forecast for new data.
+
+    It takes what `evaluate` takes, and raises Infeasible where no threshold meets the requirements.
+    """
+    rule, priced = options.get("rule"), options.get("cost_fp") is not None or options.get("costs") is not None
+    if rule not in (None, "threshold", "expected-loss"):
+        raise InputError(f"{option('rule')} is threshold or expected-loss, not {str(rule)[:40]!r}.")
+    if options.get("predicted") is not None:
+        raise InputError(
+            f"choosing a threshold needs scores, and {option('predicted')} holds decisions that are already made."
+        )
+    goal = values.goal(options, general_settings(options).confidence, priced=priced)
+    if rule == "expected-loss" and options.get("cost_fp") is None:
+        raise InputError(f"{option('rule', rule)} needs {option('cost_fp')} and {option('cost_fn')}.")
+    opened = open_source(label, score, data, {**options, "choosing": True})
+    chosen = _chosen(opened, goal, options)
+
+    origin, head = opened.origin, opened.source.head
+    kept = (
+        telling_metrics(goal, chosen.expected)
+        if chosen.selection
+        else [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
+    )
+    policy = rules.Policy(
+        chosen.rule,
+        origin.columns,
+        origin.classes,
+        replace(head.scale, dtype="float64", logits=origin.logits),
+        goal.text,
+        head.classes[0] if head.task == "binary" else None,
+        goal.requirements,
+        _cost_names(options),
+        {
+            name: {end: _rounded(getattr(chosen.expected[name], end)) for end in ("value", "low", "high")}
+            for name in kept
+        },
+        _checking(options, origin.labels, opened.settings),
+    )
+    record = records.Choice(
+        chosen.evaluation,
+        goal,
+        policy,
+        chosen.expected,
+        chosen.selection,
+        chosen.selections or {},
+        chosen.rule_costs or {},
+    )
+    return Choice(record, opened.about, Policy(policy))
+
+
+def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
+    source, settings, _ = opened
+    head, by_expected_loss = source.head, options.get("rule") == "expected-loss"
+    if head.scores is None:
+        raise InputError("choosing a threshold needs scores, and this tally holds only decisions.")
+    if by_expected_loss and (head.task != "binary" or not settings.probabilities or head.costs is None):
+        raise InputError(
+            f"{option('rule', 'expected-loss')} needs the rows of a binary task, with probabilities as scores."
+        )
+    if head.task == "multilabel":
+        return choice.choose_per_label(source, goal, settings)
+    if head.task == "binary":
+        if isinstance(source, Streamed):
+            return _choose_streamed(source, goal, settings)
+        _needs_both_classes(source.whole_tally)
+        return choice.choose_binary(source, goal, settings, by_expected_loss=by_expected_loss)
+    if settings.cost_matrix is not None:
+        for name in GoalOptions.__annotations__:
+            if options.get(name) and (name, options[name]) != ("minimize", "cost"):
+                raise InputError(f"{option('costs')} decides by least expected cost, so {option(name)} does not apply.")
+        if not settings.probabilities or head.unnormalised:
+            raise InputError(
+                f"least expected cost needs probabilities, but {head.unnormalised or 'some scores lie outside 0 to 1'}."
+            )
+        return choice.choose_least_cost(source, settings)
+    if settings.tree is None:
+        raise InputError(
+            f"a multiclass task has no one threshold. Give a cost matrix with {option('costs')}, one class to flag with "
+            f"{option('positive')}, or a tree with {option('hierarchy')}."
+        )
+    if head.costs is not None:
+        raise InputError("in a hierarchy, the costs must be numbers.")
+    return choice.choose_top_down(head, goal, settings)
+
+
+def _needs_both_classes(tally: Tally) -> None:
+    if not (tally.positives and tally.negatives):
+        raise InputError(
+            f"choosing a threshold needs rows of both classes, and there are no {'negatives' if tally.positives else 'positives'}."
+        )
+
+
+def _choose_streamed(source: Streamed, goal: Goal, settings: Settings) -> choice.Chosen:
+    _needs_both_classes(source.whole_tally)
+    found = find_threshold(source.whole_tally, goal, settings.costs)
+    aims = ((goal, found.place), (replace(goal, in_sample=True), found.in_sample_place))
+    gaps = np.unique(np.concatenate([gaps_that_could_win(found.search, aim, place, found.seen) for aim, place in aims]))
+    tally, starts = found.search.tally, found.search.starts[gaps]
+    exact = not len(gaps) or source.open_gaps(tally.lowest_scores(starts), tally.codec.scores(tally.keys[starts]))
+    chosen = choice.choose_threshold(source, source.whole_tally, goal, settings, source.keep_exact)
+    if exact:
+        return chosen
+    message = (
+        "Too many scores lie near the optimum to try each. This is the best of a sample of them; its counts are exact."
+    )
+    return chosen._replace(
+        evaluation=replace(
+            chosen.evaluation, findings=(Finding("sampled-search", message), *chosen.evaluation.findings)
+        )
+    )
+
+
+def _rounded(value: float) -> float | None:
+    return finite(float(f"{value:.6g}"))
+
+
+def _cost_names(options: Options) -> tuple[rules.Cost, rules.Cost] | None:
+    def named(name: str) -> rules.Cost:
+        given = options[name]
+        if (price := values.as_number(given)) is not None:
+            return price
+        own = given if isinstance(given, str) else getattr(given, "name", None)
+        return own if isinstance(own, str) and own else name
+
+    return None if options.get("cost_fp") is None else (named("cost_fp"), named("cost_fn"))
+
+
+def _checking(options: Options, labels: tuple[str, ...], settings: Settings) -> dict[str, Any]:
+    given = {
+        **options,
+        "label": list(labels) or None,
+        "prevalence": settings.prevalence,
+        "confidence": settings.confidence,
+    }
+    return {name: given[name] for name, kind in CHECKING.items() if isinstance(given.get(name), kind)}
+
+
+@takes(Population)
+def check(
+    policy: Any, label: Any = None, score: Any = None, *, data: Any = None, **options: Unpack[Population]
+) -> Check:
+    """Whether a policy's requirements hold on new labelled data.
+
+    With `data`, the policy's own columns are used unless others are named.
+    """
+    own = (
+        policy
+        if isinstance(policy, Policy)
+        else Policy.from_dict(policy)
+        if isinstance(policy, Mapping)
+        else Policy.load(policy)
+    ).record
+    rows, merged = labelled_rows(own, label, score, data, options)
+    general = general_settings(merged)
+    settings = settings_for(rows, general, {**merged, "choosing": True}, None)
+    if isinstance(own.rule, rules.LeastCost):
+        settings = replace(settings, cost_matrix=own.rule.matrix)
+    record = check_policy(own, at_prevalence(rows, settings), settings)
+    return Check(record, about(own.columns, own.classes, own.positive, logits=own.scale.logits))

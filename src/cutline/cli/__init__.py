@@ -1,0 +1,65 @@
+"""The command line: parse, call the API, print."""
+
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import copy_context
+from typing import NoReturn
+
+from cutline.api.keywords import command
+from cutline.errors import Infeasible, InputError, on_command_line
+from cutline.present.terminal import printable
+from cutline.progress import watcher
+
+FAILED, BAD_INPUT = 1, 2
+# As a shell reports a program that these signals ended.
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def _complain(kind: str, message: object) -> None:
+    first, *rest = map(printable, str(message).split("\n"))
+    with suppress(OSError):
+        print(f"{kind}: {first}", *(" " * (len(kind) + 2) + line for line in rest), sep="\n", file=sys.stderr)
+
+
+def _run(arguments: Sequence[str]) -> int:
+    from cutline.cli.commands import app
+    from cutline.cli.output import with_progress_bar
+
+    on_command_line.set(True)
+    command.set(shlex.join(["cutline", *arguments]))
+    watcher.set(with_progress_bar)
+    try:
+        app(args=list(arguments), prog_name="cutline")
+    except SystemExit as finished:
+        return int(finished.code or 0)
+    except InputError as error:
+        _complain("error", error)
+    except Infeasible as error:
+        _complain("infeasible", error)
+        return FAILED
+    except MemoryError:
+        _complain("error", "out of memory. Try --stream, or fewer rows.")
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return BAD_INPUT
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command, and returns its exit status."""
+    return copy_context().run(_run, arguments)
+
+
+def main() -> NoReturn:
+    # As with Ctrl-C, unwinding is what removes a half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try the flush again at exit, and print its failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

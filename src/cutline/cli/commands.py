@@ -1,0 +1,179 @@
+"""The commands."""
+
+from typing import Annotated, Any
+
+import typer
+
+import cutline.api.choosing as choosing
+import cutline.api.evaluating as evaluating
+from cutline.api.counts import Tally
+from cutline.api.policy import Policy
+from cutline.api.results import report_format
+from cutline.cli.flags import AsJson, Everything, Files, Labels, PolicyFile, Report, Scores, with_flags
+from cutline.cli.output import present, refuse_overwriting, say, show, tell, writing_to_stdout
+from cutline.errors import InputError
+from cutline.inputs import options as declared
+from cutline.present.glossary import explanation
+from cutline.version import __version__
+from cutline.wording import counted
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"cutline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def cutline(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evaluate a classifier, choose its threshold, and tell whether a new model is really better.
+
+    Exit status: 0 done or passed; 1 failed or infeasible; 2 bad input; 3 inconclusive.
+    """
+
+
+def _inputs(
+    files: list[str] | None, options: dict[str, Any], report: str | None = None, *others: str | None
+) -> list[str]:
+    """The data files, once the outputs are known to be safe to write."""
+    if report is not None:
+        report_format(report)
+    if not files:
+        raise InputError("name a file to read, or - for standard input.")
+    refuse_overwriting([report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy"))])
+    return files
+
+
+@app.command()
+@with_flags(declared.EvaluateOptions)
+def evaluate(
+    files: Files = None,
+    label: Labels = None,
+    score: Scores = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Metrics with intervals, and what stands out."""
+    data = None if options["confusion"] is not None and not files else _inputs(files, options, report)
+    present(
+        evaluating.evaluate(label, score, data=data, **options), as_json=as_json, everything=everything, report=report
+    )
+
+
+@app.command()
+@with_flags(declared.ChooseOptions, without=("predicted",))
+def choose(
+    files: Files = None,
+    label: Labels = None,
+    score: Scores = None,
+    save: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the policy as JSON.", rich_help_panel="Output")
+    ] = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """The best threshold for a goal, guaranteed on new data."""
+    choice = choosing.choose(label, score, data=_inputs(files, options, report, save), **options)
+    if save is not None:
+        choice.policy.save(save)
+    present(choice, as_json=as_json, everything=everything, report=report)
+    if save is not None:
+        tell(f"Wrote {save}")
+
+
+@app.command()
+@with_flags(declared.CompareOptions)
+def compare(
+    files: Files = None,
+    label: Labels = None,
+    score: Scores = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Whether a model really differs from the baseline, which is the first --score."""
+    comparison = evaluating.compare(label, score, data=_inputs(files, options, report), **options)
+    present(comparison, as_json=as_json, everything=everything, report=report)
+    raise typer.Exit(_EXIT_STATUS[comparison.gate])
+
+
+@app.command()
+@with_flags(declared.Reading)
+def apply(
+    policy: PolicyFile,
+    files: Files = None,
+    score: Scores = None,
+    output: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Where to write. Default: CSV on standard output.")
+    ] = None,
+    sql: Annotated[bool, typer.Option("--sql", help="Print the rule as a SQL expression instead.")] = False,
+    **options: Any,
+) -> None:
+    """Add a policy's decisions to new rows."""
+    own = Policy.load(policy)
+    if sql:
+        if output is not None or score:
+            raise InputError("--sql prints the policy's own rule, so --output and --score do not apply.")
+        return say(own.sql())
+    with writing_to_stdout():
+        rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, score=score, **options)
+    if output not in (None, "-"):
+        tell(f"Wrote {counted(rows, 'row')} to {output}")
+
+
+@app.command()
+@with_flags(declared.Population)
+def check(
+    policy: PolicyFile,
+    files: Files = None,
+    label: Labels = None,
+    score: Scores = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Whether a policy's requirements still hold on new labelled data."""
+    result = choosing.check(policy, label, score, data=_inputs(files, {"policy": policy}, report), **options)
+    present(result, as_json=as_json, everything=everything, report=report)
+    raise typer.Exit(_EXIT_STATUS[result.status])
+
+
+@app.command()
+@with_flags(declared.Meaning)
+def tally(
+    save: Annotated[str, typer.Option(metavar="FILE", help="Where to write the tally.")],
+    files: Files = None,
+    label: Labels = None,
+    score: Scores = None,
+    **options: Any,
+) -> None:
+    """Save an exact summary that `evaluate` and `choose` can add to others."""
+    own = Tally.from_scores(label, score, data=_inputs(files, options, None, save), **options)
+    own.save(save)
+    tell(f"Wrote a {own.task} tally of {counted(own.rows, 'row')} to {save}")
+
+
+@app.command()
+def explain(
+    name: Annotated[list[str] | None, typer.Argument(metavar="[NAME]", help="A metric or a term.")] = None,
+) -> None:
+    """What a metric or a term means, and when to use it."""
+    show(explanation(" ".join(name) if name else None))

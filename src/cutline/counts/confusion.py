@@ -1,0 +1,92 @@
+"""The four counts behind every decision metric."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cutline.counts.arrays import Array, add_all, blocks, in_parallel
+
+CELLS = ("tp", "fp", "fn", "tn")
+TP, FP, FN, TN = range(4)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion:
+    """Counts as scalars, or as arrays over thresholds, classes or resamples. An unknown count is NaN."""
+
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any = math.nan
+    cost_fp: Any = field(default=math.nan, repr=False, compare=False)
+    """The mean cost of one of these false positives."""
+    cost_fn: Any = field(default=math.nan, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, cells: Any, **costs: Any) -> Self:
+        tp, fp, fn, tn = cells
+        return cls(tp=tp, fp=fp, fn=fn, tn=tn, **costs)
+
+    @property
+    def cells(self) -> Array:
+        return np.array([self.tp, self.fp, self.fn, self.tn], dtype=np.float64)
+
+    @property
+    def positives(self) -> Any:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Any:
+        return self.fp + self.tn
+
+    @property
+    def total(self) -> Any:
+        return self.positives + self.negatives
+
+    def recounted(self, cells: Any) -> Self:
+        """Other counts at the same prices."""
+        return self.of(cells, cost_fp=self.cost_fp, cost_fn=self.cost_fn)
+
+    def priced(self, costs: tuple[float, float] | None) -> Self:
+        return self if costs is None else replace(self, cost_fp=costs[0], cost_fn=costs[1])
+
+    @cached_property
+    def distinct(self) -> "tuple[Confusion, Array | slice]":
+        """The distinct counts among many classes, and where each class's are. Most small classes have a twin."""
+        if np.size(self.tp) < 4096:
+            return replace(self), slice(None)
+        order = np.lexsort(self.cells)
+        new = np.append(True, np.diff(self.cells[:, order]).any(axis=0))
+        places = np.empty_like(order)
+        places[order] = new.cumsum() - 1
+        return self.pick(order[new]), places
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*CELLS, "cost_fp", "cost_fn")}
+
+    def pick(self, index: Any) -> Self:
+        """The counts at some of the thresholds or classes."""
+        return type(self)(**{name: value[index] if np.ndim(value) else value for name, value in self.parts.items()})
+
+
+def cell_codes(positive: Array, flagged: Array) -> Array:
+    """Each row's place in CELLS."""
+    codes: Array = 3 - positive.view(np.uint8) - 2 * flagged.view(np.uint8)
+    return codes
+
+
+def count_cells(positive: Array, scores: Array, cut: float, weights: Array | None) -> Array:
+    """The four counts at one cut, with no sort."""
+
+    def count(part: slice) -> Array:
+        truth, flagged = positive[part], scores[part] >= cut
+        if weights is not None:
+            return np.bincount(cell_codes(truth, flagged), weights[part], 4)
+        tp, positives, flags = np.count_nonzero(truth & flagged), np.count_nonzero(truth), np.count_nonzero(flagged)
+        return np.array([tp, flags - tp, positives - tp, len(truth) - positives - flags + tp])
+
+    return add_all(in_parallel(count, blocks(len(scores), 1 << 19)))

@@ -1,0 +1,110 @@
+"""How the entries of a table stand for a population: their weights, clusters and stakes."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dense_codes, gather
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """An entry is one row, or several alike. With every field at its default, entries are independent single rows."""
+
+    weights: Array | None = None
+    """Each entry's whole weight: its sampling weight times its count."""
+    heft: Array | None = None
+    """The weight of one of the entry's rows. `weights * heft` is the sum of its rows' squared weights."""
+    units: Array | None = None
+    """The independent unit that each entry belongs to: its cluster or, when models are paired, its row."""
+    unit_count: int = 0
+    stakes: Array | None = None
+    """What a wrong decision on each row costs, where that differs by row."""
+    weighted: bool = False
+    clustered: bool = False
+    stratified: bool = False
+    """The classes' totals were set by a prevalence, so they carry no sampling error."""
+    magnitude: float = 1.0
+    """A power of two that weights are divided by before any is squared."""
+
+    @property
+    def independent(self) -> bool:
+        """Whether exact binomial arguments hold within a class."""
+        return not (self.weighted or self.clustered)
+
+    @property
+    def bare(self) -> bool:
+        return self.weights is None and self.units is None and self.stakes is None
+
+    def take(self, index: Array | slice) -> "Sample":
+        if self.bare:
+            return self
+
+        def pick(values: Array | None) -> Array | None:
+            return None if values is None else values[index] if isinstance(index, slice) else gather(values, index)
+
+        weights = pick(self.weights)
+        heft = weights if self.heft is self.weights else pick(self.heft)
+        return replace(self, weights=weights, heft=heft, units=pick(self.units), stakes=pick(self.stakes))
+
+    def subset(self, index: Array | slice) -> "Sample":
+        """Some entries as a sample of their own, whose class totals are no longer fixed."""
+        part = self.take(index)
+        if part.units is not None:
+            distinct, units = dense_codes(part.units)
+            part = replace(part, units=units, unit_count=len(distinct))
+        return replace(part, stratified=False) if part.stratified else part
+
+    def scaled(self, factors: Array) -> "Sample":
+        weights = factors if self.weights is None else self.weights * factors
+        heft = weights if self.heft is self.weights else factors if self.heft is None else self.heft * factors
+        return replace(self, weights=weights, heft=heft)
+
+    def mass(self, length: int) -> Array:
+        return np.ones(length) if self.weights is None else self.weights
+
+    def copies(self) -> Array | None:
+        """How many rows each entry stands for; None where each is one row."""
+        if self.weights is None or self.heft is self.weights:
+            return None
+        return self.weights if self.heft is None else self.weights / self.heft
+
+    def totals(self, codes: Array, size: int) -> tuple[Array, Array | None]:
+        """The weight under each code and, with sampling weights, the heft there."""
+        weights = np.bincount(codes, self.weights, size).astype(np.float64, copy=False)
+        if self.heft is None or self.weights is None:
+            return weights, None
+        squares = np.bincount(codes, self.weights * (self.heft / self.magnitude), size)
+        return weights, np.divide(squares, weights, out=np.zeros(size), where=weights > 0) * self.magnitude
+
+    def pooled(self, codes: Array, size: int) -> "Sample":
+        """One entry for each code. Only for entries without clusters."""
+        weights, heft = self.totals(codes, size)
+        return replace(self, weights=weights, heft=heft, units=None, stakes=None)
+
+    def paired(self, length: int) -> "Sample":
+        return self if self.clustered else replace(self, units=np.arange(length), unit_count=length)
+
+
+def joined(samples: list[Sample], lengths: list[int]) -> Sample:
+    """The samples one after another. Only for entries without clusters or stakes."""
+    if all(sample.weights is None for sample in samples):
+        return Sample()
+    pairs = list(zip(samples, lengths, strict=True))
+    weights = np.concatenate([sample.mass(length) for sample, length in pairs])
+    if all(sample.heft is None for sample in samples):
+        return Sample(weights)
+    heft = np.concatenate([np.ones(length) if sample.heft is None else sample.heft for sample, length in pairs])
+    weighted = any(sample.weighted for sample in samples) or bool((heft != heft[:1]).any())
+    return Sample(weights, heft, weighted=weighted, magnitude=magnitude_of(heft.max(initial=0)))
+
+
+def magnitude_of(largest: Any) -> float:
+    return 1.0 if not largest or 1e-50 < largest < 1e50 else math.ldexp(1.0, math.frexp(largest)[1] - 1)
+
+
+def prevalence_factor(positives: float, negatives: float, prevalence: float) -> float:
+    """What a negative's weight is multiplied by, so that the positives make up `prevalence` of the whole."""
+    return positives / negatives * (1 - prevalence) / prevalence

@@ -1,0 +1,186 @@
+"""The ROC curve as a staircase with one step for each distinct score of the positives.
+
+Negatives that lie between two such scores are all alike to a ranking metric, so they share one gap.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cutline.counts.arrays import Array, in_parallel, run_starts
+from cutline.counts.keys import labels_of
+
+R = TypeVar("R")
+TIED, POSITIVE, GAP = range(3)
+
+
+class Steps(NamedTuple):
+    """A stretch of the staircase by rising score. Its first and last places mark its ends and hold no positives.
+
+    Leading axes, if any, are resamples.
+    """
+
+    tp: Array
+    """The positives at or above each step's score."""
+    fp: Array
+    """The negatives at or above it."""
+    fp_above: Array
+    """The negatives strictly above it."""
+    keys: Array | None = None
+    """Each step's key, without the two ends."""
+    lengths: Array | None = None
+    """How many of the tally's entries lie in each of `cells`, where they are needed one by one."""
+
+    @property
+    def positives(self) -> Array:
+        return self.tp[..., :-1] - self.tp[..., 1:]
+
+    def cells(self) -> Array:
+        """Three rows of weights: the negatives tied with each step, its positives, and the gap above it."""
+        above = self.fp_above[:-1]
+        return np.array([self.fp[:-1] - above, self.positives, above - self.fp[1:]])
+
+    @classmethod
+    def from_cells(cls, cells: Array) -> "Steps":
+        *leading, length = cells[POSITIVE].shape
+        tp, fp = np.zeros((2, *leading, length + 1))
+        np.cumsum(cells[POSITIVE][..., ::-1], axis=-1, out=tp[..., -2::-1])
+        np.cumsum((cells[TIED] + cells[GAP])[..., ::-1], axis=-1, out=fp[..., -2::-1])
+        fp_above = fp.copy()
+        fp_above[..., :-1] -= cells[TIED]
+        return cls(tp, fp, fp_above)
+
+    def corners(self) -> "Steps":
+        """The same ROC curve with each straight rise as one step."""
+        keep = np.ones(len(self.tp), bool)
+        keep[2:-1] = self.fp[1:-2] != self.fp_above[2:-1]
+        kept = keep.nonzero()[0]
+        return Steps(self.tp[kept], self.fp[kept], self.fp_above[kept])
+
+
+def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: float, *, by_entry: bool) -> Steps:
+    """The steps within some ascending keys, given the weight of each class beyond the last of them."""
+    positive = labels_of(keys)
+    first = positive.nonzero()[0]
+    count, step_keys = len(first), keys.take(first)
+    if (step_keys[1:] == step_keys[:-1]).any():
+        distinct = run_starts(step_keys)
+        first, step_keys, rank = first.take(distinct), step_keys.take(distinct), _framed(distinct, count)
+    else:
+        rank = np.arange(-1, count + 1)
+        rank[0] = 0
+    tied = (keys.take(first - 1) == step_keys - 1).nonzero()[0]
+    start = first = _framed(first, len(keys))
+    if len(tied):
+        start = first.copy()
+        start[tied + 1] = _run_beginnings(keys, first.take(tied + 1) - 1)
+
+    if weights is None:
+        tp = (tp_beyond + count) - rank
+        fp_above = (fp_beyond + len(keys) - count) - (first - rank)
+        fp = fp_above if start is first else fp_above + (first - start)
+    else:
+        own = weights * positive
+        tp = _from_the_top(own, tp_beyond).take(first)
+        negatives = _from_the_top(weights - own, fp_beyond)
+        fp_above = negatives.take(first)
+        fp = fp_above if start is first else negatives.take(start)
+    if not by_entry:
+        return Steps(tp, fp, fp_above, step_keys)
+    own_entries = np.diff(rank)
+    lengths = np.array([(first - start)[:-1], own_entries, start[1:] - first[:-1] - own_entries])
+    return Steps(tp, fp, fp_above, step_keys, lengths)
+
+
+def _framed(places: Array, end: int) -> Array:
+    framed = np.empty(len(places) + 2, places.dtype)
+    framed[0], framed[1:-1], framed[-1] = 0, places, end
+    return framed
+
+
+def _run_beginnings(keys: Array, lasts: Array) -> Array:
+    # Most runs are one key long, and a look at the neighbour is much cheaper than a search.
+    found = keys.take(lasts)
+    longer = (keys.take(lasts - 1) == found).nonzero()[0]
+    lasts[longer] = keys.searchsorted(found.take(longer))
+    return lasts
+
+
+def _from_the_top(weights: Array, beyond: float) -> Array:
+    sums = np.zeros(len(weights) + 1)
+    np.cumsum(weights[::-1], out=sums[-2::-1])
+    sums += beyond
+    return sums
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The whole staircase, in pieces that can be worked on side by side."""
+
+    piece: Callable[[int], Steps]
+    piece_count: int
+    positives: Any
+    negatives: Any
+
+    @classmethod
+    def of(cls, pieces: Sequence[Steps]) -> "Ranking":
+        return cls(pieces.__getitem__, len(pieces), pieces[0].tp[..., 0][()], pieces[0].fp[..., 0][()])
+
+    def map(self, work: Callable[[Steps], R]) -> list[R]:
+        if self.piece_count == 1:
+            return [work(self.piece(0))]
+        return in_parallel(lambda index: work(self.piece(index)), range(self.piece_count))
+
+    def whole(self) -> Steps:
+        pieces = self.map(lambda steps: steps)
+        if len(pieces) == 1:
+            return pieces[0]
+        tp, fp, fp_above = (
+            np.concatenate([parts[0][:1], *(part[1:-1] for part in parts), parts[-1][-1:]])
+            for parts in zip(*(piece[:3] for piece in pieces), strict=True)
+        )
+        return Steps(tp, fp, fp_above, np.concatenate([piece.keys for piece in pieces if piece.keys is not None]))
+
+    def hull(self) -> tuple[Array, Array]:
+        """The corners of the ROC curve's upper convex hull as (fp, tp), from flagging all to flagging none."""
+        corners = self.map(lambda steps: _prune(steps.fp, steps.tp))
+        fp, tp = (np.concatenate(parts) for parts in zip(*corners, strict=True))
+        kept = convex_corners(fp, tp)
+        return fp[kept], tp[kept]
+
+
+def _prune(fp: Array, tp: Array) -> tuple[Array, Array]:
+    kept = _thinned(fp, tp, 256)
+    return fp[kept], tp[kept]
+
+
+def _thinned(x: Array, y: Array, enough: int) -> Array:
+    """Drops, all at once and repeatedly, the points that lie under the line between their neighbours."""
+    keep = np.ones(len(x), bool)
+    keep[1:-1] = x[1:-1] != x[:-2]
+    kept = keep.nonzero()[0]
+    while len(kept) > enough:
+        dx, dy = np.diff(x.take(kept)), np.diff(y.take(kept)) / (y[0] or 1)
+        keep = np.ones(len(kept), bool)
+        keep[1:-1] = dy[1:] * dx[:-1] >= dy[:-1] * dx[1:]
+        before, kept = len(kept), kept.take(keep.nonzero()[0])
+        if 10 * len(kept) > 9 * before:
+            break
+    return kept
+
+
+def convex_corners(x: Array, y: Array) -> Array:
+    """Which points are on the upper convex hull, for points along which both coordinates fall."""
+    kept = _thinned(x, y, 64)
+    xs, ys = x[kept].tolist(), (y[kept] / (y[0] or 1)).tolist()
+    stack: list[int] = []
+    for index, (px, py) in enumerate(zip(xs, ys, strict=True)):
+        while len(stack) > 1:
+            a, b = stack[-2:]
+            if (py - ys[b]) * (xs[b] - xs[a]) > (ys[b] - ys[a]) * (px - xs[b]):
+                break
+            stack.pop()
+        stack.append(index)
+    return kept.take(stack)

@@ -1,0 +1,220 @@
+"""How many positives and negatives lie at each score. One sort makes it; all else is derived from it."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cutline.counts.arrays import BLOCK, Array, add_all, dot, in_parallel, run_starts, spaced_ranks, value_range
+from cutline.counts.confusion import Confusion
+from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
+from cutline.counts.sample import Sample
+from cutline.counts.scale import Scale
+from cutline.counts.steps import Ranking, Steps, steps_of
+
+R = TypeVar("R")
+
+
+class Entries(NamedTuple):
+    """A stretch of a tally, by rising score."""
+
+    positive: Array
+    scores: Array
+    sample: Sample
+    scale: Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    keys: Array
+    codec: Codec
+    scale: Scale
+    sample: Sample
+    floors: Array | None = None
+    """A streamed tally puts all the rows between two edges at their highest score. This holds their lowest."""
+
+    @staticmethod
+    def build(
+        positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
+    ) -> "Tally":
+        """`ends` is any range that holds the scores, where one is already known."""
+        low, high = ends or (value_range(scores) if len(scores) else (0, 0))
+        if sample.bare:
+            codec, (keys, counts) = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
+            return Tally(keys, codec, scale, sample if counts is None else Sample(counts))
+        codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))
+        return Tally(keys, codec, scale, sample.take(order))
+
+    def compact(self) -> "Tally":
+        """One entry for each key. Entries without clusters or stakes lose nothing by it."""
+        starts = run_starts(self.keys)
+        if len(starts) == len(self) or (self.sample.bare and 2 * len(starts) > len(self)):
+            return self
+        codes = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
+        return replace(self, keys=self.keys[starts], sample=self.sample.pooled(codes, len(starts)))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def score(self, index: int) -> Any:
+        return self.codec.scores(self.keys[index : index + 1 or None])[0].item()
+
+    def index(self, cut: float) -> int:
+        """The first entry whose score is at least `cut`."""
+        return bisect_left(range(len(self)), cut, key=self.score)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.scale.gives_probabilities(self.score(0), self.score(-1))
+
+    @property
+    def positives(self) -> float:
+        return float(self._beyond[0][0])
+
+    @property
+    def negatives(self) -> float:
+        return float(self._beyond[0][1])
+
+    def labels(self) -> Array:
+        return labels_of(self.keys)
+
+    def entries(self, part: slice = slice(None)) -> Entries:
+        keys = self.keys[part]
+        return Entries(labels_of(keys), self.codec.scores(keys), self.sample.take(part), self.scale)
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Stretches that never split a score."""
+        # Each block sums into an array as long as the units, which must not cost more than the block.
+        size = max(BLOCK, 2 * self.sample.unit_count)
+        if len(self) <= size:
+            return [slice(0, len(self))]
+        inner = self.keys.searchsorted(self.keys[size::size] >> 1 << 1).tolist()
+        return [slice(start, stop) for start, stop in pairwise(sorted({0, *inner, len(self)}))]
+
+    def total(self, work: Callable[[Entries], R]) -> R:
+        """The sum of `work` over all entries."""
+        return add_all(in_parallel(lambda part: work(self.entries(part)), self.blocks))
+
+    @cached_property
+    def _beyond(self) -> list[tuple[float, float]]:
+        """The positives and negatives from each block's start upwards."""
+        weights = self.sample.weights
+
+        def count(part: slice) -> tuple[float, float]:
+            positive = labels_of(self.keys[part])
+            if weights is None:
+                positives = int(np.count_nonzero(positive))
+                return positives, len(positive) - positives
+            return dot(weights[part], positive), dot(weights[part], ~positive)
+
+        sums = [(0.0, 0.0)]
+        for positives, negatives in reversed(in_parallel(count, self.blocks)):
+            sums.append((sums[-1][0] + positives, sums[-1][1] + negatives))
+        return sums[::-1]
+
+    def _steps(self, index: int, *, by_entry: bool = False) -> Steps:
+        part, weights = self.blocks[index], self.sample.weights
+        own = None if weights is None else weights[part]
+        return steps_of(self.keys[part], own, *self._beyond[index + 1], by_entry=by_entry)
+
+    def passing_ranking(self) -> Ranking:
+        """A ranking for one use: each piece is made, used and dropped while it is still in cache."""
+        return Ranking(self._steps, len(self.blocks), self.positives, self.negatives)
+
+    def ranking(self) -> Ranking:
+        by_entry = self.sample.heft is not None or self.sample.units is not None
+        assert self._beyond
+        return Ranking.of(in_parallel(lambda index: self._steps(index, by_entry=by_entry), range(len(self.blocks))))
+
+    def between(self, starts: Array, per_row: Array | None = None) -> Array:
+        """Rows of positive and negative weight: below the first of the rising `starts`, then from each to the next.
+
+        With `per_row`, each entry's weight is first multiplied by its value there.
+        """
+        weights = self.sample.weights
+
+        def count(part: slice) -> tuple[int, Array]:
+            low, high = starts.searchsorted([part.start + 1, part.stop])
+            cuts = np.concatenate([[0], starts[low:high] - part.start])
+            positive = labels_of(self.keys[part])
+            mass = None if weights is None else weights[part]
+            if per_row is not None:
+                mass = per_row[part] if mass is None else mass * per_row[part]
+            lengths = np.append(cuts[1:], len(positive)) - cuts
+            # For an empty stretch, reduceat gives the element there rather than 0.
+            if mass is None:
+                own = np.minimum(np.add.reduceat(positive, cuts, dtype=np.int32), lengths)
+                return low, np.array([own, lengths - own])
+            return low, np.array([np.add.reduceat(mass * side, cuts) for side in (positive, ~positive)]) * (lengths > 0)
+
+        sums = np.zeros((2, len(starts) + 1))
+        for low, counts in in_parallel(count, self.blocks):
+            sums[:, low : low + counts.shape[1]] += counts
+        return sums
+
+    def counts_from(self, starts: Array) -> Confusion:
+        """The confusion counts when the entries from each of the rising `starts` upwards are flagged."""
+        stakes = self.sample.stakes
+        return accumulated(self.between(starts), None if stakes is None else self.between(starts, stakes))
+
+    def at(self, threshold: float | None) -> Confusion:
+        return self.counts_from(np.array([self.index(self.scale.cut(threshold))])).pick(0)
+
+    def score_starts(self) -> Array:
+        """The first entry of each distinct score, then the end, where nothing is flagged."""
+        return np.append(run_starts(self.keys >> 1), len(self))
+
+    def sweep(self) -> tuple[Array, Confusion]:
+        """Each distinct score, rising, and the counts when it is the lowest that is flagged."""
+        starts = self.score_starts()[:-1]
+        return self.lowest_scores(starts), self.counts_from(starts)
+
+    def spaced_starts(self, most: int, around: Sequence[int] = ()) -> Array:
+        """About `most` of `score_starts`, dense at both ends and near the entries `around`."""
+        ranks = spaced_ranks(len(self), most, [min(index, len(self) - 1) for index in around])
+        return np.unique(np.append(self.keys.searchsorted(self.keys[ranks] >> 1 << 1), len(self)))
+
+    def sketch(self, most: int) -> Entries:
+        """About `most` scores that stand in for all: each takes the weight of its neighbours."""
+        if len(self) <= 2 * most:
+            return self.entries()
+        starts = spaced_ranks(len(self), most)
+        middles = (starts + np.append(starts[1:], len(self)) - 1) // 2
+        weights = self.between(starts)[:, 1:].T.ravel()
+        scores = np.repeat(self.codec.scores(self.keys[middles]) / 2 + self.lowest_scores(middles) / 2, 2)
+        sample = Sample(weights, magnitude=self.sample.magnitude)
+        return Entries(np.tile([True, False], len(starts)), scores, sample, self.scale)
+
+    def gap_ends(self) -> Array:
+        """Those of `score_starts` that do not merely split a stretch of negatives."""
+        steps = self.passing_ranking().whole().keys
+        assert steps is not None
+        own, next_up = self.keys.searchsorted(steps - 1), self.keys.searchsorted(steps, "right")
+        top = self.keys.searchsorted(self.keys[-1:] >> 1 << 1)
+        return np.unique(np.concatenate([[0, len(self)], own, next_up, top]))
+
+    def lowest_scores(self, starts: Array) -> Array:
+        return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]
+
+
+def accumulated(bins: Array, stakes: Array | None = None) -> Confusion:
+    """Counts at each boundary between bins of rising score. The first axis of `bins` is positives, negatives."""
+
+    def above(values: Array) -> Array:
+        return np.cumsum(values[..., :0:-1], axis=-1)[..., ::-1]
+
+    def below(values: Array) -> Array:
+        return np.cumsum(values[..., :-1], axis=-1)
+
+    # Each count is summed from its own end, so an empty cell is exactly 0 whatever the weights.
+    (tp, fn), (fp, tn) = ((above(side), below(side)) for side in bins)
+    if stakes is None:
+        return Confusion(tp=tp, fp=fp, fn=fn, tn=tn)
+    cost_fp = np.divide(above(stakes[1]), fp, out=np.zeros_like(fp), where=fp > 0)
+    cost_fn = np.divide(below(stakes[0]), fn, out=np.zeros_like(fn), where=fn > 0)
+    return Confusion(tp=tp, fp=fp, fn=fn, tn=tn, cost_fp=cost_fp, cost_fn=cost_fn)

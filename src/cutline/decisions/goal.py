@@ -1,0 +1,86 @@
+"""What a threshold is chosen for: one objective, and any number of bounds."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import Confusion
+from cutline.metrics import decisions
+from cutline.metrics.record import Metric
+
+_COMPARE = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
+_EASIER_WITH_FEWER_FLAGS = {"precision", "specificity", "fpr", "lift", "lr_positive", "flag_rate", "flagged"}
+_EASIER_WITH_MORE_FLAGS = {"recall", "fnr", "npv", "lr_negative"}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    metric: Metric
+    operator: str
+    bound: float
+    text: str
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.operator.startswith("<")
+
+    def allows(self, value: Any) -> Any:
+        """An undefined value meets no bound."""
+        return _COMPARE[self.operator](value, self.bound)
+
+    def met_by(self, counts: Confusion) -> Any:
+        return self.allows(decisions.compute(self.metric, counts))
+
+
+@dataclass(frozen=True)
+class Goal:
+    objective: Metric
+    maximize: bool
+    requirements: tuple[Requirement, ...] = ()
+    in_sample: bool = False
+    confidence: float = 0.95
+    stated: bool = True
+    """False where the user named no objective."""
+
+    @property
+    def text(self) -> str:
+        return f"{'maximize' if self.maximize else 'minimize'} {self.objective.name}"
+
+    @property
+    def promised(self) -> list[Requirement]:
+        """The bounds that are to hold on new data. A total belongs to one file, so it cannot."""
+        return [] if self.in_sample else [bound for bound in self.requirements if not bound.metric.total]
+
+    @property
+    def risk(self) -> float:
+        """The chance of failure that each promised bound may take."""
+        return (1 - self.confidence) / max(1, len(self.promised))
+
+    def merit(self, counts: Confusion) -> Array:
+        value: Array = decisions.compute(self.objective, counts)
+        return value if self.maximize else np.negative(value)
+
+    @property
+    def can_gain_from_false_alarms(self) -> bool:
+        """If not, a cut inside a stretch of negatives is never better than the cut at its top."""
+        aims = [(self.objective, self.maximize), *((bound.metric, not bound.is_ceiling) for bound in self.requirements)]
+        # A negative kappa rises with false alarms.
+        return any(record.name == "kappa" or wants_more != (record.better == "higher") for record, wants_more in aims)
+
+
+def natural_objective(requirements: tuple[Requirement, ...]) -> tuple[Metric, bool]:
+    """What the bounds trade against, and whether to maximise it."""
+
+    def wants_fewer_flags(bound: Requirement) -> bool | None:
+        usual = bound.is_ceiling != (bound.metric.better == "higher")
+        if bound.metric.name in _EASIER_WITH_FEWER_FLAGS:
+            return usual
+        return not usual if bound.metric.name in _EASIER_WITH_MORE_FLAGS else None
+
+    pulls = {wants_fewer_flags(bound) for bound in requirements}
+    if True in pulls:
+        return decisions.recall, True
+    return (decisions.fpr, False) if False in pulls else (decisions.f1, True)

@@ -1,0 +1,119 @@
+"""Why no threshold qualifies, and how near one can get."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cutline.counts.confusion import Confusion
+from cutline.decisions.goal import Goal, Requirement
+from cutline.decisions.guarantees import permitted
+from cutline.decisions.search import NONE, Search
+from cutline.errors import option
+from cutline.metrics.decisions import compute
+from cutline.uncertainty.cells import Cells
+from cutline.wording import amount, counted, listed, percent
+
+_MOST_GROWTH = 10_000
+_NEEDLESS_FOR = {"positive": {"fpr", "specificity"}, "negative": {"recall", "fnr"}}
+
+
+def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Cells) -> str:
+    in_sample = replace(goal, in_sample=True)
+    if search.best(in_sample, seen)[1].any() and in_sample_place == NONE:
+        where = "every threshold that meets the requirements" if goal.requirements else "every threshold"
+        return f"{goal.objective.name} is undefined at {where}: {goal.objective.undefined}."
+    near = search.thinned(4000, in_sample_place) if len(search.starts) > 4000 else search
+    texts = listed([bound.text for bound in goal.requirements], 20, quoted=False)
+    if in_sample_place == NONE:
+        lines = [f"No threshold meets {texts}, even on this sample."]
+        lines += [_best_in_sample(search, in_sample, bound, seen) for bound in _to_blame(search, in_sample, seen)]
+        lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
+        lines.append(f"More rows like these would not help, and nor would {option('in_sample', True)}.")
+        return "\n".join(filter(None, lines))
+
+    lines = [f"No threshold can be promised to meet {texts} on new data with {percent(goal.confidence)} confidence."]
+    lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
+    lines.append(_rows_needed(near.counts, goal, seen))
+    at = search.counts.pick(in_sample_place)
+    shown = {record.name: record for record in (*(bound.metric for bound in goal.requirements), goal.objective)}
+    figures = ", ".join(f"{name} {amount(compute(record, at))}" for name, record in shown.items())
+    threshold = search.threshold(in_sample_place)
+    choice = "flag nothing" if threshold is None else f"give the threshold {threshold}"
+    lines.append(f"{option('in_sample', True)} would {choice}, with {figures} on this sample and no promise beyond it.")
+    return "\n".join(filter(None, lines))
+
+
+def _with(goal: Goal, requirements: list[Requirement]) -> Goal:
+    """Other requirements, with each promise at the risk that it had."""
+    changed = replace(goal, requirements=tuple(requirements))
+    return replace(changed, confidence=1 - goal.risk * max(1, len(changed.promised)))
+
+
+def _to_blame(search: Search, goal: Goal, seen: Cells) -> list[Requirement]:
+    """The bounds that fail alone or, where each could hold alone, all of them."""
+    alone = [bound for bound in goal.requirements if not permitted(_with(goal, [bound]), search.counts, seen).any()]
+    return alone or list(goal.requirements)
+
+
+def _others(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> tuple[list[Requirement], str]:
+    others = [other for other in goal.requirements if other is not bound]
+    if others and permitted(_with(goal, others), search.counts, seen).any():
+        return others, f" beside {listed([other.text for other in others], 20, quoted=False)}"
+    return [], ""
+
+
+def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> str:
+    others, beside = _others(search, goal, bound, seen)
+    values = compute(bound.metric, search.counts)[:-1][permitted(_with(goal, others), search.counts, seen)[:-1]]
+    if np.isnan(values).all():
+        return f"{bound.text} fails: {bound.metric.name} is undefined, as {bound.metric.undefined}."
+    best = np.nanmin(values) if bound.is_ceiling else np.nanmax(values)
+    return f"{bound.text} fails: the best {bound.metric.name}{beside} is {amount(best)}."
+
+
+def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> str:
+    if bound not in goal.promised:
+        return ""
+    others, beside = _others(search, goal, bound, seen)
+
+    def holds(value: float) -> bool:
+        return bool(permitted(_with(goal, [*others, replace(bound, bound=value)]), search.counts, seen).any())
+
+    least, most = bound.metric.range
+    loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9
+    if not holds(loosest):
+        return f"Nothing can be promised of {bound.metric.name}{beside}."
+    best = _boundary(holds, loosest, bound.bound)
+    unit = 10.0 ** (math.floor(math.log10(abs(best) or 1)) - 2)
+    rounded = (math.ceil if bound.is_ceiling else math.floor)(best / unit) * unit
+    return f"In place of {bound.text}, the best promise{beside} is {bound.metric.name}{bound.operator}{rounded:.3g}."
+
+
+def _boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
+    for _ in range(40):
+        middle = (good + bad) / 2
+        good, bad = (middle, bad) if holds(middle) else (good, middle)
+    return good
+
+
+def _rows_needed(counts: Confusion, goal: Goal, seen: Cells) -> str:
+    # A total is a bound on this file, so it is held as a share of a larger one.
+    def grown(growth: float) -> Goal:
+        scaled = [replace(r, bound=r.bound * growth) if r.metric.total else r for r in goal.requirements]
+        return replace(goal, requirements=tuple(scaled))
+
+    def enough(growth: float) -> bool:
+        return bool(permitted(grown(growth), counts.recounted(counts.cells * growth), seen).any())
+
+    if not enough(_MOST_GROWTH):
+        return "The sample meets the requirements with no room to spare, so more rows like these would not help."
+    growth = _boundary(enough, _MOST_GROWTH, 1)
+    names = {bound.metric.name for bound in goal.promised}
+    needs = []
+    for rows, (noun, needless_for) in zip(seen.rows, _NEEDLESS_FOR.items(), strict=True):
+        if not names <= needless_for:
+            needed = math.ceil(rows * growth - 1e-4)
+            needs.append(f"{counted(needed - round(rows), f'more {noun}')} ({amount(needed)} in all)")
+    return f"At the same rates, it would take about {' and '.join(needs)}."

@@ -1,0 +1,134 @@
+"""From a column to slices: its own values, periods of its dates, or quantiles of its numbers."""
+
+import datetime
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutline import limits
+from cutline.counts.rows import Grouping
+from cutline.errors import InputError, option
+from cutline.inputs.column import Column
+from cutline.inputs.files import parse_dates
+from cutline.inputs.numbers import finite, numeric
+
+EMPTY = "(empty)"
+_PERIODS: dict[str, Callable[[datetime.date], str]] = {
+    "day": lambda day: day.isoformat(),
+    "week": lambda day: "{}-W{:02}".format(*day.isocalendar()),
+    "month": lambda day: day.isoformat()[:7],
+    "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
+    "year": lambda day: str(day.year),
+}
+_MOST_DAYS = 62
+_MOST_MEASUREMENTS = 20
+
+
+def split_spec(spec: str) -> tuple[str, str | None]:
+    """`date:month` as its column and its way of slicing."""
+    name, _, way = spec.rpartition(":")
+    known = name and (way.lower() in _PERIODS or re.fullmatch(r"[qQ][0-9]{1,9}", way))
+    return (name, way.lower()) if known else (spec, None)
+
+
+def natural_order(name: str) -> tuple[bool, list[Any]]:
+    """Fold2 before Fold10, and the empty slice last."""
+    parts = re.split(r"([0-9]{1,30})", name)
+    return name == EMPTY, [int(part) if place % 2 else part.casefold() for place, part in enumerate(parts)] + [-1, name]
+
+
+def grouping(column: Column, spec: str, *, in_parts: bool) -> Grouping:
+    """`in_parts` says that these are only some of the rows, so nothing may depend on what they happen to hold."""
+    way = None if spec == column.name else split_spec(spec)[1]
+    if way is None and (way := _natural_way(column)) and in_parts:
+        way = "q5" if way == "q5" else None
+        if way is None:
+            raise InputError(
+                f"{column.title} holds dates. To stream it, name the period: {option('by', spec + ':month')}."
+            )
+    if way and way not in _PERIODS:
+        if in_parts:
+            raise InputError(f"slicing {column.title} by quantiles needs all its rows at once. Add a column of ranges.")
+        return _by_quantile(numeric(column), int(way[1:]))
+    absent = column.absent()
+    column = replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
+    column = column.coded()
+    assert column.levels is not None
+    if way is None:
+        names = [EMPTY if level is None else str(level) for level in column.levels]
+    else:
+        names = [EMPTY if day is None else _PERIODS[way](day) for day in _days(column, absent)]
+    distinct = sorted({*names, EMPTY}, key=natural_order) if len(set(names)) <= 2 * limits.SLICES.most else names
+    limits.SLICES.check(
+        len(distinct) - 1, f"Slice {column.title} by period or quantile, as in date:month or amount:q5."
+    )
+    places = {name: place for place, name in enumerate(distinct)}
+    codes = np.array([places[name] for name in names], np.uint16).take(column.values)
+    if absent is not None:
+        codes[absent] = places[EMPTY]
+    return Grouping(distinct, codes, ordered=way is not None)
+
+
+def _natural_way(column: Column) -> str | None:
+    levels = [level for level in column.levels or () if level is not None]
+    texts = [str(level) for level in levels[:200]]
+    if levels and all(re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T ])", text) for text in texts):
+        return "day" if len({str(level)[:10] for level in levels}) <= _MOST_DAYS else "month"
+    # Whole numbers may be codes, so only measurements are cut into quantiles unasked.
+    if column.values.dtype.kind == "f":
+        distinct = np.unique(column.values[:100_000])
+        measured = len(distinct) > _MOST_MEASUREMENTS and (np.nan_to_num(distinct) % 1).any()
+    else:
+        numbers = [
+            re.fullmatch(r"-?[0-9]+([.,][0-9]*[1-9])?0*", text.replace(".0", "", text.endswith(".0"))) for text in texts
+        ]
+        measured = len(levels) > _MOST_MEASUREMENTS and all(numbers) and any(found and found[1] for found in numbers)
+    return "q5" if measured else None
+
+
+def _days(column: Column, absent: Any) -> list[datetime.date | None]:
+    assert column.levels is not None
+    if all(level is None or isinstance(level, datetime.date) for level in column.levels):
+        return column.levels
+    import polars as pl
+
+    def locate(level: int) -> str:
+        return column.locate(int((column.values == level).argmax()))
+
+    # A missing number is held as 0, which is no date.
+    texts = [None if level is None or (level == 0 and absent is not None) else str(level) for level in column.levels]
+    days: list[datetime.date | None] = parse_dates(
+        pl.Series(texts, dtype=pl.String), column.name or column.title, locate
+    ).to_list()
+    return days
+
+
+def _by_quantile(column: Column, parts: int) -> Grouping:
+    limits.SLICES.check(parts)
+    if parts < 2:
+        raise InputError(f"{column.title} cannot be cut into {parts} quantiles. Ask for 2 or more, as in q5.")
+    absent = column.absent()
+    present = column if absent is None else column.take((~absent).nonzero()[0])
+    finite(present)
+    ordered = np.sort(present.values)
+    # Equal values stay together, so heavy ties give fewer slices.
+    firsts = np.unique(ordered[np.arange(parts) * len(ordered) // parts]) if len(ordered) else ordered
+    lasts = ordered[np.append(ordered.searchsorted(firsts[1:]), len(ordered))[: len(firsts)] - 1]
+    for digits in range(4, 18):
+        names = [_span(low, high, digits) for low, high in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+        if all(f"{high:.{digits}g}" != f"{low:.{digits}g}" for high, low in zip(lasts, firsts[1:], strict=False)):
+            break
+    codes = firsts.searchsorted(column.values, "right") - 1
+    if absent is not None:
+        codes[absent] = len(names)
+    return Grouping([*names, EMPTY], codes, ordered=True)
+
+
+def _span(low: float, high: float, digits: int) -> str:
+    first, last = (
+        np.format_float_positional(end, digits + 4 * (end % 1 == 0), fractional=False, trim="-") for end in (low, high)
+    )
+    return first if low == high else f"{first} to {last}"

@@ -1,0 +1,132 @@
+"""Summaries that add: the distinct rows of a batch of predictions, with their weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array, value_range
+from cutline.counts.rows import Rows
+from cutline.counts.sample import joined
+from cutline.counts.tally import Tally
+from cutline.errors import InputError
+from cutline.inputs.labels import seen_classes, spelling
+from cutline.inputs.numbers import common_type, storage_type
+from cutline.inputs.reader import Plan
+from cutline.wording import listed
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the scores came from, which a policy chosen on them has to know."""
+
+    classes: tuple[Any, ...]
+    columns: tuple[str, ...]
+    labels: tuple[str, ...]
+    logits: bool
+    declared: bool = True
+
+    @staticmethod
+    def of(plan: Plan) -> "Origin":
+        score, label = plan.survey.shapes.get("score"), plan.survey.shapes["label"]
+        fallback = ["score"] if len(plan.classes) == 1 else [str(name) for name in plan.classes]
+        columns = tuple(name or own for name, own in zip(score.names, fallback, strict=True)) if score else ()
+        in_order = [label.names[place] for place in plan.orders.get("label", range(label.width))]
+        return Origin(plan.classes, columns, tuple(name for name in in_order if name), plan.scale.logits, plan.declared)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    rows: Rows
+    origin: Origin
+
+    @staticmethod
+    def of(rows: Rows, origin: Origin) -> "Summary":
+        if rows.task != "binary" or not len(rows):
+            rows = rows.pooled() if len(rows) else rows
+            # The arrays may be the caller's own, and a training loop reuses its buffers.
+            return Summary(rows.subset(np.arange(len(rows))), origin)
+        if rows.scores is not None and rows.predicted is not None:
+            raise InputError("a binary tally holds scores or decisions, not both.")
+        return Summary.of_tally(rows.tally().compact(), rows, origin)
+
+    @staticmethod
+    def of_tally(tally: Tally, like: Rows, origin: Origin) -> "Summary":
+        positive, scores, sample, scale = tally.entries()
+        own = (None, scores > 0) if scale.hard else (scores, None)
+        summary = Summary(replace(like, truth=positive, scores=own[0], predicted=own[1], sample=sample), origin)
+        vars(summary)["tally"] = tally
+        return summary
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.rows.tally()
+
+
+def check_alike(first: Summary, second: Summary) -> None:
+    def traits(summary: Summary) -> dict[str, Any]:
+        rows = summary.rows
+        return {
+            "task": rows.task,
+            "content": "decisions" if rows.scores is None else "scores" if rows.predicted is None else "both",
+            "logits": summary.origin.logits,
+            "lower_is_positive": rows.scale.lower_is_positive,
+        }
+
+    for (name, one), other in zip(traits(first).items(), traits(second).values(), strict=True):
+        if one != other:
+            raise InputError(f"these tallies cannot be added: their {name} differs ({one} and {other}).")
+    text_of = spelling if first.rows.task == "binary" else str
+    ours, theirs = ({text_of(name) for name in summary.rows.classes} for summary in (first, second))
+    if (first.origin.declared and not theirs <= ours) or (second.origin.declared and not ours <= theirs):
+        what = "positive classes" if first.rows.task == "binary" else "classes"
+        raise InputError(
+            f"these tallies cannot be added: their {what} differ ({listed(first.rows.classes)}; {listed(second.rows.classes)})."
+        )
+
+
+def merged(summaries: Sequence[Summary]) -> Summary:
+    """The sum of summaries that are alike."""
+    filled = [summary for summary in summaries if len(summary.rows)] or list(summaries[:1])
+    if len(filled) == 1:
+        return filled[0]
+    leader = next((summary for summary in filled if summary.origin.declared), filled[0])
+    classes = leader.rows.classes
+    if not leader.origin.declared:
+        classes = tuple(seen_classes({str(name): name for summary in filled for name in summary.rows.classes}.values()))
+    parts = [summary.rows.in_order_of(classes) for summary in filled]
+    scale = replace(leader.rows.scale, dtype=common_type({part.scale.dtype for part in parts}))
+
+    def stacked(name: str) -> Array | None:
+        arrays = [getattr(part, name) for part in parts]
+        dtype = storage_type(scale.dtype) if name == "scores" else None
+        return None if arrays[0] is None else np.concatenate([array.T for array in arrays], axis=-1, dtype=dtype).T
+
+    truth, scores = stacked("truth"), stacked("scores")
+    assert truth is not None
+    rows = replace(
+        parts[0],
+        truth=truth,
+        scores=scores,
+        predicted=stacked("predicted"),
+        scale=scale,
+        sample=joined([part.sample for part in parts], [len(part) for part in parts]),
+        ends=(0, 0) if scores is None else value_range(scores),
+        unnormalised=next((part.unnormalised for part in parts if part.unnormalised), None),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes))[:10],
+    )
+    origin = leader.origin if leader.origin.declared else replace(leader.origin, classes=classes)
+    return Summary.of(rows, origin) if rows.task == "binary" else Summary(rows.pooled(), origin)
+
+
+def with_part(parts: tuple[Summary, ...], new: Summary) -> tuple[Summary, ...]:
+    """Keeps the parts at halving sizes, so that each row is merged only a logarithmic number of times."""
+    if parts:
+        check_alike(next((part for part in parts if part.origin.declared), parts[0]), new)
+    kept, size, count = list(parts), len(new.rows), 0
+    while count < len(kept) and len(kept[-1 - count].rows) <= 2 * size:
+        size += len(kept[-1 - count].rows)
+        count += 1
+    return (*kept[: len(kept) - count], merged([*kept[len(kept) - count :], new]))

@@ -1,0 +1,48 @@
+"""Every metric by name. Requirements, intervals, `explain`, the docs and the law tests all read this."""
+
+import re
+
+from cutline.errors import InputError, suggestion
+
+# The order of these imports is the order of the catalogue.
+# isort: off
+from cutline.metrics import decisions, ranking, probabilities, classes  # noqa: F401
+
+# isort: on
+from cutline.metrics.record import METRICS, Metric, Needs
+
+_BY_ANY_NAME = {name: record for record in METRICS.values() for name in (record.name, *record.aliases)}
+AVERAGED_RANKING = ("roc_auc", "average_precision")
+
+
+def needing(needs: Needs) -> list[Metric]:
+    return [record for record in METRICS.values() if record.needs == needs]
+
+
+def find(name: str) -> Metric:
+    """The metric with this name or alias, whatever its letter case."""
+    record = lookup(name) if isinstance(name, str) else None
+    if record is None:
+        hint = suggestion(str(name), _BY_ANY_NAME) or " `cutline explain` lists them."
+        raise InputError(f'there is no metric called "{str(name)[:80]}".{hint}')
+    return record
+
+
+def lookup(name: str) -> Metric | None:
+    key = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower()[:200])
+    if key in _BY_ANY_NAME:
+        return _BY_ANY_NAME[key]
+    if (beta := re.fullmatch(r"f_?([0-9]{0,3}\.?[0-9]{1,3})", key)) and float(beta[1]) > 0:
+        return decisions.f1 if float(beta[1]) == 1 else decisions.f_beta(float(beta[1]))
+    if top := re.fullmatch(r"top_?([1-9][0-9]{0,5})(_accuracy)?", key):
+        return classes.top_k(int(top[1]))
+    for how in classes.AVERAGES:
+        stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
+        base = lookup(stem) if stem != key else None
+        if base and can_average(base):
+            return classes.averaged(base, how)
+    return None
+
+
+def can_average(record: Metric) -> bool:
+    return record.name in AVERAGED_RANKING or (record.needs == "decisions" and not (record.total or record.average))

@@ -1,0 +1,122 @@
+"""The outline of a comparison."""
+
+from math import isnan
+
+from cutline.analysis.records import Comparison, Finding
+from cutline.metrics.catalogue import find
+from cutline.present import evaluation_text
+from cutline.present.evaluation_text import MOST_ROWS, level
+from cutline.present.figures import p_text, range_text, threshold_text, value_text, with_range
+from cutline.present.outline import About, Grid, Outline, Section
+from cutline.wording import listed
+
+_NOT_ON_SCREEN = {"ks", "ece", "npv", "specificity", "flag_rate", "calibration_intercept"}
+
+
+def verdict_text(comparison: Comparison, name: str) -> str:
+    metric, baseline = comparison.metric, comparison.baseline
+    change = comparison.differences[name][metric.name]
+    figure = with_range(change, total=metric.total, signed=True)
+    if comparison.verdicts[name] != "not-shown":
+        return f"{name} is {comparison.verdicts[name]} than {baseline}: {metric.name} {figure}"
+    return f"{name} is not shown to differ from {baseline}: {metric.name} {figure}"
+
+
+def detectable_text(comparison: Comparison, name: str) -> str:
+    change, smallest = comparison.differences[name][comparison.metric.name], comparison.detectable[name]
+    who = f" for {name}" if len(comparison.verdicts) > 1 else ""
+    if not smallest > 0:
+        return f"No smallest detectable difference can be given{who}: {change.reason}."
+    return (
+        f"The smallest difference that this data could detect{who} is about {float(f'{smallest:.2g}'):g} (80% power)."
+    )
+
+
+def gate_text(comparison: Comparison) -> list[str]:
+    gate = comparison.gate
+    if gate is None:
+        return []
+    names = listed([name for name, outcome in gate.outcomes.items() if outcome == gate.outcome], quoted=False)
+    bound = f"{gate.margin:g} worse in {gate.metric.name}"
+    return [
+        {
+            "pass": f"Gate: pass. {names}: shown to be no more than {bound}.",
+            "fail": f"Gate: fail. {names}: shown to be more than {bound}.",
+            "inconclusive": f"Gate: inconclusive. {names}: may or may not be more than {bound}. More rows would tell.",
+        }[gate.outcome]
+    ]
+
+
+def thresholds_text(comparison: Comparison) -> list[str]:
+    models = {
+        name: own
+        for name, own in comparison.models.items()
+        if own.confusion is not None and not own.settings.given_decisions
+    }
+    rules = {name: f"{own.scale.operator} {threshold_text(own.settings.threshold)}" for name, own in models.items()}
+    if not rules:
+        return []
+    if len(set(rules.values())) == 1 and len(rules) == len(comparison.models) and comparison.match is None:
+        return [f"Each model flags when its score {next(iter(rules.values()))}."]
+    matched = f"Matched at {comparison.match.text}: flag" if comparison.match else "Flag"
+    return [f"{matched} when {listed([f'{name} {rule}' for name, rule in rules.items()], 10, quoted=False)}."]
+
+
+def shown_metrics(comparison: Comparison, name: str, about: About) -> list[str]:
+    baseline, changes = comparison.models[comparison.baseline], comparison.differences[name]
+    asked = [comparison.metric.name] + ([comparison.gate.metric.name] if comparison.gate else [])
+    usual = [metric for metric in evaluation_text.leading_metrics(baseline) if metric not in _NOT_ON_SCREEN]
+    usual = usual[: max(3, MOST_ROWS + 2 - 4 * (len(comparison.verdicts) - 1))]
+    return [
+        metric for metric in dict.fromkeys([*asked, *(changes if about.everything else usual)]) if metric in changes
+    ]
+
+
+def comparison_outline(comparison: Comparison, about: About) -> Outline:
+    baseline = comparison.models[comparison.baseline]
+    sections = []
+    for name, changes in comparison.differences.items():
+        rows = []
+        for metric in shown_metrics(comparison, name, about):
+            total, change = find(metric).total, changes[metric]
+            before, after = (
+                value_text(comparison.models[own].metrics[metric], total=total) for own in (comparison.baseline, name)
+            )
+            ends = range_text(change, total=total, signed=True)
+            rows.append(
+                [metric, before, after, value_text(change, total=total, signed=True), ends, p_text(change.p_value)]
+            )
+        headers = ["metric", comparison.baseline, name, "change", f"{level(baseline)} interval", "p"]
+        sections.append(Section(f"differences:{name}", "", Grid(headers, rows, "lrrrrr")))
+    for column, slices in comparison.slices.items():
+        listing = [(part, name, change) for part, changes in slices.items() for name, change in changes.items()]
+        if len(listing) > 3 * MOST_ROWS and not about.everything:
+            listing = sorted(
+                listing, key=lambda item: 2 if item[2].p_value is None or isnan(item[2].p_value) else item[2].p_value
+            )[:MOST_ROWS]
+        rows = [
+            [part, name, with_range(change, total=comparison.metric.total, signed=True), p_text(change.p_value)]
+            for part, name, change in listing
+        ]
+        grid = Grid(["slice", "model", f"change in {comparison.metric.name}", "p"], rows, "llrr")
+        sections.append(Section(f"slices:{column}", f"By {column}", grid))
+
+    first, *others = (verdict_text(comparison, name) for name in comparison.verdicts)
+    context = [
+        *(f"{text}." for text in others),
+        *gate_text(comparison),
+        *(detectable_text(comparison, name) for name in comparison.verdicts),
+    ]
+    context.append(" ".join([f"{evaluation_text.headline(baseline)}.", *thresholds_text(comparison)]))
+    findings: dict[tuple[str, str], list[str]] = {}
+    for name, model in comparison.models.items():
+        for finding in model.findings:
+            findings.setdefault(finding, []).append(name)
+    named = tuple(
+        Finding(code, message if len(names) == len(comparison.models) else f"{listed(names, quoted=False)}: {message}")
+        for (code, message), names in findings.items()
+    )
+    notes = list(baseline.notes) + ["P-values are Holm-adjusted across the candidates."] * (
+        len(comparison.verdicts) > 1
+    )
+    return Outline(first, context, named or None, sections, notes)

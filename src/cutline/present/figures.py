@@ -1,0 +1,56 @@
+"""Numbers for reading: as many digits as the interval supports."""
+
+import math
+
+from cutline.uncertainty.estimate import Estimate
+from cutline.wording import amount
+
+UNDEFINED = "undefined"
+
+
+def decimals(estimate: Estimate, least: int = 3) -> int:
+    """Enough to show two figures of the interval's half-width."""
+    reach = (estimate.high - estimate.low) / 2
+    size = reach if 0 < reach < math.inf else abs(estimate.value) * 10 if 0 < abs(estimate.value) < 0.01 else 0
+    wanted = math.ceil(-math.log10(size)) + 1 if size else least
+    if abs(estimate.value) >= 10:
+        return min(max(wanted, 0), 2) if size else 1
+    return min(max(wanted - (wanted > least and abs(estimate.value) >= 0.01), least), 8)
+
+
+def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    if abs(value) >= 1e15:
+        return f"{value:.3g}"
+    return f"{value:{'+' if signed else ''}z,.{places}f}"
+
+
+def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
+    if total and not math.isnan(estimate.value):
+        whole = round(estimate.value) if abs(estimate.value) >= 100 else estimate.value
+        return ("+" if signed and whole > 0 else "") + amount(whole)
+    return fixed(estimate.value, decimals(estimate), signed=signed)
+
+
+def range_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
+    if math.isnan(estimate.low):
+        return ""
+    places = decimals(estimate) if not total else 0 if estimate.high - estimate.low >= 5 else 2
+    return f"{fixed(estimate.low, places, signed=signed)} to {fixed(estimate.high, places, signed=signed)}"
+
+
+def with_range(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
+    value, ends = value_text(estimate, total=total, signed=signed), range_text(estimate, total=total, signed=signed)
+    return f"{value} ({ends})" if ends else value
+
+
+def p_text(p_value: float | None) -> str:
+    if p_value is None or math.isnan(p_value):
+        return ""
+    return "<0.0001" if p_value < 0.0001 else f"{p_value:.2g}"
+
+
+def threshold_text(threshold: float | None) -> str:
+    """In full, so that typing it back gives the same decisions."""
+    return "never" if threshold is None else repr(threshold).removesuffix(".0")

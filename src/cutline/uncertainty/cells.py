@@ -1,0 +1,293 @@
+"""Confusion counts together with what makes them uncertain, and the intervals of the decision metrics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array, add
+from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
+from cutline.counts.sample import Sample
+from cutline.counts.tally import Tally, accumulated
+from cutline.metrics.decisions import compute, gradient, share_weights
+from cutline.metrics.record import Metric
+from cutline.uncertainty.estimate import Estimates
+from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
+
+_CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
+_CLASS_OF = [0, 1, 0, 1]
+_UNIT = np.eye(4)
+# Recall, FPR and prevalence fix the whole matrix, and their errors are independent.
+_RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES[1]))
+ONE_CLUSTER = "a single cluster holds a whole class, so the error cannot be estimated"
+
+
+class Effective(NamedTuple):
+    """A share's part and rest as counts of independent rows, and the weight of one such row in each."""
+
+    hits: Any
+    misses: Any
+    hit_weight: Any
+    miss_weight: Any
+
+    def share(self, rate: Any) -> Any:
+        """The weighted share that goes with a rate among the effective rows."""
+        part = rate * self.hit_weight
+        return part / (part + (1 - rate) * self.miss_weight)
+
+    def rate(self, share: Any) -> Any:
+        return self._replace(hit_weight=self.miss_weight, miss_weight=self.hit_weight).share(share)
+
+
+def _sum(coefficients: Array, cells: Array) -> Any:
+    return np.einsum("c,c...->...", coefficients, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    counts: Confusion
+    squares: Array | None = None
+    """Each cell's sum of squared row weights, over `magnitude`. None where each row weighs 1."""
+    cross: Array | None = None
+    """The sum over clusters of the products of their four cell totals, over `magnitude` squared."""
+    magnitude: float = 1.0
+    stratified: bool = False
+    weighted: bool = False
+    _rates: dict[float, Array] = field(default_factory=dict, init=False, repr=False)
+
+    @staticmethod
+    def of(counts: Confusion, sample: Sample, squares: Array | None, cross: Array | None = None) -> "Cells":
+        return Cells(counts, squares, cross, sample.magnitude, sample.stratified, sample.weighted)
+
+    @staticmethod
+    def of_decisions(positive: Array, flagged: Array, sample: Sample) -> "Cells":
+        codes = cell_codes(positive, flagged)
+        weights, heft = sample.totals(codes, 4)
+        squares = None if heft is None else weights * (heft / sample.magnitude)
+        return Cells.of(Confusion.of(weights), sample, squares, _cross(codes, sample))
+
+    @staticmethod
+    def of_tally(tally: Tally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
+        """The cells when the entries from `start` upwards are flagged."""
+        sample, starts, squares, cross = tally.sample, np.array([start]), None, None
+        if sample.heft is not None:
+            squares = accumulated(tally.between(starts, sample.heft / sample.magnitude)).cells[:, 0]
+        if sample.clustered:
+            flagged = np.zeros(len(tally), bool)
+            flagged[start:] = True
+            cross = _cross(cell_codes(tally.labels(), flagged), sample)
+        return Cells.of(tally.counts_from(starts).pick(0).priced(costs), sample, squares, cross)
+
+    @staticmethod
+    def stack(parts: Sequence["Cells"]) -> "Cells":
+        def stacked(values: list[Any]) -> Any:
+            return None if values[0] is None else np.stack(values, axis=-1)
+
+        counts = {name: np.array([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
+        squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
+        return replace(parts[0], counts=Confusion(**counts), squares=squares, cross=cross)
+
+    def __add__(self, other: "Cells") -> "Cells":
+        counts = self.counts.recounted(self.counts.cells + other.counts.cells)
+        return replace(
+            self, counts=counts, squares=add(self.squares, other.squares), cross=add(self.cross, other.cross)
+        )
+
+    def carried_to(self, counts: Confusion, record: Metric, tail: float) -> "Cells":
+        """Counts at other thresholds, taken to have the row weights and the metric's design effect seen here."""
+        if self.squares is None and self.cross is None:
+            return Cells(counts)
+        sides = share_weights(record)
+        if sides is None:
+            rates = [self.design_effect(*rate, tail) for rate in _RATES]
+            inflation = np.max(rates) * self._correlation_factor(record) ** 2
+        else:
+            inflation = self.design_effect(*sides, tail)
+        heft = inflation * self._heft.reshape(4, *[1] * np.ndim(counts.tp))
+        return replace(self, counts=counts, squares=counts.cells * heft, cross=None)
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.nan_to_num(self.counts.cells / self.magnitude)
+
+    @cached_property
+    def _squares(self) -> Array:
+        return self._weights if self.squares is None else self.squares / self.magnitude
+
+    @cached_property
+    def _class_weights(self) -> Array:
+        return self._weights[:2] + self._weights[2:]
+
+    @cached_property
+    def _class_heft(self) -> Array:
+        squares, weights = self._squares[:2] + self._squares[2:], self._class_weights
+        return np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1)
+
+    @cached_property
+    def _heft(self) -> Array:
+        """The weight of a row in each cell. One typical row of the class joins them, so an empty cell has one too."""
+        typical = self._class_heft[_CLASS_OF]
+        heft: Array = (self._squares + typical * typical) / (self._weights + typical)
+        return heft
+
+    @cached_property
+    def rows(self) -> Array:
+        """The effective number of positive and of negative rows (Kish 1965)."""
+        return np.divide(self._class_weights, self._class_heft)
+
+    @cached_property
+    def units(self) -> Array:
+        """The same for independent units: clusters where there are any."""
+        if self.cross is None:
+            return self.rows
+        squares = np.einsum("kc,cd...,kd->k...", _CLASSES, self.cross, _CLASSES)
+        return np.divide(self._class_weights**2, np.where(squares > 0, squares, 1))
+
+    def reach(self, tail: float, involved: Any = slice(None)) -> Any:
+        """How many standard errors an interval spans on each side. Few effective units widen it."""
+        if self.cross is None and not self.weighted:
+            return normal_quantile(tail)
+        freedom = self.freedom(involved)
+        return t_quantile(tail, np.maximum(freedom, 1)) * self.small_sample_factor(freedom)
+
+    def freedom(self, involved: Any = slice(None)) -> Any:
+        return np.where(self.units > 0, self.units, np.inf)[involved].min(axis=0) - 1
+
+    def small_sample_factor(self, freedom: Any) -> Any:
+        if self.cross is None:
+            return 1.0
+        return np.where(freedom > 1e-9, np.sqrt(1 + 1 / np.maximum(freedom, 1)), np.nan)
+
+    def _quadratic(self, slopes: Array, *, by_cluster: bool = True) -> Any:
+        if self.cross is not None and by_cluster:
+            return np.maximum(0, np.einsum("c...,cd...,d...->...", slopes, self.cross, slopes))
+        return np.einsum("c...,c...,c...->...", slopes, self._squares, slopes)
+
+    def _class_means(self, slopes: Array) -> Array:
+        weighted = slopes * self._weights
+        return np.nan_to_num((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF]
+
+    def centred(self, slopes: Array) -> Array:
+        """A gradient as each cell's influence value."""
+        with np.errstate(all="ignore"):
+            overall = (slopes * self._weights).sum(axis=0) / self._weights.sum(axis=0)
+            return np.subtract(slopes, self._class_means(slopes) if self.stratified else overall)
+
+    def design_effect(self, part: Array, rest: Array, tail: float) -> Any:
+        """By what factor clusters inflate a share's variance, with the price of having few of them."""
+        if self.cross is None:
+            return 1.0
+        hits, misses = _sum(part, self._weights), _sum(rest, self._weights)
+
+        def inflation(slopes: Array) -> Any:
+            return np.fmax(1, self._quadratic(slopes) / self._quadratic(slopes, by_cluster=False))
+
+        with np.errstate(all="ignore"):
+            seen = inflation(np.multiply.outer(part, misses) - np.multiply.outer(rest, hits))
+            # Few errors say little about how errors cluster, so one row's worth of the worst case is blended in.
+            evidence = np.fmin(*self.effective(part, rest)[:2])
+            blended = (evidence * seen + inflation(part + rest)) / (evidence + 1)
+        return blended * (self.reach(tail, _CLASSES @ (part + rest) > 0) / normal_quantile(tail)) ** 2
+
+    def effective(self, part: Array, rest: Array, design_effect: Any = 1.0) -> Effective:
+        """Korn and Graubard's (1998) effective sample, with a row weight for each side of the share."""
+        if self.squares is None and all(len(set(side.tolist()) - {0}) == 1 for side in (part, rest)):
+            weights = [part.max(), rest.max()]
+        else:
+            padded = self._weights + self._class_heft[_CLASS_OF]
+            weights = [_sum(side * side, self._heft * padded) / _sum(side, padded) for side in (part, rest)]
+        hits, misses = (_sum(side, self._weights) / each for side, each in zip((part, rest), weights, strict=True))
+        return Effective(hits / design_effect, misses / design_effect, *weights)
+
+    def is_binomial(self, record: Metric) -> bool:
+        """Whether the metric is a share whose part and rest were both left to chance."""
+        sides = share_weights(record)
+        return sides is not None and not (self.stratified and (_CLASSES @ (sides[0] + sides[1])).all())
+
+    def _share_interval(self, part: Array, rest: Array, tail: float) -> tuple[Array, Array, Array]:
+        sample = self.effective(part, rest, self.design_effect(part, rest, tail))
+        low, high, exact = binomial_interval(sample.hits, sample.misses, tail)
+        return sample.share(low), sample.share(high), exact
+
+    def _nudged(self, tail: float) -> Array:
+        """The cells with one of the three rates moved to one end of its interval. Axes: cell, rate, end."""
+        if tail not in self._rates:
+            totals = [(_sum(part, self._weights), _sum(part + rest, self._weights)) for part, rest in _RATES]
+            rates = np.array([hits / np.where(whole > 0, whole, 1) for hits, whole in totals])
+            moved = np.tile(rates[:, None, None], (1, 3, 2, *[1] * (rates.ndim - 1)))
+            for index in range(2 if self.stratified else 3):
+                moved[index, index] = self._share_interval(*_RATES[index], tail)[:2]
+            recall, fpr, prevalence = moved
+            positives, negatives = prevalence * self.counts.total, (1 - prevalence) * self.counts.total
+            cells = [recall * positives, fpr * negatives, (1 - recall) * positives, (1 - fpr) * negatives]
+            self._rates[tail] = np.array(cells)
+        return self._rates[tail]
+
+    def _combined_interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any]:
+        """Squares and adds how far each rate's own interval moves the metric (MOVER: Zou and Donner 2008)."""
+        nudged = self._nudged(tail)
+        moved = compute(record, self.counts.recounted(nudged))
+        with np.errstate(all="ignore"):
+            logs = np.log(moved / value)
+            is_ratio = np.isinf(record.range[1]) and not record.total
+            on_logs = is_ratio & (value > 0)
+            shifts = np.nan_to_num(np.where(on_logs, logs, moved - value))
+            widening = self._correlation_factor(record)
+            down, up = (widening * np.hypot.reduce(np.maximum(0, side * shifts).max(axis=1)) for side in (-1, 1))
+            low = np.where(on_logs, value * np.exp(-down), value - down)
+            high = np.where(on_logs, value * np.exp(up), value + up)
+        unknown = np.isnan(nudged).any(axis=(0, 1, 2))
+        return np.where(unknown, np.nan, low).clip(*record.range), high.clip(*record.range)
+
+    def _correlation_factor(self, record: Metric) -> Any:
+        """Within a cluster the three rates can move together."""
+        if self.cross is None:
+            return 1.0
+        slopes = self.centred(gradient(record, self.counts))
+        between = self._class_means(slopes)
+        within = ((slopes - between).T * side for side in _CLASSES)
+        apart = self._quadratic(between) + sum(self._quadratic(part.T) for part in within)
+        return np.sqrt(np.fmax(1, self._quadratic(slopes) / np.where(apart > 0, apart, np.inf)))
+
+    def interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
+        """The ends, and the method's name."""
+        sides = share_weights(record)
+        if sides is None or not self.is_binomial(record):
+            return *self._combined_interval(record, value, tail), "MOVER"
+        low, high, exact = self._share_interval(*sides, tail)
+        suffix = "" if self.squares is None and self.cross is None else ", effective rows"
+        return low, high, np.array([f"Wilson{suffix}", f"Clopper-Pearson{suffix}"], object)[exact.astype(np.intp)]
+
+    @cached_property
+    def _distinct(self) -> "Cells":
+        return Cells(self.counts.distinct[0])
+
+    def estimates(self, record: Metric, confidence: float) -> Estimates:
+        if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
+            return self._distinct._estimates(record, confidence).take(places)
+        return self._estimates(record, confidence)
+
+    def _estimates(self, record: Metric, confidence: float) -> Estimates:
+        known = self.counts.recounted(np.nan_to_num(self.counts.cells))
+        value, undefined, no_interval = compute(record, self.counts), record.undefined, ONE_CLUSTER
+        if np.isnan(self.counts.tn).any():
+            no_interval = "tn was not given"
+            undefined = undefined if np.isnan(compute(record, replace(known, tn=1.0))).all() else no_interval
+        with np.errstate(all="ignore"):
+            # Costs can be vast, so the slopes are scaled before they are squared.
+            slopes = self.centred(gradient(record, known))
+            size = np.fmax(np.abs(slopes).max(axis=0), 1)
+            error = size * np.sqrt(self._quadratic(slopes / size)) / self._weights.sum(axis=0)
+        low, high, method = self.interval(record, value, tail_of(confidence))
+        return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
+
+
+def _cross(codes: Array, sample: Sample) -> Array | None:
+    if not sample.clustered or sample.units is None:
+        return None
+    table = np.bincount(4 * sample.units + codes, sample.weights, 4 * sample.unit_count).reshape(-1, 4)
+    totals = table / sample.magnitude
+    cross: Array = totals.T @ totals
+    return cross

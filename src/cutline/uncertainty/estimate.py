@@ -1,0 +1,89 @@
+"""A figure with what is known of its error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import isnan, nan
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What is undefined is NaN, and `reason` says why: of the value if that is NaN, else of the interval."""
+
+    value: float
+    low: float = nan
+    high: float = nan
+    std_error: float = nan
+    method: str | None = None
+    confidence: float | None = None
+    reason: str | None = None
+    p_value: float | None = None
+    bounds: tuple[float, float] | None = None
+    """Where the value is not exact: two numbers that the exact one is certain to lie between."""
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        if isnan(self.value):
+            return f"undefined ({self.reason})"
+        return f"{self.value:.4g}" + ("" if isnan(self.low) else f" [{self.low:.4g}, {self.high:.4g}]")
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """One metric over classes or slices. Each field is an array, or one value for all."""
+
+    value: Any
+    low: Any = nan
+    high: Any = nan
+    std_error: Any = nan
+    method: Any = None
+    confidence: float | None = None
+    undefined: Any = None
+    no_interval: Any = None
+    bounds: Sequence[tuple[float, float] | None] | None = None
+
+    @staticmethod
+    def stack(parts: Sequence[Estimate]) -> "Estimates":
+        value, low, high, error = np.array([(part.value, part.low, part.high, part.std_error) for part in parts]).T
+        methods, reasons = np.array([(part.method, part.reason) for part in parts], object).T
+        confidence = next((part.confidence for part in parts if part.confidence), None)
+        return Estimates(
+            value, low, high, error, methods, confidence, reasons, reasons, [part.bounds for part in parts]
+        )
+
+    def rescaled(self, rising_line: Any) -> "Estimates":
+        value, low, high = (rising_line(part) for part in (self.value, self.low, self.high))
+        return replace(self, value=value, low=low, high=high, std_error=rising_line(self.std_error) - rising_line(0))
+
+    def take(self, places: Any) -> "Estimates":
+        parts = {name: part[places] for name, part in vars(self).items() if name != "bounds" and np.ndim(part)}
+        return replace(self, **parts, bounds=self.bounds and [self.bounds[place] for place in places])
+
+    def each(self) -> list[Estimate]:
+        fields = (self.value, self.low, self.high, self.std_error, self.method, self.undefined, self.no_interval)
+        size = np.size(self.value)
+        columns = (
+            np.ravel(field).tolist() if np.ndim(field) else [np.asarray(field).item()] * size for field in fields
+        )
+        estimates = [self._one(*row) for row in zip(*columns, strict=True)]
+        for index, bounds in enumerate(self.bounds or ()):
+            if bounds:
+                estimates[index] = replace(estimates[index], bounds=bounds)
+        return estimates
+
+    def only(self) -> Estimate:
+        return self.each()[0]
+
+    def _one(self, value: float, low: float, high: float, error: float, method: str, *reasons: str) -> Estimate:
+        if isnan(value):
+            return Estimate(nan, reason=reasons[0])
+        if isnan(low) or isnan(high):
+            return Estimate(value, reason=reasons[1])
+        return Estimate(value, min(low, value), max(high, value), error, method, self.confidence)

@@ -1,0 +1,61 @@
+"""Resampling for steps that involve a search: split the data in two at random, many times.
+
+A doubled random half varies just as a bootstrap resample does, and leaves the other half untouched to score on. The
+units are dealt into a few hundred groups once, and each split then only adds up groups, so its cost does not grow
+with the rows.
+"""
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import Confusion
+from cutline.counts.sample import Sample
+from cutline.counts.tally import Tally, accumulated
+
+GROUPS = 128
+SPLITS = 200
+
+
+class Halves:
+    def __init__(self, sample: Sample, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        groups = GROUPS if sample.units is None else min(GROUPS, sample.unit_count)
+        self._unit_groups = None if sample.units is None else self._random.permutation(sample.unit_count) % groups
+        self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (SPLITS, 1)), axis=1)
+        # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
+        self._chosen[SPLITS // 2 :] = 1 - self._chosen[: SPLITS // 2]
+        self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / SPLITS)
+        """The degrees of freedom of a variance taken over the splits."""
+
+    def counts(self, tally: Tally, starts: Array) -> tuple[Confusion, Confusion]:
+        """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
+        tables = self._by_group(tally, starts)
+
+        def half(chosen: Array) -> Confusion:
+            return accumulated(*(2 * chosen @ table for table in tables))
+
+        return half(self._chosen), half(1 - self._chosen)
+
+    def _by_group(self, tally: Tally, starts: Array) -> list[Array]:
+        """Weight, and then any stakes, by class, group and bin."""
+        sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
+        if sample.units is None and sample.stakes is None:
+            weights = rows = tally.between(starts)
+            if sample.heft is not None:
+                # Unequal rows in a bin act as fewer equal ones.
+                squares = tally.between(starts, sample.heft / sample.magnitude)
+                rows = np.divide(weights, squares, out=np.zeros_like(rows), where=squares > 0) * (
+                    weights / sample.magnitude
+                )
+            rows = np.where(weights > 0, np.maximum(1, rows.round()), 0)
+            dealt = self._random.multinomial(rows.astype(np.int64), np.full(groups, 1 / groups))
+            return [(dealt * (weights / np.maximum(rows, 1))[..., None]).transpose(0, 2, 1)]
+
+        if self._unit_groups is not None and sample.units is not None:
+            group = self._unit_groups[sample.units]
+        else:
+            group = self._random.integers(groups, size=len(tally))
+        place = np.repeat(np.arange(bins), np.diff(starts, prepend=0, append=len(tally)))
+        place += bins * (group + groups * ~tally.labels())
+        masses = [sample.weights] + ([] if sample.stakes is None else [sample.mass(len(tally)) * sample.stakes])
+        return [np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0 for mass in masses]

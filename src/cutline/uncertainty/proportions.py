@@ -1,0 +1,87 @@
+"""Binomial intervals and tests, and the quantiles that other intervals need."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+
+# Below this count, Wilson's interval covers too seldom. The slack absorbs rounding in effective counts.
+_FEW = 10 - 1e-9
+
+
+def tail_of(confidence: float) -> float:
+    return (1 - confidence) / 2
+
+
+def normal_quantile(tail: float) -> float:
+    return -NormalDist().inv_cdf(tail)
+
+
+def t_quantile(tail: float, freedom: Any) -> Any:
+    if np.all(np.isinf(freedom)):
+        return normal_quantile(tail)
+    from scipy.special import stdtrit
+
+    return -stdtrit(freedom, tail)
+
+
+def two_sided_p(statistic: float, freedom: float) -> float:
+    if math.isinf(freedom):
+        return math.erfc(abs(statistic) / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(freedom, -abs(statistic)))
+
+
+def binomial_interval(hits: Array, misses: Array, tail: float) -> tuple[Array, Array, Array]:
+    """Wilson's interval, or Clopper and Pearson's where either count is small, and which of the two each is."""
+    z, total = normal_quantile(tail), hits + misses
+    with np.errstate(all="ignore"):
+        reach = z * np.sqrt(hits * (misses / total) + z * z / 4)
+        low, high = (np.array((hits + z * z / 2 + side) / (total + z * z)) for side in (-reach, reach))
+    exact = (np.minimum(hits, misses) < _FEW) & (total > 0)
+    if exact.any():
+        from scipy.special import betaincinv
+
+        # Many classes share a few pairs of small counts, and each quantile is slow.
+        pairs, place = np.unique(np.asarray(hits + 1j * misses)[exact], return_inverse=True)
+        k, rest = pairs.real, pairs.imag
+        low[exact] = np.where(k > 0, betaincinv(k, rest + 1, tail), 0)[place]
+        high[exact] = np.where(rest > 0, 1 - betaincinv(rest, k + 1, tail), 1)[place]
+    return low, high, exact
+
+
+def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
+    """Whether an exact binomial test at level `risk` rejects a true rate of `rate` or more."""
+    from scipy.special import betainc
+
+    hits, misses, rate = np.broadcast_arrays(hits, misses, rate)
+    total = hits + misses
+    with np.errstate(all="ignore"):
+        shortfall = (total * rate - hits) / np.sqrt(total * rate * (1 - rate))
+        # Far from the boundary the answer needs no slow function: Chernoff's bound settles it one way, and with
+        # a count at or above its mean the p-value is at least a half.
+        spread = total * np.minimum(rate, np.where(rate > 0.5, 1 - hits / total, 1))
+        shown: Array = (shortfall > 0) & ((total * rate - hits) ** 2 > 2 * spread * math.log(1 / risk))
+    close = ((shortfall > 0) | (risk >= 0.5)) & ~shown & (misses > 0)
+    shown[close] = betainc(misses[close], hits[close] + 1, 1 - rate[close]) <= risk
+    return shown
+
+
+def mcnemar_p(only_first: float, only_second: float) -> float:
+    from scipy.special import betainc
+
+    fewer, more = sorted((only_first, only_second))
+    return min(1.0, float(2 * betainc(more, fewer + 1, 0.5))) if more else 1.0
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's (1979) adjustment. An undefined p-value stays so, and still counts as a test."""
+    raw = np.array(p_values)
+    order = np.argsort(raw)
+    adjusted = np.empty(len(raw))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)))
+    return [float(value) for value in adjusted]
