@@ -97,7 +97,8 @@ def score_estimates(groups: Sequence[Measured], cells: Cells, settings: Settings
     for name in groups[0].statistics:
         value, variance = np.array([group.statistics[name][:2] for group in groups]).T
         if derived := {metric: line for metric, line in RESCALED.items() if line.statistic == name}:
-            own = ranking_estimates(name, value, variance, cells, settings.confidence)
+            fragility = np.array([group.statistics[name].fragility for group in groups])
+            own = ranking_estimates(name, value, variance, fragility, cells, settings.confidence)
             for metric, line in derived.items():
                 rescaled = own.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
                 found[metric] = replace(rescaled, undefined=METRICS[metric].undefined)

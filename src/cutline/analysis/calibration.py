@@ -28,11 +28,8 @@ class LossSums(NamedTuple):
 def loss_sums(entries: Entries) -> LossSums:
     positive, scores, sample, scale = entries
     probabilities = scale.probabilities(scores)
-    if scale.logits:
-        # 1 - p would round a confident error's small likelihood away.
-        likelihood = sigmoid(scores * (2.0 * positive - 1))
-    else:
-        likelihood = np.abs(probabilities - ~positive)
+    # From logits, 1 - p would round a confident error's small likelihood away.
+    likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
     forecasts = Forecasts(probabilities - positive, likelihood)
     losses = np.array([record.function(forecasts) for record in PER_ROW])
 
@@ -59,7 +56,7 @@ def _bin_edges(scale: Scale) -> list[float]:
 
 
 def recalibrated_brier(ranking: Ranking) -> float:
-    """The isotonic fit is constant along each edge of the ROC curve's convex hull (Fawcett and Niculescu-Mizil 2007)."""
+    """The isotonic fit is constant along each edge of the ROC convex hull (Fawcett and Niculescu-Mizil 2007)."""
     negatives, positives = (-np.diff(corners) for corners in ranking.hull())
     rows = positives + negatives
     return float(dot(positives / np.where(rows > 0, rows, 1), negatives) / rows.sum())

@@ -152,7 +152,8 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> Chosen:
         return replace(selection, threshold=shared[0], stability=None, shared=True) if shared else selection, trials
 
     tally_of = source.revisit(views, 0)
-    results, shared = {}, []
+    results = {}
+    shared: list[float | None] = []
     for index, name in tracked(list(enumerate(names)), "Choosing thresholds", len(names)):
         tally = tally_of(FIRST_CLASS_VIEW + index)
         few = not goal.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
@@ -218,7 +219,8 @@ def choose_least_cost(source: Source, settings: Settings) -> Chosen:
     found = []
     if costs["least-cost"] > usual:
         message = (
-            f"Least expected cost comes to {amount(costs['least-cost'])} here, more than the top score's {amount(usual)}. "
+            f"Least expected cost comes to {amount(costs['least-cost'])} here, "
+            f"more than the top score's {amount(usual)}. "
             "It relies on the probabilities being right: recalibrate them."
         )
         found.append(Finding("miscalibrated", message))

@@ -59,7 +59,8 @@ def _weak_classes(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
         unsure, usual = table.status.count(TOO_FEW), evaluation.metrics[f"{table.lead}_weighted"].value
         yield Finding(
             "weak-classes",
-            f"{table.lead} is far below the typical {usual:.2f} for {_named(table, weak, table.metrics[table.lead].value, most=12)}. "
+            f"{table.lead} is far below the typical {usual:.2f} for "
+            f"{_named(table, weak, table.metrics[table.lead].value, most=12)}. "
             "Start there: more examples, cleaner labels or a class weight."
             + (f" For {counted(unsure, 'other')} there are too few rows to say." if unsure else ""),
         )
@@ -127,6 +128,7 @@ def _biased_classes(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
         places = shown.nonzero()[0][np.argsort(-np.abs(bias.value[shown]), kind="stable")]
         yield Finding(
             "prediction-bias",
-            f"The mean probability misses the true share for {_named(table, places, bias.value, '+.3f')}. Check whether "
+            "The mean probability misses the true share for "
+            f"{_named(table, places, bias.value, '+.3f')}. Check whether "
             "the training data had other class shares.",
         )

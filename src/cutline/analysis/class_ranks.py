@@ -226,7 +226,8 @@ def label_ranks(rows: Rows) -> classes.LabelRanks:
     assert rows.scores is not None
     width = len(rows.classes)
     scores, truth = rows.scores.ravel(), rows.truth.ravel()
-    keys: Any = with_codec(scores, *(rows.ends or value_range(scores)), lambda codec: codec.pack(scores, truth))[1]
+    low, high = rows.ends or value_range(scores)
+    keys: Any = with_codec(scores, low, high, lambda codec: codec.pack(scores, truth))[1]
     keys.reshape(-1, width).sort(axis=1)
     places = labels_of(keys).nonzero()[0]
     row = places // width

@@ -98,8 +98,8 @@ def _difference(old: Estimate, new: Estimate, spread: Spread | None, baseline: E
     if isnan(error):
         return Estimate(value, reason=old.reason, p_value=nan)
     if error == 0 and abs(value) > 1e-14 and spread.p_value is None:
-        reason = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
-        return Estimate(value, std_error=0.0, reason=reason, p_value=nan)
+        no_spread = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
+        return Estimate(value, std_error=0.0, reason=no_spread, p_value=nan)
     reason = None if error else "the models are identical in this respect, so the p-value is 1 by convention"
     p_value = spread.p_value if spread.p_value is not None else two_sided_p(value / error, freedom) if error else 1.0
     margin = float(t_quantile(tail_of(confidence), freedom)) * error

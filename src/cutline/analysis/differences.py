@@ -104,7 +104,7 @@ def matched_place(match: Requirement, counts: Confusion) -> Array:
     """The loosest threshold that stays within the match, along the last axis."""
     within: Array = match.met_by(counts)
     within[..., -1] = True
-    return within.argmax(axis=-1)
+    return np.asarray(within.argmax(axis=-1))
 
 
 def of_matched(

@@ -62,7 +62,10 @@ def _of_decisions(evaluation: Evaluation) -> Iterator[Finding]:
     tally, next_step = evaluation.tally, ""
     if tally is not None:
         top, bottom = (tally.scale.oriented(tally.score(end)) for end in (-1, 0))
-        next_step = f" The scores run from {min(top, bottom):.4g} to {max(top, bottom):.4g}; `cutline choose` finds a threshold."
+        next_step = (
+            f" The scores run from {min(top, bottom):.4g} to "
+            f"{max(top, bottom):.4g}; `cutline choose` finds a threshold."
+        )
     if counts.tp + counts.fp == 0:
         yield Finding("nothing-flagged", f"No row is flagged, so precision is undefined.{next_step}")
     elif counts.fn + counts.tn == 0 and counts.fp > 0:
@@ -75,7 +78,8 @@ def _of_probabilities(evaluation: Evaluation) -> Iterator[Finding]:
         missing = "calibration" if evaluation.settings.decides else "calibration and no default threshold"
         yield Finding(
             "not-probabilities",
-            f"The scores run from {tally.score(0):.4g} to {tally.score(-1):.4g}, so they are not probabilities and there "
+            f"The scores run from {tally.score(0):.4g} to {tally.score(-1):.4g}, "
+            "so they are not probabilities and there "
             f"is no {missing}. If they are logits, add --logits.",
         )
     if bias is not None and evaluation.settings.probabilities:

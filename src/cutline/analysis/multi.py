@@ -56,7 +56,7 @@ def _estimates(
         for name, own in score_estimates(fit.ranks.per_class, cells, settings).items():
             add_averages(METRICS[name], own)
             per_class[name] = own
-    for name, (value, variance, _) in statistics.items():
+    for name, (value, variance, *_) in statistics.items():
         if name not in overall and name != CLIPPED:
             record = multi_metric(name, multiclass=fit.multiclass)
             overall[name] = mean_estimates(record, value, variance, whole, confidence).only()
@@ -97,7 +97,8 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
         notes.append(f"No row is predicted as {those(unused)}. That counts as precision 0 in the averages.")
     if fit.counted.tied_rows:
         notes.append(
-            f"In {counted(fit.counted.tied_rows, 'row')} the top score is tied. The tied classes share each such row equally."
+            f"In {counted(fit.counted.tied_rows, 'row')} the top score is tied. "
+            "The tied classes share each such row equally."
         )
     return notes
 
@@ -136,11 +137,11 @@ def evaluate_multi(source: Source, settings: Settings, fits: dict[Group, ClassFi
         metrics,
         fit.counted.whole,
         classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
-        matrix=fit.counted.pairs and fit.counted.pairs.matrix(len(names)),
+        matrix=fit.counted.pairs.matrix(len(names)) if fit.counted.pairs else None,
         slices=tables,
         notes=(*head.notes, *_notes(fit, names)),
-        tally=fit.ranks and fit.ranks.tally,
-        class_tally=fit.ranks and source.revisit(views_of(head, settings), FIRST_CLASS_VIEW),
+        tally=fit.ranks.tally if fit.ranks else None,
+        class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )
     clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
     return replace(evaluation, findings=class_findings.of_classes(evaluation, clipped, head.unnormalised))

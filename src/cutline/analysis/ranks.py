@@ -9,7 +9,7 @@ from cutline.counts.keys import labels_of, ranks_among
 from cutline.counts.sample import Sample
 from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
 from cutline.counts.tally import Tally
-from cutline.metrics.ranking import STATISTICS
+from cutline.metrics.ranking import STATISTICS, average_precision_fall
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 
@@ -39,7 +39,12 @@ def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float
         return moments(by_entry, sample.take(part), labels_of(tally.keys[part]))
 
     spreads = means(add_all(in_parallel(of_piece, range(ranking.piece_count))), sample)
-    return {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
+    found = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
+    # Where negatives were sampled thinly, the top of the ranking usually lacks one, and precision there looks perfect.
+    if (excess := tally.negatives / sizes[1] - tally.positives / sizes[0]) > 0 and sample.heft is not None:
+        fall = average_precision_fall(ranking, excess)
+        found["average_precision"] = found["average_precision"]._replace(fragility=fall)
+    return found
 
 
 class Lookup(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -107,15 +107,11 @@ class InMemory:
         return InMemory(with_decisions(rule, self.head))
 
     def revisit(self, views: Sequence[View], first: int) -> Callable[[int], Tally]:
-        return _Again(self.head, views[first:])
+        return partial(_tally_of, self.head, views[first:])
 
 
-class _Again(NamedTuple):
-    rows: Rows
-    views: Sequence[View]
-
-    def __call__(self, index: int) -> Tally:
-        return self.views[index](self.rows).tally()
+def _tally_of(rows: Rows, views: Sequence[View], index: int) -> Tally:
+    return views[index](rows).tally()
 
 
 def sum_over(parts: list[slice], work: Callable[[slice], T]) -> T:

@@ -108,7 +108,8 @@ def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
         return choice.choose_least_cost(source, settings)
     if settings.tree is None:
         raise InputError(
-            f"a multiclass task has no one threshold. Give a cost matrix with {option('costs')}, one class to flag with "
+            "a multiclass task has no one threshold. Give a cost matrix with "
+            f"{option('costs')}, one class to flag with "
             f"{option('positive')}, or a tree with {option('hierarchy')}."
         )
     if head.costs is not None:
@@ -119,7 +120,8 @@ def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
 def _needs_both_classes(tally: Tally) -> None:
     if not (tally.positives and tally.negatives):
         raise InputError(
-            f"choosing a threshold needs rows of both classes, and there are no {'negatives' if tally.positives else 'positives'}."
+            "choosing a threshold needs rows of both classes, and there are no "
+            f"{'negatives' if tally.positives else 'positives'}."
         )
 
 

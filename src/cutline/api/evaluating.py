@@ -91,7 +91,8 @@ def compare(label: Any = None, score: Any = None, *, data: Any = None, **options
     if question.match is not None:
         if first.task != "binary" or given is not None or any(own.predicted is not None for own in rows.values()):
             raise InputError(
-                f"{option('match')} sets each binary model's threshold from its scores, so it needs those and no {option('threshold')}."
+                f"{option('match')} sets each binary model's threshold from its scores, so "
+                f"it needs those and no {option('threshold')}."
             )
         rows = {name: _row_by_row(own) for name, own in rows.items()}
     common, named = thresholds(given)

@@ -12,6 +12,7 @@ from cutline.inputs.options import Flag
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_DATA = {"label", "score", "predicted", "cluster", "by"}
 
 command: ContextVar[str] = ContextVar("command", default="")
 """The call or shell command that is running, for a report's foot."""
@@ -65,13 +66,9 @@ def _call_text(name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> s
             return repr(str(value))
         return repr(value) if isinstance(value, str | int | float | None) else "..."
 
-    # Labels passed as values are the user's data, which has no place in a report.
-    shown = [text(value) if kwargs.get("data") is not None else "..." for value in args]
-    named = [
-        f"{key}={'...' if isinstance(value, list | tuple) and key in _DATA and kwargs.get('data') is None else text(value)}"
-        for key, value in kwargs.items()
-    ]
-    return f"cl.{name}({', '.join(shown + named)})"
+    def shown(name: str, value: Any) -> str:
+        # Labels passed as values are the user's data, which has no place in a report.
+        return "..." if name in _DATA and kwargs.get("data") is None else text(value)
 
-
-_DATA = {"label", "score", "predicted", "cluster", "by"}
+    arguments = [shown("label", value) for value in args]
+    return f"cl.{name}({', '.join(arguments + [f'{key}={shown(key, value)}' for key, value in kwargs.items()])})"

@@ -64,7 +64,8 @@ def open_source(label: Any, score: Any, data: Any, options: Options) -> Opened:
         too_large = isinstance(data, Table) and not fits_in_memory(data, len(request.resolve(data.columns).names))
         if too_large and (needs_rows := whole_rows_needed(request, options)):
             raise InputError(
-                f"about {data.estimated_rows():,} rows will not fit in memory, and {needs_rows} cannot be streamed. Use a sample."
+                f"about {data.estimated_rows():,} rows will not fit in memory, and "
+                f"{needs_rows} cannot be streamed. Use a sample."
             )
         if is_distributed(data) or too_large or (options.get("stream") and isinstance(data, Table)):
             streamed = Streamed(FileEngine(data) if isinstance(data, Table) else engine_for(data), request, options)

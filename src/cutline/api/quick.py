@@ -82,7 +82,8 @@ def confusion(
     rows = _rows(label, score, data, dict(options))
     if rows.task != "binary":
         raise InputError(
-            f"cl.confusion is for a binary task, and this one is {rows.task}. Name {option('positive')}, or use cl.evaluate."
+            f"cl.confusion is for a binary task, and this one is {rows.task}. Name "
+            f"{option('positive')}, or use cl.evaluate."
         )
     if rows.predicted is not None and threshold is not None:
         raise InputError(f"{option('predicted')} already holds the decisions, so {option('threshold')} has no use.")

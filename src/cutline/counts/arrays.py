@@ -103,6 +103,10 @@ def gather(values: Array, index: Array) -> Array:
     return out
 
 
+def any_in_row(flags: Array) -> Array:
+    return flags if flags.ndim == 1 else np.asarray(flags.any(axis=1))
+
+
 def run_starts(ordered: Array) -> Array:
     """Where each run of equal values begins."""
     changed = np.ones(len(ordered), bool)

@@ -61,8 +61,8 @@ class Codec:
         return signed * 2.0 ** (self.shrink - 1) * 2 if self.shrink else signed
 
 
-_UNSIGNED = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
-_SIGNED = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+_UNSIGNED: dict[int, np.dtype[Any]] = {4: np.dtype(np.uint32), 8: np.dtype(np.uint64)}
+_SIGNED: dict[int, np.dtype[Any]] = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
 
 
 def with_codec(scores: Array, low: float, high: float, work: Callable[[Codec], Any]) -> tuple[Codec, Any]:

@@ -61,7 +61,7 @@ class Scale:
 def sigmoid(logits: Array) -> Array:
     with np.errstate(over="ignore"):
         odds_against: Array = np.exp(-logits)
-    return 1 / (1 + odds_against)
+    return np.asarray(1 / (1 + odds_against))
 
 
 def softmax(logits: Array) -> Array:

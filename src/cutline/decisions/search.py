@@ -114,7 +114,7 @@ def _roundings(target: Fraction, size: Fraction, gap: Fraction, to_whole: Callab
 
 
 def gaps_that_could_win(search: Search, goal: Goal, place: int, seen: Cells) -> Array:
-    """In a streamed tally, the places whose rows' unknown order could hide a better threshold than the one at `place`."""
+    """In a streamed tally, the gaps that could hide a better threshold than the one at `place`."""
     tally, counts, starts = search.tally, search.counts, search.starts[:-1]
     blurred = tally.lowest_scores(starts) < tally.codec.scores(tally.keys[starts])
     # At best, a cut inside a gap takes all its positives and none of its negatives.
@@ -122,4 +122,4 @@ def gaps_that_could_win(search: Search, goal: Goal, place: int, seen: Cells) -> 
     hopeful = (permitted(goal, ideal, seen) & (goal.merit(ideal) >= goal.merit(counts.pick(place))))[:-1]
     hopeful[max(place - 1, 0) : place + 1] = True
     has_positives = counts.tp[:-1] > counts.tp[1:]
-    return (blurred & hopeful & (has_positives | goal.can_gain_from_false_alarms)).nonzero()[0]
+    return np.asarray((blurred & hopeful & (has_positives | goal.can_gain_from_false_alarms)).nonzero()[0])

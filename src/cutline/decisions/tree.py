@@ -63,7 +63,7 @@ class Node:
         ]
         total = np.asarray(sum(masses))[:, None]
         even = np.full((len(probabilities), len(masses)), 1 / len(masses))
-        return np.divide(np.column_stack(masses), total, out=even, where=total > 0)
+        return np.asarray(np.divide(np.column_stack(masses), total, out=even, where=total > 0))
 
     def leaf_probabilities(self, given_parent: Mapping[str, Array], reach: Any = 1.0) -> dict[str, Array]:
         if not self.children:

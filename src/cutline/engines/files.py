@@ -30,10 +30,14 @@ class FileEngine:
 
 def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     context = copy_context()
+
+    def read() -> Batch | None:
+        return context.run(lambda: next(batches, None))
+
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(context.run, next, batches, None)
+        coming = reader.submit(read)
         while (batch := coming.result()) is not None:
-            coming = reader.submit(context.run, next, batches, None)
+            coming = reader.submit(read)
             yield batch
 
 

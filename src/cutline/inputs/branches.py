@@ -37,7 +37,8 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
                 column, (column.values < 0) | (column.values > 1), "value outside 0 to 1|values outside 0 to 1", ""
             )
 
-    found, first = {}, next(iter(known.values()))
+    found: dict[str, Array] = {}
+    first = next(iter(known.values()))
     for node in (node for node in tree.walk() if node.children):
         own = {
             child.name: known[child.name].values.astype(np.float64) for child in node.children if child.name in known
@@ -49,7 +50,8 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
         if (wrong := (rest < -0.01) | ((rest > 0.01) & (not lacking))).any():
             row = int(wrong.argmax())
             raise InputError(
-                f"at the split {node.title}, the probabilities of {first.locate(row)} sum to {1 - rest[row]:.6g}, not 1."
+                f"at the split {node.title}, the probabilities of "
+                f"{first.locate(row)} sum to {1 - rest[row]:.6g}, not 1."
             )
         found |= own | dict.fromkeys(lacking, rest.clip(0))
     return found

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, dense_codes, in_parallel, value_range
+from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, dense_codes, in_parallel, value_range
 from cutline.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Column:
         """Which rows have no value; None where all have one."""
         gaps = self.missing
         if self.values.dtype.kind == "f" and math.isnan(self.ends[0]):
-            nans = np.isnan(self.values).reshape(len(self), -1).any(axis=1)
+            nans = any_in_row(np.isnan(self.values))
             gaps = nans if gaps is None else gaps | nans
         return gaps if gaps is not None and gaps.any() else None
 
@@ -134,7 +134,7 @@ def _convert(values: Any, title: str) -> Column:
     if library == "scipy":
         return Column(title, values.toarray(order="F"))
     if isinstance(values, np.ma.MaskedArray):
-        masked = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
+        masked = any_in_row(np.ma.getmaskarray(values))
         return replace(_convert(values.data, title), missing=masked)
     if hasattr(values, "__array__"):
         return _from_numpy(np.asarray(values), title)

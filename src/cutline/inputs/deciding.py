@@ -61,7 +61,8 @@ def in_policy_order(policy: Policy, columns: Columns) -> Columns:
             found = list(own)
         if None in found:
             raise InputError(
-                f"the policy needs the score columns {listed(policy.columns, 8)}, but got {listed([column.name for column in own], 8)}."
+                f"the policy needs the score columns {listed(policy.columns, 8)}, but got "
+                f"{listed([column.name for column in own], 8)}."
             )
         own = [replace(column, key=None) for column in found if column is not None]
     return columns | {SCORE: own}

@@ -66,7 +66,8 @@ def tree_of(spec: Any) -> Node:
             return Node(str(name), tuple(node(leaf, [], depth + 1) for leaf in below))
         if not isinstance(below, Mapping):
             raise InputError(
-                f'in the hierarchy, "{name}" must hold a list of classes or another object, but holds {str(below)[:60]!r}.'
+                f'in the hierarchy, "{name}" must hold a list of classes or '
+                f"another object, but holds {str(below)[:60]!r}."
             )
         return Node(str(name), tuple(node(child, own, depth + 1) for child, own in below.items()))
 
@@ -87,6 +88,7 @@ def check_tree(tree: Node, classes: Sequence[Label]) -> None:
 def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> Array:
     """True classes down and decisions across, from a file, a frame, nested dicts, or a matrix in the classes' order."""
     limits.COST_MATRIX_CLASSES.check(len(classes))
+    across: list[Any]
     if isinstance(given, str | os.PathLike):
         table = open_table([given], [str(name) for name in classes], encoding=encoding)
         if Path(given).is_file():
@@ -134,4 +136,4 @@ def _order(names: Sequence[Any], classes: Sequence[Label], side: str) -> list[in
     if sorted(found) != list(range(len(classes))):
         wrong = [name for place, name in enumerate(classes) if found.count(place) != 1]
         raise InputError(f"the cost matrix needs exactly one {side} for {listed(wrong)}.")
-    return np.argsort(found).tolist()  # type: ignore[no-any-return]
+    return sorted(range(len(found)), key=found.__getitem__)

@@ -93,18 +93,21 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
         if len(groups) > 2:
             raise InputError(
                 f"{title} has the labels {listed([own[0] for own in groups.values()])}, but one score needs two. For "
-                f"a multiclass task give a score column for each class; else mend the labels and name {option('positive')}."
+                "a multiclass task give a score column for each class; else mend "
+                f"the labels and name {option('positive')}."
             )
         either = (
             "and either could be the positive one" if len(usual) == 2 else "which may or may not be the positive one"
         )
         raise InputError(
-            f"{title} has the labels {listed(sorted(usual, key=str))}, {either}.\nName it: {option('positive', usual[-1])}"
+            f"{title} has the labels {listed(sorted(usual, key=str))}, "
+            f"{either}.\nName it: {option('positive', usual[-1])}"
         )
     if wanted not in groups and len(groups) > 1 and positive is not None:
         known = [str(own[0]) for own in groups.values()]
         raise InputError(
-            f"{option('positive', positive)} is none of the labels in {title}: {listed(known)}.{suggestion(str(positive), known)}"
+            f"{option('positive', positive)} is none of the labels in {title}: "
+            f"{listed(known)}.{suggestion(str(positive), known)}"
         )
 
     name = groups[wanted][0] if wanted in groups else plain(positive) if positive is not None else 1

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, in_parallel
+from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
 from cutline.errors import InputError
 from cutline.inputs.column import Column, from_polars
 from cutline.inputs.files import parse_numbers
@@ -17,7 +17,7 @@ from cutline.wording import counted
 
 def refuse_rows(column: Column, rows: Array, what: str, remedy: str) -> NoReturn:
     """`what` is a noun, or its singular and plural with a bar between."""
-    bad = rows.reshape(len(rows), -1).any(axis=1).nonzero()[0]
+    bad = any_in_row(rows).nonzero()[0]
     first = column.locate(int(bad[0]))
     where = f"at {first}" if len(bad) == 1 else f"the first at {first}"
     raise InputError(f"{column.title} has {counted(len(bad), *what.split('|'))}, {where}. {remedy}".strip())

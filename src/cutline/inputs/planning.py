@@ -1,8 +1,8 @@
 """Which task the arguments describe, and which column is which class."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from itertools import takewhile
 from typing import Any
 
 from cutline import limits
@@ -73,7 +73,7 @@ def declared_classes(options: Options) -> list[Label] | None:
         return None
     if isinstance(given, str | set) or not isinstance(given, Iterable):
         raise InputError(f"{option('classes')} must be a list of classes in order, but is {type(given).__name__}.")
-    if hasattr(given, "__len__"):
+    if isinstance(given, Sized):
         limits.CLASSES.check(len(given))
     return [plain(name) for name in (given.tolist() if hasattr(given, "tolist") else given)]
 
@@ -84,7 +84,8 @@ def column_classes(shape: Shape, declared: Sequence[Label] | None) -> list[Label
         return None if shape.keys is None else list(shape.keys)
     if len(declared) != shape.width:
         raise InputError(
-            f"{option('classes')} names {counted(len(declared), 'class', 'classes')}, but there are {shape.width} columns."
+            f"{option('classes')} names "
+            f"{counted(len(declared), 'class', 'classes')}, but there are {shape.width} columns."
         )
     by_name = {str(name): name for name in declared}
     return [by_name[key] for key in shape.keys] if shape.keys and set(shape.keys) == set(by_name) else list(declared)
@@ -104,12 +105,13 @@ def _from_score_columns(survey: Survey, options: Options, scale: Scale, seen: Co
     coding = labels.class_coding(seen, classes, title, fault)
     if seen and not coding.places:
         raise InputError(
-            f"none of the labels in {title}, {listed(list(seen))}, has a score column: those stand for {listed(classes)}. "
+            f"none of the labels in {title}, {listed(list(seen))}, has a score "
+            f"column: those stand for {listed(classes)}. "
             f"Name each column's class with a pattern such as 'prob_*', or with {option('classes')}. {_COMPARE}"
         )
     # A class goes by the label's own value, so that the number 3 does not come back as the text "3".
-    for label, place in coding.places.items() if options.get("classes") is None else ():
-        classes[place] = label if str(label) == str(classes[place]) else classes[place]
+    for label, own in coding.places.items() if options.get("classes") is None else ():
+        classes[own] = label if str(label) == str(classes[own]) else classes[own]
     if shape.width == 2 and len(coding.places) == len(seen):
         if survey.unnormalised:
             raise InputError(
@@ -174,7 +176,7 @@ def _by_ending(keys: Sequence[str], classes: Sequence[Label]) -> dict[str, int]:
 
     def endings(names: Sequence[Any]) -> list[str]:
         texts = [spelling(name) for name in names]
-        shared = os.path.commonprefix(texts)
+        shared = "".join(letters[0] for letters in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False)))
         cut = max(shared.rfind(mark) for mark in "_ .-:") + 1
         return [text[cut:] for text in texts]
 

@@ -95,7 +95,7 @@ def _number(document: dict[str, Any], name: str, *, or_never: bool = True) -> An
 def _policy(document: dict[str, Any]) -> Policy:
     kind, label = _field(document, "rule", str), str | int | float
     binary = kind in ("threshold", "expected-loss")
-    positive = _field(document, "positive", label) if binary else None
+    positive: Any = _field(document, "positive", label) if binary else None
     if binary and "columns" not in document:
         columns, classes = [_field(document, "column", str)], [positive]
     else:

@@ -218,7 +218,8 @@ def _sample(columns: Columns, stakes: Array | None) -> Sample:
         lightest, heaviest = columns[WEIGHT][0].ends
         if not 1e-290 < heaviest < 1e290:
             raise InputError(
-                f"{columns[WEIGHT][0].title} has weights too far from 1 to be summed. Rescale them: no ratio will change."
+                f"{columns[WEIGHT][0].title} has weights too far from 1 to be "
+                "summed. Rescale them: no ratio will change."
             )
         # Equal weights leave the rows as good as unweighted ones, so exact methods still apply.
         sample = replace(sample, weighted=bool(lightest != heaviest), magnitude=magnitude_of(heaviest))

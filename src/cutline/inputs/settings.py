@@ -80,7 +80,8 @@ def settings_for(head: Rows, general: Settings, options: Options, threshold: Any
     settings = replace(general, probabilities=head.scale.gives_probabilities(*ends))
     if general.tree is not None and head.scores is not None and not settings.probabilities:
         raise InputError(
-            f"a hierarchy adds up probabilities, and these scores are not. If they are logits, add {option('logits', True)}."
+            "a hierarchy adds up probabilities, and these scores are not. If they "
+            f"are logits, add {option('logits', True)}."
         )
     if options.get("costs") is not None:
         settings = replace(settings, cost_matrix=cost_matrix(options["costs"], head.classes, options.get("encoding")))
@@ -104,7 +105,8 @@ def settings_for(head: Rows, general: Settings, options: Options, threshold: Any
     each = by_name(named, names, "label", default)
     if None in each and named:
         raise InputError(
-            f"these scores have no default threshold, so give one for {listed([n for n, t in zip(names, each, strict=True) if t is None])}."
+            "these scores have no default threshold, so give one for "
+            f"{listed([n for n, t in zip(names, each, strict=True) if t is None])}."
         )
     return replace(settings, threshold=None if named else default, thresholds=tuple(each), decides=None not in each)
 
@@ -152,7 +154,8 @@ def split_thresholds(tree: Node | None, common: float | None, named: Named) -> d
         return {}
     if tree is None:
         raise InputError(
-            f"a multiclass task takes the top score, with no threshold. For one class against the rest, add {option('positive')}."
+            "a multiclass task takes the top score, with no threshold. For one class "
+            f"against the rest, add {option('positive')}."
         )
     pairs = [[child.name for child in node.children] for node in tree.splits() if len(node.children) == 2]
     branches = [name for pair in pairs for name in pair]

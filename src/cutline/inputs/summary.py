@@ -83,7 +83,8 @@ def check_alike(first: Summary, second: Summary) -> None:
     if (first.origin.declared and not theirs <= ours) or (second.origin.declared and not ours <= theirs):
         what = "positive classes" if first.rows.task == "binary" else "classes"
         raise InputError(
-            f"these tallies cannot be added: their {what} differ ({listed(first.rows.classes)}; {listed(second.rows.classes)})."
+            f"these tallies cannot be added: their {what} differ "
+            f"({listed(first.rows.classes)}; {listed(second.rows.classes)})."
         )
 
 

@@ -79,7 +79,8 @@ def read_summary(path: str | os.PathLike[str]) -> Summary:
             header = parse_json(archive.read(_HEADER), f"the tally {path}")
             if header["format"] > FORMAT:
                 raise InputError(
-                    f"the tally {path} has format {header['format']}, newer than this cutline reads ({FORMAT}). Upgrade cutline."
+                    f"the tally {path} has format {header['format']}, newer than this "
+                    f"cutline reads ({FORMAT}). Upgrade cutline."
                 )
             _require(header["format"] == FORMAT, "its format is unknown")
             arrays = {

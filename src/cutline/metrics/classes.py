@@ -61,7 +61,7 @@ def support_slopes(values: Array, support_shares: Array, how: str) -> Array:
         return np.zeros(len(values))
     with np.errstate(all="ignore"):
         slopes = (values - mean_of(values, support_shares, how)) / support_shares[~np.isnan(values)].sum()
-    return np.nan_to_num(slopes)
+    return np.asarray(np.nan_to_num(slopes))
 
 
 def pooled(counts: Confusion) -> Confusion:
@@ -106,7 +106,7 @@ WHOLE_MATRIX = (over_all_classes(decisions.mcc), over_all_classes(decisions.kapp
     aliases=("hand_till", "auc_hand_till", "roc_auc_ovo"),
 )
 def roc_auc_hand_till(class_balanced_aucs: Array) -> Any:
-    """How well is each class told from each other one? It does not move with the classes' sizes (Hand and Till 2001)."""
+    """How well is each class told from each other one? The classes' sizes do not move it (Hand and Till 2001)."""
     return mean_of(class_balanced_aucs, class_balanced_aucs, "macro")
 
 

@@ -102,6 +102,16 @@ def average_precision(ranking: Ranking, max_fpr: float | None = None) -> Any:
     return _ratio(abs(ranking.positives - lost), ranking.positives)
 
 
+def average_precision_fall(ranking: Ranking, weight: float) -> float:
+    """By how much a negative of this weight, above all other rows, would lower average precision."""
+
+    def lost(steps: Steps) -> Any:
+        flagged = _flagged(steps)
+        return dot(steps.positives, steps.tp[:-1] / flagged * (weight / (flagged + weight)))
+
+    return float(sum(ranking.map(lost)) / ranking.positives)
+
+
 def average_precision_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Influence:
     """A row changes the precision at every positive that scores no higher than it does."""
 

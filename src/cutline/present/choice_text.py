@@ -32,7 +32,10 @@ def policy_text(policy: Policy, about: About) -> str:
     if isinstance(rule, ExpectedLoss):
         assert policy.costs is not None
         cost_fp, cost_fn = (cost if isinstance(cost, str) else amount(cost) for cost in policy.costs)
-        return f"Flag when p * {cost_fn} - (1 - p) * {cost_fp} >= {threshold_text(rule.threshold)}, where p is from {about.score}"
+        return (
+            f"Flag when p * {cost_fn} - (1 - p) * {cost_fp} >= "
+            f"{threshold_text(rule.threshold)}, where p is from {about.score}"
+        )
     if isinstance(rule, PerLabel):
         return f"Give each label when its score {policy.scale.operator} its own threshold"
     if isinstance(rule, LeastCost):
@@ -104,7 +107,8 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
         lines.append(f"The guarantee's price: {name} {here}, against {there} with --in-sample.")
     gains = []
     for other, gain in selection.gains.items():
-        if not isnan(gain):
+        # Beating a rule that breaks the bounds, or finding more than no flags do, tells nothing.
+        if not isnan(gain) and selection.options[other].qualifies and (other != "nothing" or name != "recall"):
             against = (
                 "flagging nothing"
                 if other == "nothing"
@@ -236,7 +240,9 @@ def check_outline(check: Check, about: About) -> Outline:
     headline = {
         "holds": f"Holds: this data shows every requirement to be met, with {sure}",
         "broken": f"Broken: this data shows a requirement to be missed, with {sure}",
-        "inconclusive": "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows would tell",
+        "inconclusive": (
+            "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows would tell"
+        ),
     }[check.status]
     order = ("broken", "inconclusive", "holds")
     tests = sorted(check.tests, key=lambda test: order.index(test.status))

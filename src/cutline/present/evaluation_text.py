@@ -198,7 +198,15 @@ def class_sections(evaluation: Evaluation, about: About) -> list[Section]:
         dense = np.zeros((len(table.names),) * 2)
         dense[matrix.truth, matrix.predicted] = matrix.weights
         rows = [
-            [name, *(f"{amount(count)} ({count / row.sum():.0%})" if count else "." for count in row)]
+            [
+                name,
+                *(
+                    f"{amount(count)} ({f'{count / row.sum():.0%}' if 200 * count > row.sum() else '<1%'})"
+                    if count
+                    else "."
+                    for count in row
+                ),
+            ]
             for name, row in zip(table.names, dense, strict=True)
         ]
         grid = Grid(["true \\ predicted", *table.names], rows, "l" + "r" * len(dense))

@@ -23,7 +23,7 @@ def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
         return UNDEFINED
     if abs(value) >= 1e15:
         return f"{value:.3g}"
-    return f"{value:{'+' if signed else ''}z,.{places}f}"
+    return f"{value:{'+' if signed and round(value, places) else ''}z,.{places}f}"
 
 
 def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:

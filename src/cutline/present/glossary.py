@@ -12,21 +12,25 @@ _CELLS = (
 )
 TERMS = {
     "threshold": (
-        "The score at which a row is flagged: score >= threshold. Raising it flags fewer rows, so false alarms fall and "
+        "The score at which a row is flagged: score >= threshold. Raising it "
+        "flags fewer rows, so false alarms fall and "
         "misses rise. 0.5 is right only for calibrated probabilities where both errors cost the same. `cutline choose` "
         "finds one for your goal."
     ),
     **dict.fromkeys(("tp", "fp", "tn", "fn", "confusion"), _CELLS),
     "roc": (
         "The ROC curve plots recall against the false positive rate as the threshold falls. The diagonal is chance and "
-        "the top left corner is perfect. The area under it is roc_auc, which compares models and never picks a threshold."
+        "the top left corner is perfect. The area under it is roc_auc, which "
+        "compares models and never picks a threshold."
     ),
     "pr": (
-        "The precision-recall curve plots precision against recall as the threshold falls. Chance is a flat line at the "
+        "The precision-recall curve plots precision against recall as the "
+        "threshold falls. Chance is a flat line at the "
         "share of positives. With rare positives it shows what the ROC curve hides. Its summary is average_precision."
     ),
     "macro": (
-        "A macro average takes the metric of each class and then their plain mean, so each class counts equally. Use it "
+        "A macro average takes the metric of each class and then their plain "
+        "mean, so each class counts equally. Use it "
         "when small classes matter as much as large ones. Compare micro and weighted."
     ),
     "micro": (
@@ -36,7 +40,8 @@ TERMS = {
     "weighted": "A weighted average is the mean of the classes' metrics, each counting by its number of true rows.",
     "binary": "Each row is positive or negative, and one score with a threshold decides which to call it.",
     "multiclass": (
-        "Each row has exactly one of several classes. Its probabilities sum to 1, and the top one usually decides. Give "
+        "Each row has exactly one of several classes. Its probabilities sum "
+        "to 1, and the top one usually decides. Give "
         "one label column and a score column for each class."
     ),
     "multilabel": (
@@ -47,13 +52,16 @@ TERMS = {
         "Classes nested in groups, as in 'A or B against C', then 'A against B'. Each split is judged on the rows that "
         "belong under it, which shows the level where errors arise."
     ),
-    "calibration": "Probabilities are calibrated when, of the rows given 0.3, three in ten are positive, and so at every level.",
+    "calibration": (
+        "Probabilities are calibrated when, of the rows given 0.3, three in ten are positive, and so at every level."
+    ),
     "prevalence": (
         "The share of rows that are positive, or base rate. Precision, accuracy, volume and cost move with it; recall, "
         "FPR and AUC do not. If your sample's differs from production's, give --prevalence."
     ),
     "interval": (
-        "A 95% interval is made so that, over many samples, 95% of such intervals hold the population's value. It covers "
+        "A 95% interval is made so that, over many samples, 95% of such "
+        "intervals hold the population's value. It covers "
         "the luck of the sample, and not drift or faulty labels."
     ),
     "guarantee": (
@@ -116,7 +124,8 @@ def explanation(name: str | None) -> Outline:
     record = lookup(name)
     if record is None:
         raise InputError(
-            f'"{name[:80]}" is no metric or term.{suggestion(name, [*METRICS, *TERMS]) or " `cutline explain` lists them."}'
+            f'"{name[:80]}" is no metric or '
+            f"term.{suggestion(name, [*METRICS, *TERMS]) or ' `cutline explain` lists them.'}"
         )
     rows = [
         ["formula", record.formula],

@@ -22,6 +22,7 @@ def resampled(
 ) -> Iterator[tuple[Array, Sample]]:
     """The general way: draws rows or whole clusters, and gives the entries that were drawn, with their new weights."""
     random, copies = np.random.default_rng(seed), sample.copies()
+    weights: Array
     for _ in tracked(range(resamples), "Resampling", resamples):
         if sample.units is not None:
             times = np.bincount(random.integers(sample.unit_count, size=sample.unit_count), minlength=sample.unit_count)

@@ -143,7 +143,7 @@ class Cells:
         if self.cross is None:
             return self.rows
         squares = np.einsum("kc,cd...,kd->k...", _CLASSES, self.cross, _CLASSES)
-        return np.divide(self._class_weights**2, np.where(squares > 0, squares, 1))
+        return np.asarray(np.divide(self._class_weights**2, np.where(squares > 0, squares, 1)))
 
     def reach(self, tail: float, involved: Any = slice(None)) -> Any:
         """How many standard errors an interval spans on each side. Few effective units widen it."""
@@ -167,7 +167,7 @@ class Cells:
 
     def _class_means(self, slopes: Array) -> Array:
         weighted = slopes * self._weights
-        return np.nan_to_num((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF]
+        return np.asarray(np.nan_to_num((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF])
 
     def centred(self, slopes: Array) -> Array:
         """A gradient as each cell's influence value."""

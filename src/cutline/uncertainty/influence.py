@@ -30,6 +30,8 @@ class Statistic(NamedTuple):
     variance: float = nan
     by_unit: Array | None = None
     """Each unit's influence, where the sample has units."""
+    fragility: float = 0.0
+    """How far one heavy row that the sample happened to miss would lower the value."""
 
 
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:

@@ -39,10 +39,12 @@ def _lowest_plausible_auc(sizes: Array, z: float) -> Array:
 def _widened(variance: Array, towards: Array, errors: Array) -> Array:
     """A variance taken from few errors is often far too small, so it leans on one that needs none."""
     lean = 3 / (3 + errors)
-    return np.maximum(variance, (1 - lean) * variance + lean * towards)
+    return np.asarray(np.maximum(variance, (1 - lean) * variance + lean * towards))
 
 
-def ranking_estimates(name: str, value: Array, variance: Array, cells: Cells, confidence: float) -> Estimates:
+def ranking_estimates(
+    name: str, value: Array, variance: Array, fragility: Array, cells: Cells, confidence: float
+) -> Estimates:
     tail = tail_of(confidence)
     reach, sizes = cells.reach(tail), cells.rows
     at_an_end = (value <= 0) | (value >= 1)
@@ -58,6 +60,7 @@ def ranking_estimates(name: str, value: Array, variance: Array, cells: Cells, co
             floor = tail ** (1 / cells.units[0])
         low, high = _on_logit_scale(value, reach * np.sqrt(wide))
     low = np.where(at_an_end, np.where(value > 0, floor, 0), low)
+    low = np.where(fragility > 0, np.maximum(0, value - np.hypot(value - low, fragility)), low)
     high = np.where(at_an_end, np.where(value > 0, 1, 1 - floor), high)
     enough = sizes.min(axis=0) > 1 + 1e-9
     low = np.where(enough & ~np.isnan(reach), low, np.nan)
@@ -84,6 +87,9 @@ def mean_estimates(record: Metric, value: Any, variance: Any, cells: Cells, conf
             )
             method = "influence values, binomial on effective rows"
         elif np.isfinite(least):
+            # A few large terms make most of such a sum, so its variance is itself loosely known. This is the first
+            # term of Student's t, with half as many degrees of freedom as the sum has effective terms.
+            margin = margin * (1 + (normal_quantile(tail) ** 2 + 1) / 2 * np.minimum((error / value) ** 2, 0.25))
             low, high = value * np.exp(-margin / value), value * np.exp(margin / value)
             method = "influence values, log scale"
         else:
@@ -113,4 +119,4 @@ def average_estimates(
         excess = np.maximum(0, (own - centre) ** 2 - counted)
         ends.append(np.clip(value + side * np.sqrt(joint + (shares**2 * excess).sum()), *record.range))
     method = "influence values, widened for small classes"
-    return Estimates(value, *ends, np.sqrt(variance), method, confidence, record.undefined, TWO_ROWS)
+    return Estimates(value, ends[0], ends[1], np.sqrt(variance), method, confidence, record.undefined, TWO_ROWS)

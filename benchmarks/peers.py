@@ -1,0 +1,302 @@
+"""Times cutline beside its peers in one run, checks that the answers agree, and fills docs/performance.md.
+
+    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes]
+
+cutline's times include its input checks. Each peer is handed its own best input, made before the clock starts.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import tracemalloc
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import polars_ds
+import rapidstats
+import scors
+from pages import fill, table
+from sklearn import metrics
+from timing import binary, cutline, duration, guesses, machine, multiclass, multilabel, run, timed
+
+import cutline as cl
+
+LARGE = 10_000_000
+HEADERS = ["Work", "cutline", "Against", "Its time", "Speed-up", "Target"]
+
+
+def row(title, ours, name, theirs, target):
+    verdict = "" if theirs / ours >= target else ", **missed**"
+    line = [title, duration(ours), name, duration(theirs), f"{theirs / ours:.1f}x", f"{target:g}x{verdict}"]
+    print(*line, sep=" | ", file=sys.stderr, flush=True)
+    return line
+
+
+def limit_row(title, ours, name, base, most):
+    verdict = "" if ours / base <= most else ", **missed**"
+    line = [
+        title,
+        duration(ours),
+        name,
+        duration(base),
+        f"{ours / base:.1f} times the cost",
+        f"at most {most:g}{verdict}",
+    ]
+    print(*line, sep=" | ", file=sys.stderr, flush=True)
+    return line
+
+
+def race(title, ours, peers, target, tolerance=1e-6):
+    """Against the fastest peer. One that gives another answer is named, and still counts."""
+    seconds, answer = timed(ours)
+    times, others = {}, []
+    for name, work in peers.items():
+        times[name], theirs = timed(work, budget=0.6)
+        if not np.allclose(answer, theirs, rtol=0, atol=tolerance):
+            others.append(f"{name} is off by {np.abs(np.subtract(answer, theirs)).max():.0e}")
+    if len(others) == len(peers):
+        raise SystemExit(f"{title}: no peer agrees with {answer}: {others}")
+    fastest = min(times, key=times.get)
+    return row(title, seconds, fastest + "".join(f"; {other}" for other in others), times[fastest], target)
+
+
+def auc_peers(label, score, *, with_sklearn=False):
+    truth, frame = label.astype(bool), pl.DataFrame({"y": label.astype(np.uint32), "s": score})
+    return {
+        "scors": partial(scors.roc_auc, truth, score),
+        "rapidstats": partial(rapidstats.metrics.roc_auc, truth, score),
+        "polars-ds": lambda: frame.select(polars_ds.query_roc_auc("y", "s")).item(),
+    } | ({"scikit-learn": partial(metrics.roc_auc_score, label, score)} if with_sklearn else {})
+
+
+def ranking():
+    for shape, dtype, share in product(("continuous", "tied", "signed"), ("float64", "float32"), (0.5, 0.01)):
+        label, score = binary(LARGE, share, shape, dtype)
+        title, truth = f"{shape} {dtype}, {share:.0%} positive", label.astype(bool)
+        # scikit-learn is never the fastest, so it runs only where it settles which answer is right.
+        referee = share == 0.5 and dtype == "float64"
+        yield race(
+            f"`roc_auc`, {title}", partial(cl.roc_auc, truth, score), auc_peers(label, score, with_sklearn=referee), 8
+        )
+        frame = pl.DataFrame({"y": label.astype(np.uint32), "s": score})
+        peers = {
+            "scors": partial(scors.average_precision, truth, score),
+            "rapidstats": partial(rapidstats.metrics.average_precision, truth, score),
+            "polars-ds": lambda frame=frame: frame.select(polars_ds.query_binary_metrics("y", "s")).item()[
+                "average_precision"
+            ],
+        } | (
+            {"scikit-learn": partial(metrics.average_precision_score, label, score)}
+            if referee or shape == "tied"
+            else {}
+        )
+        yield race(f"`average_precision`, {title}", partial(cl.average_precision, truth, score), peers, 8)
+
+
+def single():
+    for dtype in ("float64", "float32"):
+        label, score = binary(LARGE, dtype=dtype)
+        truth, weight = label.astype(bool), np.random.default_rng(1).random(LARGE) + 0.5
+        peers = {
+            "scors": partial(scors.roc_auc, truth, score, weights=weight.astype(dtype)),
+            "rapidstats": partial(rapidstats.metrics.roc_auc, truth, score, weight),
+        }
+        yield race(f"Weighted `roc_auc`, 10M {dtype}", partial(cl.roc_auc, truth, score, weight=weight), peers, 2)
+
+    label, score = binary(LARGE)
+    truth, frame = label.astype(bool), pl.DataFrame({"y": label.astype(bool), "s": score})
+    peers = {
+        "rapidstats": lambda: rapidstats.metrics.confusion_matrix(truth, score >= 0.5).tp,
+        "polars-ds": lambda: frame.select(polars_ds.query_confusion_matrix("y", "s", 0.5)).item()["tp"],
+        "scikit-learn": lambda: metrics.confusion_matrix(truth, score >= 0.5)[1, 1],
+    }
+    yield race("`confusion`, 10M", lambda: cl.confusion(truth, score, threshold=0.5).tp, peers, 5)
+
+    label, score = binary(1000)
+    ours, peers = partial(cl.roc_auc, label, score), auc_peers(label, score, with_sklearn=True)
+    yield race("`roc_auc`, 1,000 rows", ours, {"scikit-learn": peers["scikit-learn"]}, 20)
+    yield race("The same (an aim, not a floor)", ours, {"scors": peers["scors"]}, 1)
+
+    for share, target in ((0.5, 10), (0.02, 50)):
+        label, score = binary(100_000, share)
+
+        def ours(label=label, score=score):
+            interval = cl.bootstrap(label, score, "roc_auc", resamples=1000)
+            return interval.low, interval.high
+
+        def theirs(label=label, score=score):
+            return rapidstats.Bootstrap(1000, seed=0).roc_auc(label.astype(bool), score)[::2]
+
+        yield race(
+            f"`bootstrap` of AUC, 1,000 x 100k, {share:.0%} positive", ours, {"rapidstats": theirs}, target, 2e-3
+        )
+
+
+def whole():
+    for share, dtype in ((0.5, "float64"), (0.5, "float32"), (0.01, "float64")):
+        label, score = binary(LARGE, share, dtype=dtype)
+
+        def ours(label=label, score=score):
+            return cl.evaluate(label, score).to_dict()["metrics"]["roc_auc"]["value"]
+
+        title = f"`evaluate(...).to_dict()`, 10M {dtype}, {share:.0%} positive"
+        yield race(title, ours, {"scikit-learn's AUC": partial(metrics.roc_auc_score, label, score)}, 4)
+        yield race("The same, against a bare AUC (an aim)", ours, auc_peers(label, score), 1)
+        truth = label.astype(bool)
+        tracemalloc.start()
+        ours(truth)
+        extra = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        size = truth.nbytes + score.nbytes
+        yield [
+            "Its extra memory, with boolean labels",
+            f"{extra / 1e6:.0f} MB",
+            "the input",
+            f"{size / 1e6:.0f} MB",
+            f"{extra / size:.1f} times the size",
+            "under 5" + ", **missed**" * (extra >= 5 * size),
+        ]
+    small = partial(ours, *binary(2000, 0.2))
+    yield row("`evaluate(...).to_dict()`, 2,000 rows", timed(small)[0], "a fixed limit", 0.01, 1)
+
+
+SCRIPT = """
+import sys, pandas
+from sklearn import metrics
+frame = pandas.read_csv(sys.argv[1])
+y, p = frame["y"], frame["p"]
+for metric in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss, metrics.log_loss):
+    print(metric(y, p))
+print(metrics.confusion_matrix(y, p >= 0.5))
+"""
+
+
+def command_line():
+    with tempfile.TemporaryDirectory() as folder:
+        large, small, report = (Path(folder) / name for name in ("large.csv", "small.csv", "report.html"))
+        pl.DataFrame(binary(LARGE), ["y", "p"]).write_csv(large)
+        pl.DataFrame(binary(2000, 0.2), ["y", "p"]).write_csv(small)
+
+        def best(path, *more, runs=3):
+            return min(cutline("evaluate", path, "--label", "y", "--score", "p", *more) for _ in range(runs))
+
+        ours, _, output = best(large, "--json")
+        theirs, _, answers = run(sys.executable, "-c", SCRIPT, large)
+        found = [
+            json.loads(output)["metrics"][name]["value"]
+            for name in ("roc_auc", "average_precision", "brier", "log_loss")
+        ]
+        if not np.allclose(found, [float(line) for line in answers.splitlines()[:4]], rtol=0, atol=1e-9):
+            raise SystemExit(f"the command gave {found}, and the script {answers}")
+        yield row("`cutline evaluate`, 10M-row CSV", ours, "pandas and scikit-learn", theirs, 3)
+        importing = min(run(sys.executable, "-c", "import sklearn.metrics")[0] for _ in range(5))
+        yield row("`cutline evaluate`, 2,000-row CSV", best(small, runs=5)[0], "`import sklearn.metrics`", importing, 1)
+        added = best(large, "--json", "--report", report)[0] - ours
+        yield row(
+            f"What `--report` adds at 10M rows ({report.stat().st_size / 1e6:.2f} MB; limit 1.5)",
+            added,
+            "a fixed limit",
+            2,
+            1,
+        )
+
+
+def comparing():
+    for share in (0.5, 0.01):
+        label, old = binary(LARGE // 2, share)
+        new, random = old ** np.random.default_rng(1).uniform(0.8, 1.2, len(old)), np.random.default_rng(2)
+
+        def ours(label=label, old=old, new=new):
+            return cl.compare(label, {"old": old, "new": new}).to_dict()["differences"]["new"]["roc_auc"]["value"]
+
+        def theirs(label=label, old=old, new=new):
+            return metrics.roc_auc_score(label, new) - metrics.roc_auc_score(label, old)
+
+        yield race(f"`compare`, 5M, {share:.0%} positive", ours, {"two scikit-learn AUCs": theirs}, 1)
+        for rows in (len(label), 2000):
+            own = (label, old) if rows == len(label) else binary(rows, max(share, 0.05))
+
+            def evaluate(own=own, **options):
+                return timed(lambda: cl.evaluate(*own, **options).to_dict(), budget=2)[0]
+
+            plain, size = evaluate(), f"{rows:,} rows, {own[0].mean():.0%} positive"
+            yield limit_row(
+                f"Clusters of 8, {size}",
+                evaluate(cluster=random.integers(rows // 8, size=rows)),
+                "no clusters",
+                plain,
+                3,
+            )
+            if rows > 2000:
+                yield limit_row(
+                    f"1,000 slices, {size}", evaluate(by=random.integers(1000, size=rows)), "no slices", plain, 3
+                )
+
+
+def choosing():
+    goals = {"best F1": {}, "`fpr<=0.01`": {"require": "fpr<=0.01"}, "`precision>=0.5`": {"require": "precision>=0.5"}}
+    large, small = binary(LARGE, 0.01), binary(5000, 0.2)
+    theirs = timed(partial(metrics.precision_recall_curve, *large))[0]
+    for title, goal in goals.items():
+        yield row(
+            f"`choose`, {title}, 10M, 1% positive",
+            timed(lambda goal=goal: cl.choose(*large, **goal).to_dict())[0],
+            "`precision_recall_curve`",
+            theirs,
+            1,
+        )
+        yield row(
+            f"`choose`, {title}, 5,000 rows",
+            timed(lambda goal=goal: cl.choose(*small, **goal).to_dict())[0],
+            "a fixed limit",
+            0.1,
+            1,
+        )
+
+
+def classes():
+    label, scores = multiclass(1_000_000, 10)
+    ours = partial(cl.roc_auc, label, scores, classes=range(10))
+    columns = [(label == index, np.ascontiguousarray(scores[:, index])) for index in range(10)]
+    title = "One-vs-rest `roc_auc`, 1M x 10"
+    yield race(title, ours, {"a loop over scors": lambda: np.mean([scors.roc_auc(*column) for column in columns])}, 4)
+    yield race(title, ours, {"scikit-learn": partial(metrics.roc_auc_score, label, scores, multi_class="ovr")}, 20)
+
+    def macro(name, *arguments, **options):
+        return cl.evaluate(*arguments, **options).to_dict()["metrics"][name]["value"]
+
+    def report(*arguments):
+        return metrics.classification_report(*arguments, output_dict=True)["macro avg"]["f1-score"]
+
+    label = np.random.default_rng(0).integers(10, size=LARGE)
+    guess, names = guesses(label, 10), np.array([f"class_{index}" for index in range(10)])
+    for kind, pair, target in (("integer", (label, guess), 30), ("text", (names[label], names[guess]), 10)):
+        ours = partial(macro, "f1_macro", pair[0], predicted=pair[1])
+        yield race(f"Hard labels, 10M, {kind}", ours, {"`classification_report`": partial(report, *pair)}, target)
+    for title, pair, options in (
+        ("50,000 x 1,000 probabilities", multiclass(50_000, 1000), {"multi_class": "ovr"}),
+        ("200,000 x 100 multilabel", multilabel(200_000, 100), {}),
+    ):
+        theirs = {"scikit-learn's macro AUC": partial(metrics.roc_auc_score, *pair, **options)}
+        yield race(f"`evaluate`, {title}", partial(macro, "roc_auc_macro", *pair), theirs, 3)
+
+
+def main():
+    groups = {group.__name__: group for group in (ranking, single, whole, command_line, comparing, choosing, classes)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("groups", nargs="*", default=list(groups))
+    parser.add_argument("--write", action="store_true", help="fill docs/performance.md")
+    arguments = parser.parse_args()
+    for name in arguments.groups:
+        text = table(HEADERS, list(groups[name]()))
+        if arguments.write:
+            fill("performance.md", name, text)
+            fill("performance.md", "machine", machine("scikit-learn", "scors", "rapidstats", "polars-ds"))
+
+
+if __name__ == "__main__":
+    main()
