@@ -25,12 +25,10 @@ def extreme_orders(steps: Steps, blurred: Array) -> tuple[Ranking, Ranking]:
 
 def hard_bounds(tally: Tally, ranking: Ranking, max_fpr: float | None, fit: Calibration | None) -> Bounds:
     """Empty where the tally is exact."""
-    if tally.floors is None or not (tally.positives and tally.negatives):
+    if not tally.hides_positives or not (tally.positives and tally.negatives):
         return {}
     lookup = Lookup.of(tally, ranking)
     steps, blurred = lookup.steps, lookup.blurred
-    if not blurred.any():
-        return {}
     best, worst = extreme_orders(steps, blurred)
 
     def between(value_of: Callable[[Ranking], float]) -> tuple[float, float]:

@@ -181,7 +181,8 @@ def _refuse(failures: dict[str, str], kind: str) -> None:
     if failures:
         name, why = next(iter(failures.items()))
         others = f"\nThe goal also fails for {listed(list(failures)[1:], 20)}." if len(failures) > 1 else ""
-        raise Infeasible(f'For the {kind} "{name}": {why}{others}')
+        remedy = " Loosen it or, for labels, leave those out." if others else ""
+        raise Infeasible(f'The goal fails for the {kind} "{name}".\n{why}{others}{remedy}')
 
 
 def _expected_averages(evaluation: Evaluation, trials: list[Trials]) -> dict[str, Estimate]:

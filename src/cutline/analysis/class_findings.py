@@ -105,11 +105,12 @@ def _confused_pairs(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
 
 def _micro_macro_gap(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
     micro, macro = evaluation.metrics.get("f1_micro"), evaluation.metrics.get("f1_macro")
+    kind, kinds = ("class", "classes") if evaluation.task == "multiclass" else ("label", "labels")
     if micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low:
         yield Finding(
             "micro-macro-gap",
-            f"Micro F1 is {micro.value:.2f} but macro F1 is {macro.value:.2f}: the large classes hide the small ones. "
-            "Quote micro for how the rows fare as a whole, and macro if each class matters as much as any other.",
+            f"Micro F1 is {micro.value:.2f} but macro F1 is {macro.value:.2f}: the common {kinds} hide the rare ones. "
+            f"Quote micro for how the rows fare as a whole, and macro if each {kind} matters as much as any other.",
         )
 
 

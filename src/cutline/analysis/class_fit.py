@@ -70,20 +70,25 @@ class ClassFit:
     def _kept_slopes(self) -> list[tuple[str, Array]]:
         return list(self._each_slope())
 
-    def decision_values(self, rows: Rows) -> dict[str, Array]:
+    def decision_means(self, rows: Rows) -> dict[str, Array]:
         """For rows that carry their decisions."""
+        if not self.multiclass:
+            own = row_confusions(rows)
+            return {record.name: record.function(own) for record in (classes.hamming_loss, classes.subset_accuracy)}
+        values = {"accuracy": rows.truth == rows.predicted}
+        if self.settings.cost_matrix is not None:
+            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * self.counted.whole.counts.total
+        return values
+
+    def decision_values(self, rows: Rows) -> dict[str, Array]:
         assert rows.predicted is not None
-        truth, predicted, values = rows.truth, rows.predicted, {}
+        truth, predicted, values = rows.truth, rows.predicted, self.decision_means(rows)
         slopes: Iterable[tuple[str, Array]]
         if self.multiclass:
-            right = values["accuracy"] = truth == predicted
-            if self.settings.cost_matrix is not None:
-                values["cost"] = self.settings.cost_matrix[truth, predicted] * self.counted.whole.counts.total
+            right = values["accuracy"]
             slopes = self._kept_slopes if len(rows.classes) <= _MOST_CLASSES_TO_KEEP else self._each_slope()
             values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
         else:
-            own = row_confusions(rows)
-            values |= {record.name: record.function(own) for record in (classes.hamming_loss, classes.subset_accuracy)}
             names, tables = zip(*self._kept_slopes, strict=True)
             tp, fp, fn = np.array(tables).transpose(1, 0, 2)
             sums = (tp - fp - fn) @ (truth & predicted).T + fn @ truth.T + fp @ predicted.T
@@ -94,9 +99,9 @@ class ClassFit:
         return values
 
     def score_values(self, rows: Rows) -> dict[str, Array]:
-        if self.ranks is None or rows.scores is None:
+        if rows.scores is None:
             return {}
-        values = self.ranks.influences(rows)
+        values = self.ranks.influences(rows) if self.ranks else {}
         if not self.multiclass:
             ranks = label_ranks(rows)
             return values | {record.name: record.function(ranks) for record in classes.LABEL_RANKING}
@@ -153,10 +158,10 @@ def _moments(fits: dict[Group, ClassFit], group: Group, rows: Rows) -> dict[tupl
     return fits[group].moments(rows)
 
 
-def fit_classes(source: Source, settings: Settings) -> dict[Group, ClassFit]:
+def fit_classes(source: Source, settings: Settings, *, with_ranks: bool = True) -> dict[Group, ClassFit]:
     head = source.head
     counted = source.total(partial(_count, settings))
-    ranks = {} if head.scores is None else fit_ranks(source, settings, counted)
+    ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, counted)
     multiclass = head.task == "multiclass"
     distributions = has_distributions(head, settings)
     return {

@@ -1,4 +1,4 @@
-"""The bootstrap of a named metric, each kind by its quickest route."""
+"""One named metric and its bootstrap, each kind by its quickest route."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,12 +7,15 @@ import numpy as np
 
 from cutline.analysis import calibration
 from cutline.analysis.binary import measure
-from cutline.analysis.class_fit import fit_classes, statistics_of
+from cutline.analysis.class_counts import decided
+from cutline.analysis.class_fit import fit_classes
 from cutline.analysis.records import Settings
 from cutline.analysis.source import WHOLE, InMemory, Tallied
 from cutline.counts.rows import Rows
 from cutline.counts.tally import Tally
 from cutline.errors import InputError, option
+from cutline.metrics.catalogue import find
+from cutline.metrics.classes import LABEL_RANKING, average
 from cutline.metrics.decisions import compute
 from cutline.metrics.probabilities import PER_ROW
 from cutline.metrics.record import Metric
@@ -38,14 +41,23 @@ def _of_tally(record: Metric, settings: Settings, tally: Tally) -> float:
 
 
 def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
-    source = InMemory(rows if record.needs != "decisions" or rows.predicted is None else replace(rows, scores=None))
-    fits = fit_classes(source, settings)
-    if record.name in fits[WHOLE].values:
-        return fits[WHOLE].values[record.name]
-    statistics = statistics_of(source, fits)[WHOLE]
-    if record.name not in statistics:
+    source = InMemory(rows)
+    with_ranks = record.needs == "ranking" or record.name in ("roc_auc_hand_till", "ece")
+    fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]
+    if record.needs == "decisions" and record.average and settings.decides:
+        return float(average(find(record.base or ""), fit.counted.cells.counts, record.average))
+    if record.name in ("accuracy", "hamming_loss", "subset_accuracy", "cost") and settings.decides:
+        rows = decided(rows, settings).rows
+        values = fit.decision_means(rows)
+    elif record.needs == "probabilities" or record in LABEL_RANKING or record.name.startswith("top_"):
+        values = replace(fit, ranks=None).score_values(rows)
+    else:
+        values = {}
+    if record.name in values:
+        return float(np.average(values[record.name], weights=rows.sample.weights))
+    if record.name not in fit.values:
         raise InputError(f"this {rows.task} task has no metric {record.name}. cl.evaluate shows those that it has.")
-    return statistics[record.name].value
+    return fit.values[record.name]
 
 
 def _lacking(record: Metric, rows: Rows, settings: Settings) -> str | None:
@@ -65,20 +77,31 @@ def _lacking(record: Metric, rows: Rows, settings: Settings) -> str | None:
     )
 
 
+def _tally_for(source: InMemory, record: Metric, settings: Settings) -> Tally:
+    rows = source.head
+    if lacking := _lacking(record, rows, settings):
+        raise InputError(f"{record.name} needs {lacking}.")
+    return rows.decision_tally() if record.needs == "decisions" and rows.predicted is not None else source.whole_tally
+
+
+def metric_value(source: InMemory, record: Metric, settings: Settings) -> float:
+    """One metric with no interval."""
+    if source.head.task == "binary":
+        return _of_tally(record, settings, _tally_for(source, record, settings))
+    return _of_classes(record, settings, source.groups[WHOLE])
+
+
 def resampled_metric(source: InMemory, record: Metric, settings: Settings, resamples: int) -> Estimate:
-    rows, seed = source.head, settings.seed
+    rows, seed, value = source.head, settings.seed, metric_value(source, record, settings)
     if rows.task != "binary":
         rows = source.groups[WHOLE]
-        value = _of_classes(record, settings, rows)
         drawn = resampled(rows.sample, len(rows), None, resamples, seed)
         values = np.array(
             [_of_classes(record, settings, replace(rows.subset(kept), sample=sample)) for kept, sample in drawn]
         )
         return percentile_estimate(value, values, settings.confidence, record.undefined)
 
-    if lacking := _lacking(record, rows, settings):
-        raise InputError(f"{record.name} needs {lacking}.")
-    tally = rows.decision_tally() if record.needs == "decisions" and rows.predicted is not None else source.whole_tally
+    tally = _tally_for(source, record, settings)
     alike = tally.sample.heft is None and tally.sample.units is None and tally.sample.stakes is None
     if alike and record.needs == "decisions":
         counts = tally.at(1 if tally.scale.hard else settings.threshold).priced(settings.costs)
@@ -90,4 +113,4 @@ def resampled_metric(source: InMemory, record: Metric, settings: Settings, resam
         values = resample_steps(steps, partial(record.function, max_fpr=settings.max_fpr), resamples, seed)
     else:
         values = resample_tallies(tally, partial(_of_tally, record, settings), resamples, seed)
-    return percentile_estimate(_of_tally(record, settings, tally), values, settings.confidence, record.undefined)
+    return percentile_estimate(value, values, settings.confidence, record.undefined)

@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
-
 from cutline.analysis import choice, records
 from cutline.analysis.checking import check_policy
-from cutline.analysis.records import Finding, Settings
-from cutline.analysis.selection import find_threshold
+from cutline.analysis.records import Settings
 from cutline.api.keywords import takes
 from cutline.api.opening import Opened, about, open_source
 from cutline.api.policy import Policy
@@ -17,7 +14,7 @@ from cutline.api.results import Check, Choice
 from cutline.counts.tally import Tally
 from cutline.decisions import policy as rules
 from cutline.decisions.goal import Goal
-from cutline.decisions.search import gaps_that_could_win
+from cutline.engines.refining import choose_streamed
 from cutline.engines.streamed import Streamed
 from cutline.errors import InputError, option
 from cutline.inputs import values
@@ -93,9 +90,9 @@ def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
     if head.task == "multilabel":
         return choice.choose_per_label(source, goal, settings)
     if head.task == "binary":
-        if isinstance(source, Streamed):
-            return _choose_streamed(source, goal, settings)
         _needs_both_classes(source.whole_tally)
+        if isinstance(source, Streamed):
+            return choose_streamed(source, goal, settings)
         return choice.choose_binary(source, goal, settings, by_expected_loss=by_expected_loss)
     if settings.cost_matrix is not None:
         for name in GoalOptions.__annotations__:
@@ -112,6 +109,10 @@ def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
             f"{option('costs')}, one class to flag with "
             f"{option('positive')}, or a tree with {option('hierarchy')}."
         )
+    if all(len(node.children) != 2 for node in settings.tree.splits()):
+        raise InputError(
+            f"the hierarchy has no two-way split, so it has no threshold to choose. Try {option('costs')}."
+        )
     if head.costs is not None:
         raise InputError("in a hierarchy, the costs must be numbers.")
     return choice.choose_top_down(head, goal, settings)
@@ -123,26 +124,6 @@ def _needs_both_classes(tally: Tally) -> None:
             "choosing a threshold needs rows of both classes, and there are no "
             f"{'negatives' if tally.positives else 'positives'}."
         )
-
-
-def _choose_streamed(source: Streamed, goal: Goal, settings: Settings) -> choice.Chosen:
-    _needs_both_classes(source.whole_tally)
-    found = find_threshold(source.whole_tally, goal, settings.costs)
-    aims = ((goal, found.place), (replace(goal, in_sample=True), found.in_sample_place))
-    gaps = np.unique(np.concatenate([gaps_that_could_win(found.search, aim, place, found.seen) for aim, place in aims]))
-    tally, starts = found.search.tally, found.search.starts[gaps]
-    exact = not len(gaps) or source.open_gaps(tally.lowest_scores(starts), tally.codec.scores(tally.keys[starts]))
-    chosen = choice.choose_threshold(source, source.whole_tally, goal, settings, source.keep_exact)
-    if exact:
-        return chosen
-    message = (
-        "Too many scores lie near the optimum to try each. This is the best of a sample of them; its counts are exact."
-    )
-    return chosen._replace(
-        evaluation=replace(
-            chosen.evaluation, findings=(Finding("sampled-search", message), *chosen.evaluation.findings)
-        )
-    )
 
 
 def _rounded(value: float) -> float | None:

@@ -80,8 +80,12 @@ def with_progress_bar(items: Iterable[Any], description: str, total: int | None)
             yield item
             continue
         from rich.console import Console
-        from rich.progress import track
+        from rich.progress import Progress
 
         console = Console(stderr=True)
-        rest = chain([item], remaining)
-        yield from track(rest, description, total, completed=done, console=console, transient=console.is_terminal)
+        with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
+            task = bar.add_task(description, total=total, completed=done)
+            for later in chain([item], remaining):
+                yield later
+                bar.advance(task)
+            bar.update(task, total=bar.tasks[0].completed)

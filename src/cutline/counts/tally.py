@@ -72,6 +72,11 @@ class Tally:
         return self.scale.gives_probabilities(self.score(0), self.score(-1))
 
     @property
+    def hides_positives(self) -> bool:
+        """Whether any positive lies in a gap, with its exact score unknown."""
+        return self.floors is not None and bool((self.labels() & (self.floors < self.codec.scores(self.keys))).any())
+
+    @property
     def positives(self) -> float:
         return float(self._beyond[0][0])
 

@@ -111,15 +111,3 @@ def _roundings(target: Fraction, size: Fraction, gap: Fraction, to_whole: Callab
     units = (Fraction(10) ** place for place in range(min(place_of(size) + 1, 307), place_of(gap) - 12, -1))
     values = (to_whole(target / unit) * unit for unit in units)
     return [int(value) if value.denominator == 1 and 2**53 < abs(value) < 2**63 else float(value) for value in values]
-
-
-def gaps_that_could_win(search: Search, goal: Goal, place: int, seen: Cells) -> Array:
-    """In a streamed tally, the gaps that could hide a better threshold than the one at `place`."""
-    tally, counts, starts = search.tally, search.counts, search.starts[:-1]
-    blurred = tally.lowest_scores(starts) < tally.codec.scores(tally.keys[starts])
-    # At best, a cut inside a gap takes all its positives and none of its negatives.
-    ideal = replace(counts, fp=np.append(counts.fp[1:], 0), tn=np.append(counts.tn[1:], counts.tn[-1]))
-    hopeful = (permitted(goal, ideal, seen) & (goal.merit(ideal) >= goal.merit(counts.pick(place))))[:-1]
-    hopeful[max(place - 1, 0) : place + 1] = True
-    has_positives = counts.tp[:-1] > counts.tp[1:]
-    return np.asarray((blurred & hopeful & (has_positives | goal.can_gain_from_false_alarms)).nonzero()[0])

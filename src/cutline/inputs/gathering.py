@@ -1,6 +1,7 @@
 """Finding the columns that a call names or passes, and leaving out only the rows that it asks to."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -259,6 +260,8 @@ def cleaned(columns: Columns, options: Options) -> tuple[Columns, int]:
         if (absent := column.absent()) is not None:
             if not options.get("drop_missing"):
                 remedy = f"Fill them in, or leave those rows out with {option('drop_missing', True)}."
+                if any(isinstance(level, str) and re.search("[;|,]", level) for level in (column.levels or [])[:200]):
+                    remedy += f" If it holds lists of tags, name their separator with {option('tags')}."
                 refuse_rows(column, absent, "missing value", options.get("missing_remedy", remedy))
             gaps = absent if gaps is None else gaps | absent
     if gaps is not None:

@@ -1,5 +1,6 @@
 """Which task the arguments describe, and which column is which class."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from itertools import takewhile
@@ -102,6 +103,8 @@ def _from_score_columns(survey: Survey, options: Options, scale: Scale, seen: Co
             f"{option('classes')}model.classes_." + f" {_COMPARE}" * (shape.width == 2)
         )
     fault = f"No score column is for that class; they are for {listed(classes, 8)}."
+    if any(isinstance(label, str) and re.search("[;|,]", label) for label in seen):
+        fault += f" If the column holds lists of tags, name their separator with {option('tags')}."
     coding = labels.class_coding(seen, classes, title, fault)
     if seen and not coding.places:
         raise InputError(

@@ -11,7 +11,7 @@ from cutline.counts.arrays import Array, value_range
 from cutline.counts.rows import Rows
 from cutline.counts.sample import joined
 from cutline.counts.tally import Tally
-from cutline.errors import InputError
+from cutline.errors import InputError, option
 from cutline.inputs.labels import seen_classes, spelling
 from cutline.inputs.numbers import common_type, storage_type
 from cutline.inputs.reader import Plan
@@ -27,6 +27,8 @@ class Origin:
     labels: tuple[str, ...]
     logits: bool
     declared: bool = True
+    negative: str | None = None
+    """A binary task's other label, where one was seen."""
 
     @staticmethod
     def of(plan: Plan) -> "Origin":
@@ -34,7 +36,13 @@ class Origin:
         fallback = ["score"] if len(plan.classes) == 1 else [str(name) for name in plan.classes]
         columns = tuple(name or own for name, own in zip(score.names, fallback, strict=True)) if score else ()
         in_order = [label.names[place] for place in plan.orders.get("label", range(label.width))]
-        return Origin(plan.classes, columns, tuple(name for name in in_order if name), plan.scale.logits, plan.declared)
+        others = [
+            str(name)
+            for name, place in plan.coding.places.items()
+            if not place and len(plan.classes) == 1 and plan.task == "binary"
+        ]
+        labels = tuple(name for name in in_order if name)
+        return Origin(plan.classes, columns, labels, plan.scale.logits, plan.declared, next(iter(others), None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +85,12 @@ def check_alike(first: Summary, second: Summary) -> None:
 
     for (name, one), other in zip(traits(first).items(), traits(second).values(), strict=True):
         if one != other:
-            raise InputError(f"these tallies cannot be added: their {name} differs ({one} and {other}).")
+            hint = f" If a batch held only some of the classes, give {option('classes')}." * (name == "task")
+            raise InputError(f"these tallies cannot be added: their {name} differs ({one} and {other}).{hint}")
+    negatives = [own.origin.negative for own in (first, second) if own.origin.negative is not None]
+    if len(set(map(spelling, negatives))) > 1:
+        labels = listed([first.rows.classes[0], *negatives])
+        raise InputError(f"these tallies cannot be added: together they have three labels, {labels}.")
     text_of = spelling if first.rows.task == "binary" else str
     ours, theirs = ({text_of(name) for name in summary.rows.classes} for summary in (first, second))
     if (first.origin.declared and not theirs <= ours) or (second.origin.declared and not ours <= theirs):
@@ -119,13 +132,17 @@ def merged(summaries: Sequence[Summary]) -> Summary:
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes))[:10],
     )
     origin = leader.origin if leader.origin.declared else replace(leader.origin, classes=classes)
+    origin = replace(origin, negative=next((own.origin.negative for own in filled if own.origin.negative), None))
     return Summary.of(rows, origin) if rows.task == "binary" else Summary(rows.pooled(), origin)
 
 
 def with_part(parts: tuple[Summary, ...], new: Summary) -> tuple[Summary, ...]:
     """Keeps the parts at halving sizes, so that each row is merged only a logarithmic number of times."""
-    if parts:
-        check_alike(next((part for part in parts if part.origin.declared), parts[0]), new)
+    if not len(new.rows):
+        return parts or (new,)
+    parts = tuple(part for part in parts if len(part.rows))
+    for part in parts:
+        check_alike(part, new)
     kept, size, count = list(parts), len(new.rows), 0
     while count < len(kept) and len(kept[-1 - count].rows) <= 2 * size:
         size += len(kept[-1 - count].rows)

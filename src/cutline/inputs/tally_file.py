@@ -121,6 +121,7 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
         tuple(known["labels"]),
         bool(known["logits"]),
         bool(known["declared"]),
+        known.get("negative"),
     )
     _require(
         task in ("binary", "multiclass", "multilabel") and scale.dtype in _SCORE_TYPES, "its task or type is unknown"
@@ -133,7 +134,13 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
     _require(
         all(
             isinstance(text, str)
-            for text in (*origin.columns, *origin.labels, *header["notes"], header["unnormalised"] or "")
+            for text in (
+                *origin.columns,
+                *origin.labels,
+                *header["notes"],
+                header["unnormalised"] or "",
+                origin.negative or "",
+            )
         ),
         "a name is no text",
     )

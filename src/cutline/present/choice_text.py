@@ -9,7 +9,7 @@ from cutline.decisions.policy import ExpectedLoss, LeastCost, PerLabel, Policy, 
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
 from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row
-from cutline.present.figures import fixed, threshold_text, value_text, with_range
+from cutline.present.figures import decimals, fixed, threshold_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
 from cutline.uncertainty.estimate import Estimate
 from cutline.wording import amount, listed, percent
@@ -32,10 +32,8 @@ def policy_text(policy: Policy, about: About) -> str:
     if isinstance(rule, ExpectedLoss):
         assert policy.costs is not None
         cost_fp, cost_fn = (cost if isinstance(cost, str) else amount(cost) for cost in policy.costs)
-        return (
-            f"Flag when p * {cost_fn} - (1 - p) * {cost_fp} >= "
-            f"{threshold_text(rule.threshold)}, where p is from {about.score}"
-        )
+        p = f"sigmoid({about.score})" if policy.scale.logits and len(policy.columns) == 1 else about.score
+        return f"Flag when {p} * {cost_fn} - (1 - {p}) * {cost_fp} >= {threshold_text(rule.threshold)}"
     if isinstance(rule, PerLabel):
         return f"Give each label when its score {policy.scale.operator} its own threshold"
     if isinstance(rule, LeastCost):
@@ -58,7 +56,7 @@ def promises(goal: Goal, selection: Selection) -> list[str]:
         "exact": f"Guaranteed on new data from the same source, with {percent(goal.confidence)} confidence: {{}}.",
         "approximate": f"Approximately guaranteed on new data, with {percent(goal.confidence)} confidence: {{}}.",
         "in-sample": "Met in-sample only; new data will often miss: {}.",
-        "total": "Exact on this file; its range on as many new rows is below: {}.",
+        "total": "On this file, {} holds exactly. The table gives the range on as many new rows.",
     }
     return [sentences[kind].format(listed(texts, 20, quoted=False)) for kind, texts in by_strength.items()]
 
@@ -73,6 +71,8 @@ def telling_metrics(goal: Goal, available: dict[str, Estimate]) -> list[str]:
         "flagged",
         "cost",
     ]
+    if any(bound.metric.name in ("recall", "fnr", "npv") for bound in goal.requirements):
+        names += ["specificity", "npv"]
     return [name for name in dict.fromkeys(names) if name in available]
 
 
@@ -87,13 +87,13 @@ def _expected_section(choice: Choice, names: list[str], lines: list[str]) -> Sec
     return Section("expected", "What to expect", Grid(headers, rows, "lrrr"), lines)
 
 
-def _figure(name: str, value: float) -> str:
+def _figure(name: str, value: float, places: int | None = None) -> str:
     if isnan(value):
         return "-"
     return (
         value_text(Estimate(value), total=True)
         if find(name).total
-        else fixed(value, 3 if value >= 0.01 or not value else 5)
+        else fixed(value, places or (3 if value >= 0.01 or not value else 5))
     )
 
 
@@ -114,9 +114,12 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
                 if other == "nothing"
                 else f"the threshold {threshold_text(selection.options[other].threshold)}"
             )
-            gains.append(f"{_figure(name, abs(gain))} {'better' if gain >= 0 else 'worse'} than with {against}")
+            gains.append(
+                f"{_figure(name, abs(gain))} "
+                f"{'higher' if (gain >= 0) == choice.goal.maximize else 'lower'} than with {against}"
+            )
     if gains:
-        lines.append(f"Expect {name} {' and '.join(gains)}.")
+        lines.append(f"Expect {name} to be {' and '.join(gains)}.")
     if selection.cost_ratios:
         low, high = selection.cost_ratios
         ends = f"{low:.3g} or more" if high == inf else f"from {low:.3g} to {high:.3g}"
@@ -131,7 +134,7 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
 
 def savings(choice: Choice) -> list[str]:
     costs = choice.rule_costs
-    if len(costs) < 2:
+    if len(costs) < 2 or any(finding.code == "expected-loss-saves" for finding in choice.evaluation.findings):
         return []
     (usual, before), (other, after) = (
         (("the top score", costs["argmax"]), ("Least expected cost", costs["least-cost"]))
@@ -142,7 +145,7 @@ def savings(choice: Choice) -> list[str]:
     change = (
         f"a saving of {amount(before - after)}{share}" if after <= before else f"{amount(after - before)}{share} more"
     )
-    return [f"{other} costs {amount(after)} here, against {amount(before)} for {usual}: {change}."]
+    return [f"{other} comes to {amount(after)} here, against {amount(before)} for {usual}: {change}."]
 
 
 def _options_section(choice: Choice, selection: Selection, names: list[str]) -> Section:
@@ -153,13 +156,21 @@ def _options_section(choice: Choice, selection: Selection, names: list[str]) -> 
     options = {"chosen": own} | {
         title: selection.options[key] for key, title in _OPTION_NAMES.items() if key in selection.options
     }
-    unmet = "not guaranteed" if choice.goal.promised else "misses a bound"
+
+    def remark(option: Option) -> str:
+        meets = all(bound.met_by(option.counts) for bound in choice.goal.requirements)
+        return "" if option.qualifies else "not guaranteed" if meets else "misses a bound"
+
+    def column(name: str, value: float) -> str:
+        small = 0 < own.values[name] < 0.02 and not find(name).total and not isnan(value)
+        return fixed(value, decimals(evaluation.metrics[name], 4)) if small else _figure(name, value, 3)
+
     rows = [
         [
             title,
             threshold_text(option.threshold),
-            *(_figure(name, option.values[name]) for name in names),
-            "" if option.qualifies else unmet,
+            *(column(name, option.values[name]) for name in names),
+            remark(option),
         ]
         for title, option in sorted(options.items(), key=lambda item: item[1].counts.tp + item[1].counts.fp)
         if title == "chosen" or option.threshold != own.threshold
@@ -236,10 +247,11 @@ def choice_outline(choice: Choice, about: About) -> Outline:
 
 
 def check_outline(check: Check, about: About) -> Outline:
-    evaluation, sure = check.evaluation, f"{level(check.evaluation)} confidence"
+    evaluation, totals = check.evaluation, [test.requirement.metric.total for test in check.tests]
+    sure = "" if all(totals) else f", with {level(evaluation)} confidence"
     headline = {
-        "holds": f"Holds: this data shows every requirement to be met, with {sure}",
-        "broken": f"Broken: this data shows a requirement to be missed, with {sure}",
+        "holds": f"Holds: this data shows every requirement to be met{sure}",
+        "broken": f"Broken: this data shows a requirement to be missed{sure}",
         "inconclusive": (
             "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows would tell"
         ),
@@ -276,6 +288,9 @@ def check_outline(check: Check, about: About) -> Outline:
             )
         )
     context = [f"{policy_text(check.policy, about)}.", f"{evaluation_text.headline(evaluation)}."]
+    context += ["A bound on a total is compared with this file's own total, whatever its size."] * any(totals)
+    if (cost := evaluation.metrics.get("cost")) is not None:
+        context.append(f"The errors on this data cost {with_range(cost, total=True)}.")
     outline = Outline(
         headline,
         context,

@@ -107,11 +107,20 @@ def comparison_outline(comparison: Comparison, about: About) -> Outline:
         *gate_text(comparison),
         *(detectable_text(comparison, name) for name in comparison.verdicts),
     ]
-    context.append(" ".join([f"{evaluation_text.headline(baseline)}.", *thresholds_text(comparison)]))
+    context.append(
+        " ".join(
+            [
+                f"{evaluation_text.headline(baseline)}.",
+                *thresholds_text(comparison),
+                *evaluation_text.sampling(baseline),
+            ]
+        )
+    )
     findings: dict[tuple[str, str], list[str]] = {}
     for name, model in comparison.models.items():
         for finding in model.findings:
-            findings.setdefault(finding, []).append(name)
+            if finding.code != "accuracy-trap" or comparison.metric.name == "accuracy":
+                findings.setdefault(finding, []).append(name)
     named = tuple(
         Finding(code, message if len(names) == len(comparison.models) else f"{listed(names, quoted=False)}: {message}")
         for (code, message), names in findings.items()

@@ -85,7 +85,7 @@ def headline(evaluation: Evaluation) -> str:
 
 
 def context(evaluation: Evaluation) -> list[str]:
-    scale, settings, cells = evaluation.scale, evaluation.settings, evaluation.cells
+    scale, settings = evaluation.scale, evaluation.settings
     sentences = []
     if not scale.hard:
         kind = "logits" if scale.logits else "probabilities" if settings.probabilities else "not probabilities"
@@ -98,12 +98,18 @@ def context(evaluation: Evaluation) -> list[str]:
         sentences.append(
             "Classes are decided from the top down." if settings.split_thresholds else "The top score decides."
         )
+    sentences += sampling(evaluation)
+    return [" ".join(sentences)] if sentences else []
+
+
+def sampling(evaluation: Evaluation) -> list[str]:
+    settings, cells, sentences = evaluation.settings, evaluation.cells, []
     if settings.prevalence is not None:
         sentences.append(f"Negatives are re-weighted to a prevalence of {percent(settings.prevalence)}.")
     if cells.weighted or cells.cross is not None:
         kinds = ["weights"] * cells.weighted + ["clusters"] * (cells.cross is not None)
         sentences.append(f"Intervals allow for the {' and '.join(kinds)}.")
-    return [" ".join(sentences)] if sentences else []
+    return sentences
 
 
 def confusion_section(counts: Confusion, title: str) -> Section:
