@@ -8,7 +8,7 @@ import numpy as np
 from cutline.analysis.records import Matrix, Settings
 from cutline.counts.arrays import Array, dense_codes, run_starts, weighted_sum
 from cutline.counts.confusion import Confusion
-from cutline.counts.rows import Rows, pair_totals
+from cutline.counts.rows import Rows, pooled_pairs
 from cutline.counts.sample import Sample
 from cutline.decisions.policy import PerLabel
 from cutline.metrics import classes
@@ -84,7 +84,8 @@ def count_classes(rows: Rows, settings: Settings) -> Counted:
         return Counted(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
     size = len(rows.classes)
     tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
-    pairs = Pairs(*pair_totals(truth, predicted, size, sample)[:2])
+    codes, cells = pooled_pairs(truth, predicted, size, sample)
+    pairs = Pairs(codes, cells.mass(len(codes)))
     return Counted(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
 
 

@@ -49,7 +49,7 @@ class Rows:
     @property
     def count(self) -> int:
         """How many rows these stand for."""
-        copies = self.sample.copies()
+        copies = self.sample.row_counts()
         return len(self) if copies is None else round(copies.sum())
 
     def subset(self, index: Array | slice) -> "Rows":
@@ -116,8 +116,7 @@ class Rows:
         if self.task != "multiclass" or self.scores is not None or self.predicted is None or self.sample.clustered:
             return self
         size = len(self.classes)
-        pairs, weights, heft = pair_totals(self.truth, self.predicted, size, self.sample)
-        sample = replace(self.sample, weights=weights, heft=heft)
+        pairs, sample = pooled_pairs(self.truth, self.predicted, size, self.sample)
         return replace(self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={})
 
     def tally(self) -> Tally:
@@ -131,8 +130,8 @@ class Rows:
         return Tally.build(self.truth, self.predicted.astype(np.float32), Scale(hard=True), self.sample, (0, 1))
 
 
-def pair_totals(first: Array, second: Array, size: int, sample: Sample) -> tuple[Array, Array, Array | None]:
-    """Each pair of codes that occurs, as `first * size + second`, with its weight and heft."""
+def pooled_pairs(first: Array, second: Array, size: int, sample: Sample) -> tuple[Array, Sample]:
+    """Each pair of codes that occurs, as `first * size + second`, and an entry for each."""
 
     def pairs(part: slice) -> Array:
         codes: Array = first[part].astype(np.intp) * size + second[part]
@@ -141,6 +140,6 @@ def pair_totals(first: Array, second: Array, size: int, sample: Sample) -> tuple
     if size * size <= BLOCK and sample.heft is None:
         counts = in_parallel(lambda part: sample.take(part).totals(pairs(part), size * size)[0], blocks(len(first)))
         table = add_all(counts)
-        return table.nonzero()[0], table[table > 0], None
+        return table.nonzero()[0], replace(sample, weights=table[table > 0], units=None)
     distinct, codes = dense_codes(pairs(slice(None)))
-    return distinct, *sample.totals(codes, len(distinct))
+    return distinct, sample.pooled(codes, len(distinct))

@@ -17,6 +17,8 @@ class Sample:
     """Each entry's whole weight: its sampling weight times its count."""
     heft: Array | None = None
     """The weight of one of the entry's rows. `weights * heft` is the sum of its rows' squared weights."""
+    rows: Array | None = None
+    """How many rows each entry holds, where rows of different weights were pooled."""
     units: Array | None = None
     """The independent unit that each entry belongs to: its cluster or, when models are paired, its row."""
     unit_count: int = 0
@@ -47,7 +49,9 @@ class Sample:
 
         weights = pick(self.weights)
         heft = weights if self.heft is self.weights else pick(self.heft)
-        return replace(self, weights=weights, heft=heft, units=pick(self.units), stakes=pick(self.stakes))
+        return replace(
+            self, weights=weights, heft=heft, rows=pick(self.rows), units=pick(self.units), stakes=pick(self.stakes)
+        )
 
     def subset(self, index: Array | slice) -> "Sample":
         """Some entries as a sample of their own, whose class totals are no longer fixed."""
@@ -66,10 +70,13 @@ class Sample:
         return np.ones(length) if self.weights is None else self.weights
 
     def copies(self) -> Array | None:
-        """How many rows each entry stands for; None where each is one row."""
+        """How many equal rows each entry is worth; None where each is one row."""
         if self.weights is None or self.heft is self.weights:
             return None
         return self.weights if self.heft is None else self.weights / self.heft
+
+    def row_counts(self) -> Array | None:
+        return self.copies() if self.rows is None else self.rows
 
     def totals(self, codes: Array, size: int) -> tuple[Array, Array | None]:
         """The weight under each code and, with sampling weights, the heft there."""
@@ -82,7 +89,8 @@ class Sample:
     def pooled(self, codes: Array, size: int) -> "Sample":
         """One entry for each code. Only for entries without clusters."""
         weights, heft = self.totals(codes, size)
-        return replace(self, weights=weights, heft=heft, units=None, stakes=None)
+        rows = None if heft is None else np.bincount(codes, self.row_counts(), size).astype(np.float64)
+        return replace(self, weights=weights, heft=heft, rows=rows, units=None, stakes=None)
 
     def paired(self, length: int) -> "Sample":
         return self if self.clustered else replace(self, units=np.arange(length), unit_count=length)
@@ -98,7 +106,10 @@ def joined(samples: list[Sample], lengths: list[int]) -> Sample:
         return Sample(weights)
     heft = np.concatenate([np.ones(length) if sample.heft is None else sample.heft for sample, length in pairs])
     weighted = any(sample.weighted for sample in samples) or bool((heft != heft[:1]).any())
-    return Sample(weights, heft, weighted=weighted, magnitude=magnitude_of(heft.max(initial=0)))
+    rows = np.concatenate(
+        [np.ones(length) if (own := sample.row_counts()) is None else own for sample, length in pairs]
+    )
+    return Sample(weights, heft, rows, weighted=weighted, magnitude=magnitude_of(heft.max(initial=0)))
 
 
 def magnitude_of(largest: Any) -> float:

@@ -99,7 +99,7 @@ class Request:
         data = self.open(data, options)
         if isinstance(data, Table):
             resolved = self.resolve(data.columns)
-            columns = resolved.from_batch(data.read(*resolved.by_kind()))
+            columns = resolved.from_batch(data.read(*resolved.by_kind(), allow_empty=bool(options.get("allow_empty"))))
         elif data is not None:
             columns = self.resolve(column_names(data)).from_frame(data)
         return aligned(columns | {role: _from_values(values, role) for role, values in self.arrays.items()})

@@ -67,6 +67,12 @@ def has_default_positive(labels: Iterable[Any]) -> bool:
     return found <= {"0", "1"} or found <= {"-1", "1"}
 
 
+def _one_like(labels: list[Any]) -> Label:
+    """The default positive class where no row has it."""
+    spelt: dict[str, Label] = {"False": "True", "FALSE": "TRUE", "false": "true"}
+    return True if labels and labels[0] is False else spelt.get(labels[0], 1) if labels else 1
+
+
 def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Label, Coding]:
     """The positive class, and 1 for each label that is it."""
     if len(labels) > 1000:
@@ -110,7 +116,7 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
             f"{listed(known)}.{suggestion(str(positive), known)}"
         )
 
-    name = groups[wanted][0] if wanted in groups else plain(positive) if positive is not None else 1
+    name = groups[wanted][0] if wanted in groups else plain(positive) if positive is not None else _one_like(usual)
     places = {label: int(key == wanted) for key in (wanted, *others[:1]) for label in groups.get(key, ())}
     notes = tuple(f"In {title}, {listed(own)} were read as one label." for own in groups.values() if len(own) > 1)
     pair = listed([name, *(groups[key][0] for key in others[:1])])

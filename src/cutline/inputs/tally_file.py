@@ -42,7 +42,7 @@ def is_tally_file(path: Any) -> bool:
 def write_summary(summary: Summary, path: str | os.PathLike[str]) -> None:
     rows = summary.rows
     arrays = {name: getattr(rows, name) for name in ("truth", "scores", "predicted")}
-    arrays |= {"weights": rows.sample.weights, "heft": rows.sample.heft}
+    arrays |= {"weights": rows.sample.weights, "heft": rows.sample.heft, "rows": rows.sample.rows}
     arrays = {
         name: np.asarray(array.T, array.dtype.newbyteorder("<"), "C")
         for name, array in arrays.items()
@@ -157,7 +157,7 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
 
     scores = shaped("scores", wide=task != "binary")
     truth, predicted = (shaped(name, wide=task == "multilabel") for name in ("truth", "predicted"))
-    weights, heft = (shaped(name, wide=False) for name in ("weights", "heft"))
+    weights, heft, counts = (shaped(name, wide=False) for name in ("weights", "heft", "rows"))
     _require(
         truth is not None and scale.hard == (scores is None) and (predicted is not None or not scale.hard),
         "an array is missing",
@@ -173,7 +173,7 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
         scores is None or (scores.dtype == storage_type(scale.dtype) and np.isfinite(ends).all()),
         "a score is not finite",
     )
-    for own in (own for own in (weights, heft) if own is not None):
+    for own in (own for own in (weights, heft, counts) if own is not None):
         _require(
             weights is not None and own.dtype == np.float64 and ((own > 0) & (own < 1e300)).all(),
             "a weight is not positive",
@@ -181,6 +181,7 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
     sample = Sample(
         weights,
         heft,
+        counts,
         weighted=bool(header["weighted"]) and heft is not None,
         magnitude=magnitude_of(0 if heft is None else heft.max(initial=0)),
     )
