@@ -1,13 +1,17 @@
 """Curves as columns of numbers, for frames and charts."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cutline.analysis.records import Matrix, Table
 from cutline.counts.arrays import Array, spaced_ranks
 from cutline.counts.confusion import CELLS, Confusion
 from cutline.counts.steps import convex_corners
 from cutline.counts.tally import Tally
+from cutline.decisions.search import threshold_from
 from cutline.metrics.catalogue import find, needing
 from cutline.metrics.decisions import compute
 from cutline.uncertainty.cells import Cells
@@ -49,6 +53,59 @@ def telling_starts(tally: Tally, most: int, around: Sequence[int] = ()) -> Array
     positives = tally.labels().nonzero()[0]
     at_positives = tally.keys.searchsorted(tally.keys[positives[spaced_ranks(len(positives), most // 2)]] - 1)
     return np.unique(np.concatenate([tally.spaced_starts(most // 2, around), at_positives, np.array(around, np.intp)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Stops:
+    """Some of a tally's real thresholds, from flagging all to flagging none, with the exact counts at each."""
+
+    tally: Tally
+    starts: Array
+    counts: Confusion
+    given: dict[int, float | None]
+    """Thresholds that already have a spelling, by the first entry that they flag."""
+
+    @staticmethod
+    def of(
+        tally: Tally, most: int, costs: tuple[float, float] | None = None, including: Sequence[float | None] = ()
+    ) -> "Stops":
+        """The stops are dense near the first of `including`."""
+        own = [tally.index(tally.scale.cut(threshold)) for threshold in including]
+        starts = np.union1d(telling_starts(tally, most, own[:1]), np.array(own, np.intp))
+        given = dict(zip(reversed(own), reversed(including), strict=True))
+        return Stops(tally, starts, tally.counts_from(starts).priced(costs), given)
+
+    @cached_property
+    def thresholds(self) -> list[float | None]:
+        return [
+            self.given[start] if start in self.given else threshold_from(self.tally, start)
+            for start in self.starts.tolist()
+        ]
+
+    def start_of(self, threshold: float | None) -> int:
+        return self.tally.index(self.tally.scale.cut(threshold))
+
+    def place_of(self, threshold: float | None) -> int:
+        return int(self.starts.searchsorted(self.start_of(threshold)))
+
+    def values(self, metric: str) -> Array:
+        return np.asarray(compute(find(metric), self.counts), np.float64)
+
+
+def shown_matrix(table: Table, matrix: Matrix, most: int) -> tuple[Array, Array]:
+    """At most `most` classes and their dense matrix. Of many, those that are taken for each other most are kept."""
+    places = np.arange(len(table.names))
+    if len(places) > most:
+        worst = np.argsort(np.where(matrix.truth == matrix.predicted, 0, -matrix.weights), kind="stable")[: most**2]
+        pairs = np.column_stack([matrix.truth[worst], matrix.predicted[worst]]).ravel()
+        places = np.array(list(dict.fromkeys(pairs.tolist()))[:most])
+    position = np.full(len(table.names), -1)
+    position[places] = np.arange(len(places))
+    down, across = position[matrix.truth], position[matrix.predicted]
+    kept = (down >= 0) & (across >= 0)
+    dense = np.zeros((len(places), len(places)))
+    dense[down[kept], across[kept]] = matrix.weights[kept]
+    return places, dense
 
 
 def score_histogram(tally: Tally, bins: int = 40) -> Columns:

@@ -1,0 +1,159 @@
+"""Estimates as dots with their intervals: slices, classes, a hierarchy's splits, and differences between models."""
+
+from math import isfinite, isnan
+from typing import NamedTuple
+
+import altair as alt
+import numpy as np
+
+from cutline.analysis.records import Comparison, Table
+from cutline.errors import InputError
+from cutline.metrics.catalogue import find
+from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
+from cutline.present.charts.subject import NotApplicable, Subject, place_among
+from cutline.present.comparison_text import shown_metrics
+from cutline.present.evaluation_text import level, shown_places
+from cutline.uncertainty.estimate import Estimate
+from cutline.wording import listed
+
+_ROW, _PLOT, _NAMES = 21, 205, 120
+_MOST_DOTS = 36
+# Shape repeats what colour says.
+_LOOKS = {
+    "": (BLUE, "circle"),
+    "weak": (RED, "diamond"),
+    "too few rows": ("#8b95a1", "square"),
+    "better": (BLUE, "circle"),
+    "worse": (RED, "diamond"),
+    "not shown to differ": ("#8b95a1", "square"),
+    "differs": (INK, "triangle-up"),
+}
+
+
+class Dot(NamedTuple):
+    name: str
+    estimate: Estimate
+    status: str = ""
+
+
+def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: float | None = None) -> Chart:
+    """Rows are placed by number, so that no name can merge with another or change the order."""
+    if len(dots) > _MOST_DOTS:
+        note = f"The first {_MOST_DOTS} of {len(dots):,}. {note}"
+        dots = dots[:_MOST_DOTS]
+    rows = list(range(len(dots)))
+    value, low, high = np.array([(dot.estimate.value, dot.estimate.low, dot.estimate.high) for dot in dots]).T
+    y = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[len(dots) - 0.5, -0.5], nice=False, zero=False))
+    x = alt.X(
+        "x:Q", title=label(measure), scale=alt.Scale(zero=False, nice=False, padding=10), axis=alt.Axis(tickCount=4)
+    )
+    statuses = [dot.status for dot in dots]
+    present = [status for status in _LOOKS if status in statuses]
+    named = [status for status in present if status]
+    legend = alt.Legend(values=named, columns=2, symbolStrokeWidth=0) if named else None
+    colours, shapes = (alt.Scale(domain=present, range=[_LOOKS[own][part] for own in present]) for part in (0, 1))
+    colour = alt.Color("status:N", scale=colours, title=None, legend=legend)
+    shape = alt.Shape("status:N", scale=shapes, title=None, legend=legend)
+    names = marks(row=rows, text=[label(dot.name) for dot in dots]).mark_text(align="right", dx=-8, limit=_NAMES)
+    spans = marks(row=rows, x=low, to=high, status=statuses).mark_rule(strokeWidth=2, opacity=0.55)
+    points = marks(row=rows, x=value, status=statuses).mark_point(filled=True, size=60, opacity=1)
+    layers = [
+        names.encode(x=alt.value(0), y=y, text="text:N"),
+        spans.encode(x=x, x2="to:Q", y=y, stroke=alt.Stroke("status:N", scale=colours, legend=None)),
+        points.encode(x=x, y=y, color=colour, shape=shape),
+    ]
+    if undefined := [row for row in rows if isnan(value[row])]:
+        text = marks(row=undefined).mark_text(text="undefined", align="left", color=QUIET, fontStyle="italic")
+        layers.append(text.encode(x=alt.value(4), y=y))
+    if guide is not None and isfinite(guide):
+        layers.insert(0, marks(x=[guide]).mark_rule(color=QUIET, strokeDash=[3, 3]).encode(x=x))
+    # Short names leave their room to the plot, so that all charts are about as wide.
+    spare = max(0, _NAMES - 6 * max(len(dot.name) for dot in dots))
+    return titled(layers, title, note, width=_PLOT + spare, height=_ROW * max(len(dots), 2))
+
+
+def _table_chart(subject: Subject, table: Table, metric: str | None, title: str) -> Chart:
+    name = table.lead if metric is None else find(metric).name
+    if name not in table.metrics:
+        raise InputError(f"there is no {name} here. There are {listed(list(table.metrics), 12)}.")
+    places, left_out = shown_places(table, subject.about)
+    estimates = table.metrics[name].take(np.array(places)).each()
+    dots = [Dot(table.names[place], own, table.status[place]) for place, own in zip(places, estimates, strict=True)]
+    metrics = subject.evaluation.metrics
+    overall = None if find(name).total else metrics.get(name) or metrics.get(f"{name}_macro")
+    notes = [f"{len(places)} of {len(table.names):,}"] * bool(left_out) + [f"{level(subject.evaluation)} intervals"]
+    notes += [f"Dashed: {'all rows' if name in metrics else 'the average'}"] * (overall is not None)
+    return _dot_chart(dots, title, ". ".join(notes), name, None if overall is None else overall.value)
+
+
+def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
+    better = find(metric).better
+    if not (change.low > 0 or change.high < 0):
+        return Dot(name, change, "not shown to differ")
+    if better not in ("higher", "lower"):
+        return Dot(name, change, "differs")
+    return Dot(name, change, "better" if (change.value > 0) == (better == "higher") else "worse")
+
+
+def _change_chart(subject: Subject, comparison: Comparison, dots: list[Dot], title: str, measure: str) -> Chart:
+    note = f"{level(subject.evaluation)} intervals, each on its own"
+    return _dot_chart(dots, title, note, f"{measure} from {comparison.baseline}", 0)
+
+
+def slices(subject: Subject, *, by: str | None = None, metric: str | None = None) -> Chart:
+    comparison = subject.comparison
+    columns = list(subject.evaluation.slices if comparison is None else comparison.slices)
+    if not columns:
+        raise NotApplicable("by= in the evaluation")
+    column = columns[0 if by is None else place_among(columns, by, "columns that it is sliced by")]
+    if comparison is None:
+        return _table_chart(subject, subject.evaluation.slices[column], metric, f"By {column}")
+    lead, several = comparison.metric.name, len(comparison.verdicts) > 1
+    if metric is not None and find(metric).name != lead:
+        raise InputError(f"this comparison's slices have only {lead}. Name another metric when comparing.")
+    dots = [
+        _change_dot(f"{part}: {name}" if several else part, lead, change)
+        for part, changes in comparison.slices[column].items()
+        for name, change in changes.items()
+    ]
+    if len(dots) > _MOST_DOTS:
+        dots.sort(key=lambda dot: ("worse", "differs", "better", "not shown to differ").index(dot.status))
+    return _change_chart(subject, comparison, dots, f"By {column}", f"change in {lead}")
+
+
+def classes(subject: Subject, *, metric: str | None = None) -> Chart:
+    table = subject.evaluation.classes
+    if table is None or subject.comparison is not None:
+        raise NotApplicable("one model of several classes or labels")
+    return _table_chart(subject, table, metric, "Weakest first")
+
+
+def hierarchy(subject: Subject) -> Chart:
+    splits = subject.evaluation.splits
+    if not splits or subject.comparison is not None:
+        raise NotApplicable("one model and hierarchy= in the evaluation")
+    dots = [Dot(title, split.metrics["accuracy"]) for title, split in splits.items()]
+    if len(dots) > _MOST_DOTS:
+        dots.sort(key=lambda dot: dot.estimate.value)
+    return _dot_chart(dots, "The hierarchy's splits", f"{level(subject.evaluation)} intervals", "accuracy")
+
+
+def differences(subject: Subject, *, metric: str | None = None) -> Chart:
+    """With one candidate, its changes in the metrics that share a scale; with more, one metric's for each."""
+    comparison = subject.record
+    if not isinstance(comparison, Comparison):
+        raise NotApplicable("a comparison")
+    candidates = list(comparison.differences)
+    if subject.of is not None:
+        candidates = [candidates[place_among(candidates, subject.of, "candidates")]]
+    lead = comparison.metric if metric is None else find(metric)
+    if metric is None and len(candidates) == 1 and lead.range == (0, 1):
+        (name,) = candidates
+        shown = [own for own in shown_metrics(comparison, name, subject.about) if find(own).range == (0, 1)]
+        dots = [_change_dot(own, own, comparison.differences[name][own]) for own in shown]
+        return _change_chart(subject, comparison, dots, f"Changes with {name}", "change")
+    changes = {name: own[lead.name] for name in candidates if lead.name in (own := comparison.differences[name])}
+    if not changes:
+        raise InputError(f"this comparison has no {lead.name}.")
+    dots = [_change_dot(name, lead.name, change) for name, change in changes.items()]
+    return _change_chart(subject, comparison, dots, f"Change in {lead.name}", "change")

@@ -1,0 +1,77 @@
+"""The confusion matrix, shaded by each cell's share of its true class."""
+
+import altair as alt
+import numpy as np
+
+from cutline.analysis.curves import shown_matrix
+from cutline.counts.arrays import Array
+from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
+from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.wording import amount
+
+_MOST_CLASSES = 14
+_SIDE, _NAMES = 260, 75
+
+
+def _cell_text(count: float, share: float, room: float) -> str:
+    """The count where it fits, else the share."""
+    text = "?" if np.isnan(count) else amount(count) if count or room > 60 else ""
+    return text if 5.5 * len(text) <= room or not count else f"{share:.0%}" if share >= 0.005 else ""
+
+
+def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note: str) -> Chart:
+    size = len(down)
+    rows, columns = np.indices(dense.shape).reshape(2, -1)
+    shares = np.nan_to_num(dense / np.where(totals > 0, totals, 1)[:, None]).ravel()
+    room = _SIDE / size
+    texts = [_cell_text(count, share, room) for count, share in zip(dense.ravel(), shares, strict=True)]
+    if room < 30 and any("%" in text for text in texts):
+        # Counts and bare percentages side by side could not be told apart.
+        texts = [f"{100 * share:.0f}" if share >= 0.005 else "" for share in shares]
+        note = f"{note}. Cells in %"
+    places = list(range(size))
+    x, y = (
+        channel(f"{field}:O", axis=None, scale=alt.Scale(domain=places, padding=0.04))
+        for channel, field in ((alt.X, "column"), (alt.Y, "row"))
+    )
+    # The root keeps a small share of errors visible beside a strong diagonal.
+    shade = 0.04 + 0.56 * np.sqrt(shares)
+    fills = [BLUE if right else RED if share else QUIET for right, share in zip(rows == columns, shares, strict=True)]
+    cells = marks(row=rows, column=columns, shade=shade, fill=fills, text=texts)
+    slanted = 6 * max(map(len, across)) > room
+    top = marks(column=places, text=list(map(label, across))).mark_text(
+        angle=270 if slanted else 0, align="left" if slanted else "center", limit=_NAMES if slanted else room
+    )
+    side = marks(row=places, text=list(map(label, down))).mark_text(align="right", dx=-6, limit=_NAMES)
+    layers = [
+        cells.mark_rect(cornerRadius=2).encode(
+            x=x, y=y, fill=alt.Fill("fill:N", scale=None), opacity=alt.Opacity("shade:Q", scale=None)
+        ),
+        cells.mark_text(color=INK, fontSize=14 if room > 80 else 10 if room > 24 else 9).encode(
+            x=x, y=y, text="text:N"
+        ),
+        top.encode(x=x, y=alt.value(-8), text="text:N"),
+        side.encode(x=alt.value(0), y=y, text="text:N"),
+    ]
+    return titled(layers, "Confusion matrix", note, width=_SIDE, height=min(_SIDE, 56 * size))
+
+
+def confusion(subject: Subject) -> Chart:
+    own, table = subject.evaluation, subject.evaluation.classes
+    if subject.comparison is not None:
+        raise NotApplicable("of= to name one model")
+    if table is not None and own.matrix is not None and subject.place is None:
+        places, dense = shown_matrix(table, own.matrix, _MOST_CLASSES)
+        names = [table.names[place] for place in places.tolist()]
+        note = "True class down, predicted across"
+        if len(names) < len(table.names):
+            note = f"The {len(names)} most confused of {len(table.names):,}. True class down"
+        return _grid(dense, table.rows[places], names, names, note)
+    counts = own.confusion
+    if table is not None and table.counts is not None and subject.place is not None:
+        counts = table.counts.pick(subject.place)
+    if counts is None:
+        raise NotApplicable("of= to name one label" if own.settings.decides else "a threshold")
+    dense = np.array([[counts.tp, counts.fn], [counts.fp, counts.tn]], np.float64)
+    note = "Shaded by share of the true class"
+    return _grid(dense, dense.sum(axis=1), ["positive", "negative"], ["flagged", "not flagged"], note)

@@ -1,0 +1,162 @@
+"""Charts along the score: its distribution, what each threshold gives, and its reliability."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from cutline.analysis.curves import reliability_curve, score_histogram
+from cutline.counts.arrays import Array
+from cutline.errors import InputError
+from cutline.metrics.catalogue import find
+from cutline.present.charts.style import (
+    BLUE,
+    GREEN,
+    INK,
+    MUTED,
+    QUIET,
+    RED,
+    Chart,
+    label,
+    marks,
+    series_colour,
+    titled,
+)
+from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.figures import threshold_text
+from cutline.wording import percent
+
+
+def _require_single(subject: Subject) -> None:
+    if not subject.single:
+        raise NotApplicable("of= to name one class or model")
+
+
+def _score_axis(subject: Subject, ends: Any) -> Any:
+    low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
+    if subject.tally.has_probabilities and not subject.tally.scale.logits and high - low > 0.5:
+        low, high = min(low, 0), max(high, 1)
+    scale = alt.Scale(domain=[low, high], nice=False, zero=False)
+    return alt.X("x:Q", title=label(subject.score_name), scale=scale, axis=alt.Axis(format="~g", grid=False))
+
+
+def _cut_layers(subject: Subject, x: Any) -> list[Chart]:
+    return [
+        marks(x=[cut]).mark_rule(color=INK, strokeDash=[4, 3]).encode(x=x) for cut in subject.cuts if cut is not None
+    ]
+
+
+def _cut_note(subject: Subject) -> list[str]:
+    return [f"Dashed: {threshold_text(cut)}" for cut in subject.cuts if cut is not None]
+
+
+def scores(subject: Subject) -> Chart:
+    names = ["positive", "negative"]
+    if subject.evaluation.task == "multiclass" and not subject.single:
+        names = ["top class right", "top class wrong"]
+    if subject.comparison is not None:
+        _require_single(subject)
+    bins = score_histogram(subject.tally)
+    x = _score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
+    colour, layers = series_colour(names, [RED, BLUE]), []
+    # Mirrored, and each as a share of its own class, so that a rare class is neither hidden nor dwarfed.
+    for name, weights, sign in zip(names, (bins["positives"], bins["negatives"]), (1, -1), strict=True):
+        shares = np.divide(sign * weights, weights.sum(), out=np.full(len(weights), np.nan), where=weights > 0)
+        bars = marks(x=bins["from"], to=bins["to"], y=shares, series=[name] * len(shares))
+        y = alt.Y("y:Q", title="share of the class", axis=alt.Axis(labelExpr="format(abs(datum.value), '~%')"))
+        layers.append(bars.mark_rect(minBandSize=0).encode(x=x, x2="to:Q", y=y, y2=alt.datum(0), color=colour))
+    note = ". ".join([f"{names[0].capitalize()} above, {names[1].split()[-1]} below", *_cut_note(subject)])
+    return titled([*layers, *_cut_layers(subject, x)], "Scores by class", note)
+
+
+def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -> Chart:
+    if not subject.tally.positives or not subject.tally.negatives:
+        raise NotApplicable("both positive and negative rows")
+    cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
+    x = _score_axis(subject, cuts)
+    layers, notes = [], _cut_note(subject)
+    if subject.selection and subject.selection.allowed:
+        left, right = np.sort(np.array(subject.selection.allowed, np.float64), axis=1).T
+        left, right = (ends.clip(np.nanmin(cuts), np.nanmax(cuts)) for ends in (left, right))
+        layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.13).encode(x=x, x2="to:Q"))
+        notes.append("Shaded: meets the requirements")
+    lines = marks(
+        "track",
+        x=np.tile(cuts, len(names)),
+        y=np.concatenate([subject.stops.values(name) for name in names]),
+        step=np.tile(np.arange(len(cuts)), len(names)),
+        series=[name for name in names for _ in cuts],
+    ).mark_line(strokeWidth=2, strokeJoin="round", clip=names == ["cost"])
+    layers += [*_cut_layers(subject, x), lines.encode(x=x, y=y, color=series_colour(names), order="step:Q")]
+    return titled(layers, title, ". ".join(notes) or "From the loosest to the strictest")
+
+
+def rates(subject: Subject) -> Chart:
+    """The metrics that run from 0 to 1, the goal's among them."""
+    _require_single(subject)
+    asked = [name for name in subject.goal_metrics if find(name).range == (0, 1) and not find(name).total]
+    names = list(dict.fromkeys(["precision", "recall", *(asked or ["f1"])]))[:6]
+    y = alt.Y("y:Q", title="value", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+    return _against_threshold(subject, names, "Metrics by threshold", y)
+
+
+def one_metric(subject: Subject, metric: str) -> Chart:
+    _require_single(subject)
+    name = find(metric).name
+    if find(name).needs != "decisions" or find(name).average:
+        raise InputError(f"{name} does not change with the threshold.")
+    if name == "cost" and not subject.priced:
+        raise NotApplicable("costs")
+    values, scale = subject.stops.values(name), alt.Scale()
+    if name == "cost":
+        # Flagging everything can cost so much that it would flatten the valley where the choice lies.
+        marked = [values[subject.stops.place_of(cut)] for cut in subject.cuts]
+        top = min(values.max(), 1.5 * max(min(values[0], values[-1]), *marked, 0))
+        scale = alt.Scale(domain=[0, float(top or values.max() or 1)])
+    y = alt.Y(
+        "y:Q", title=name, scale=scale, axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g")
+    )
+    return _against_threshold(subject, [name], f"{name.capitalize()} by threshold", y)
+
+
+def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
+    if metric is not None:
+        return one_metric(subject, metric)
+    chart = rates(subject)
+    if not subject.priced:
+        return chart
+    return alt.vconcat(chart, one_metric(subject, "cost")).resolve_scale(color="independent")
+
+
+def reliability(subject: Subject) -> Chart:
+    views = {"": subject}
+    if subject.comparison is not None:
+        views = {label(name): Subject(subject.record, subject.about, name) for name in subject.comparison.models}
+    curves = {
+        name: reliability_curve(view.tally, settings.confidence, settings.seed)
+        for name, view in views.items()
+        if (settings := view.evaluation.settings).probabilities
+        and view.tally.positives
+        and view.tally.has_probabilities
+    }
+    if not curves:
+        raise NotApplicable("probabilities and some positive rows")
+    top_class = subject.evaluation.task == "multiclass" and subject.place is None
+    shares: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
+    x = alt.X("x:Q", title="probability of the top class" if top_class else "stated probability", **shares)
+    y = alt.Y("y:Q", title="share that is right" if top_class else "share that is positive", **shares)
+    layers, note = [], "On the diagonal, probabilities are right"
+    if len(curves) == 1:
+        (only,) = curves.values()
+        band = marks(x=only["probability"], y=only["band_low"], top=only["band_high"])
+        layers.append(band.mark_area(color=MUTED, opacity=0.5).encode(x=x, y=y, y2="top:Q"))
+        note = f"Right probabilities stay in the {percent(subject.evaluation.settings.confidence)} band"
+    layers.append(marks(x=[0, 1], y=[0, 1]).mark_line(color=QUIET, strokeWidth=1, strokeDash=[3, 3]).encode(x=x, y=y))
+    fits = marks(
+        x=np.concatenate([curve["probability"] for curve in curves.values()]),
+        y=np.concatenate([curve["observed"] for curve in curves.values()]),
+        series=[name for name, curve in curves.items() for _ in curve["observed"]],
+    )
+    few = all(len(curve["observed"]) < 12 for curve in curves.values())
+    layers.append(fits.mark_line(strokeWidth=2, point=few).encode(x=x, y=y, color=series_colour(list(curves))))
+    return titled(layers, "Reliability", note)

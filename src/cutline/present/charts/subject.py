@@ -1,0 +1,109 @@
+"""What a chart is about: any result, seen as one or more evaluations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from cutline.analysis.curves import Stops
+from cutline.analysis.records import Check, Choice, Comparison, Evaluation, Selection
+from cutline.counts.tally import Tally
+from cutline.errors import InputError, suggestion
+from cutline.present.outline import About
+
+Record = Evaluation | Choice | Comparison | Check
+
+_STOPS = 400
+
+
+class NotApplicable(InputError):
+    """This result has no such chart. The message is what the chart needs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    record: Record
+    about: About
+    of: str | None = None
+    """The one class or model to show."""
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return self.record if isinstance(self.record, Comparison) and self.of is None else None
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """Of a comparison, the baseline's unless `of` names another."""
+        record = self.record
+        if isinstance(record, Comparison):
+            names = list(record.models)
+            return record.models[names[place_among(names, record.baseline if self.of is None else self.of, "models")]]
+        return record if isinstance(record, Evaluation) else record.evaluation
+
+    @cached_property
+    def place(self) -> int | None:
+        """Where the class that `of` names stands among the classes."""
+        if self.of is None or isinstance(self.record, Comparison):
+            return None
+        if self.evaluation.classes is None:
+            raise InputError("of= names a class or a model, and this result is of one binary model.")
+        return place_among(self.evaluation.classes.names, self.of, "classes")
+
+    @cached_property
+    def tally(self) -> Tally:
+        own = self.evaluation
+        if self.place is not None and own.class_tally is not None:
+            return own.class_tally(self.place)
+        if own.scale.hard or own.tally is None:
+            raise NotApplicable("scores")
+        return own.tally
+
+    @property
+    def selection(self) -> Selection | None:
+        """The choice of threshold, where it was made on these scores and not on expected loss."""
+        if not isinstance(self.record, Choice) or not self.cuts:
+            return None
+        return self.record.selection if self.of is None else self.record.selections.get(self.of)
+
+    @property
+    def cuts(self) -> list[float | None]:
+        """The threshold in force, if the decisions come from one."""
+        own, settings = self.evaluation, self.evaluation.settings
+        if not settings.decides or settings.given_decisions or own.task == "multiclass":
+            return []
+        if own.task == "binary":
+            return [settings.threshold]
+        return [] if self.place is None else [settings.thresholds[self.place]]
+
+    @cached_property
+    def stops(self) -> Stops:
+        others = [option.threshold for option in self.selection.options.values()] if self.selection else []
+        return Stops.of(self.tally, _STOPS, self.evaluation.settings.costs, [*self.cuts, *others])
+
+    @property
+    def priced(self) -> bool:
+        return self.evaluation.settings.costs is not None or self.tally.sample.stakes is not None
+
+    @property
+    def single(self) -> bool:
+        """Whether there is one score for one yes-or-no question."""
+        return self.comparison is None and (self.evaluation.task == "binary" or self.place is not None)
+
+    @property
+    def goal_metrics(self) -> list[str]:
+        record = self.record
+        if isinstance(record, Check):
+            return [test.requirement.metric.name for test in record.tests]
+        if isinstance(record, Choice):
+            return [record.goal.objective.name, *(bound.metric.name for bound in record.goal.requirements)]
+        return []
+
+    @property
+    def score_name(self) -> str:
+        if isinstance(self.record, Comparison) and self.of is not None:
+            return self.of
+        return self.about.score if self.place is None else f"score for {self.of}"
+
+
+def place_among(names: list[str], name: str, kind: str) -> int:
+    if name not in names:
+        raise InputError(f'"{name}" is none of the {kind}.{suggestion(name, names)}')
+    return names.index(name)

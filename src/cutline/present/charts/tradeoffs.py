@@ -1,0 +1,146 @@
+"""One rate against another over all thresholds: ROC, precision-recall and gain."""
+
+import math
+from typing import Any, NamedTuple
+
+import altair as alt
+import numpy as np
+
+from cutline.analysis.curves import Stops
+from cutline.analysis.records import Evaluation
+from cutline.counts.confusion import Confusion
+from cutline.metrics.catalogue import find
+from cutline.metrics.decisions import compute
+from cutline.present.charts.style import DASHES, MUTED, PALETTE, QUIET, Chart, label, marks, series_colour, titled
+from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.figures import with_range
+from cutline.wording import percent
+
+_PICKED, _MOST_CLASSES = 3, 24
+# Each class's curve costs a pass over the rows.
+_MOST_SCORES = 10_000_000
+_AXES = {"fpr": "false positive rate", "recall": "recall", "precision": "precision", "flag_rate": "rows flagged"}
+
+
+class Line(NamedTuple):
+    name: str | None
+    """None for one of the muted crowd."""
+    stops: Stops
+    point: Confusion | None
+    """The counts of the decisions in force."""
+
+
+def _class_counts(evaluation: Evaluation, place: int) -> Confusion | None:
+    table = evaluation.classes
+    return None if table is None or table.counts is None else table.counts.pick(place)
+
+
+def _class_lines(evaluation: Evaluation) -> tuple[list[Line], str]:
+    table, tally_of = evaluation.classes, evaluation.class_tally
+    if table is None or tally_of is None:
+        raise NotApplicable("scores")
+    order = table.order[table.rows[table.order] > 0].tolist()
+    picked, rest = order[:_PICKED], order[_PICKED:]
+    room = min(_MOST_CLASSES, _MOST_SCORES // (evaluation.rows or 1)) - _PICKED
+    muted = [rest[place] for place in np.linspace(0, len(rest) - 1, max(0, min(room, len(rest)))).astype(int)]
+    lines = [Line(None, Stops.of(tally_of(place), 60), None) for place in muted]
+    lines += [
+        Line(label(table.names[place]), Stops.of(tally_of(place), 160), _class_counts(evaluation, place))
+        for place in picked
+    ]
+    others = "the rest" if len(muted) == len(rest) else f"{len(muted)} of {len(rest):,} others"
+    return lines, f"Weakest by {table.lead} in colour, {others} in grey" if rest else "Each against the rest"
+
+
+def _lines(subject: Subject, area: str | None) -> tuple[list[Line], str]:
+    own = subject.evaluation
+    if subject.comparison is not None:
+        scored = [name for name, model in subject.comparison.models.items() if not model.scale.hard]
+        if own.task != "binary" or not scored:
+            raise NotApplicable("binary scores, or of= to name one model")
+        views = {name: Subject(subject.record, subject.about, name) for name in scored}
+        lines, note = [Line(label(name), view.stops, view.evaluation.confusion) for name, view in views.items()], ""
+    elif not subject.single:
+        lines, note = _class_lines(own)
+    elif subject.place is None:
+        lines = [Line("", subject.stops, own.confusion)]
+        note = f"{area} {with_range(own.metrics[area])}" if area in own.metrics else ""
+    else:
+        lines, note = [Line("", subject.stops, _class_counts(own, subject.place))], f"{subject.of} against the rest"
+    lines = [line for line in lines if line.stops.tally.positives and line.stops.tally.negatives]
+    if all(line.name is None for line in lines):
+        raise NotApplicable("both positive and negative rows")
+    return lines, note
+
+
+def _axis(channel: Any, field: str, metric: str, floor: float = 0) -> Any:
+    if not floor:
+        return channel(f"{field}:Q", title=_AXES[metric], scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+    decades = [10.0**power for power in range(0, round(math.log10(floor)) - 1, -1)]
+    axis = alt.Axis(format="~p", values=decades[:: 1 + len(decades) // 7])
+    return channel(f"{field}:Q", title=_AXES[metric], scale=alt.Scale(type="log", domain=[floor, 1]), axis=axis)
+
+
+def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | None, floor: float = 0) -> list[Chart]:
+    """With a `floor` the x axis is logarithmic, and a rate of 0 is drawn at its left edge."""
+    plane = {"x": _axis(alt.X, "x", across, floor), "y": _axis(alt.Y, "y", up)}
+    named = [line for line in lines if line.name is not None]
+    colour = series_colour([line.name or "" for line in named])
+
+    def columns(counts: Confusion) -> dict[str, Any]:
+        x, y = (np.atleast_1d(compute(find(metric), counts)).astype(float) for metric in (across, up))
+        return {"x": np.maximum(x, floor), "y": y, "step": np.arange(len(x))}
+
+    def joined(parts: list[dict[str, Any]], keys: list[Any], name: str | None = None) -> Chart:
+        series = [key for key, part in zip(keys, parts, strict=True) for _ in part["x"]]
+        return marks(name, series=series, **{key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
+
+    layers = []
+    if guide is not None:
+        layers.append(marks(x=guide[0], y=guide[1]).mark_line(color=QUIET, strokeWidth=1, strokeDash=[3, 3]))
+    if muted := [columns(line.stops.counts) for line in lines if line.name is None]:
+        crowd = joined(muted, list(range(len(muted)))).mark_line(color=MUTED, strokeWidth=0.8)
+        layers.append(crowd.encode(detail="series:N", order="step:Q"))
+    curves = joined([columns(line.stops.counts) for line in named], [line.name for line in named], "track")
+    # Past the palette's end, dashes keep the lines apart.
+    dashes = [DASHES[place // len(PALETTE) % len(DASHES)] for place in range(len(named))]
+    dash = alt.StrokeDash("series:N", scale=alt.Scale(domain=[line.name or "" for line in named], range=dashes))
+    extra = {"strokeDash": dash.title(None)} if len(named) > len(PALETTE) else {}
+    layers.append(curves.mark_line(strokeWidth=2, strokeJoin="round").encode(color=colour, order="step:Q", **extra))
+    if points := {line.name: columns(line.point) for line in named if line.point is not None}:
+        rings = joined(list(points.values()), list(points))
+        layers.append(rings.mark_point(size=90, fill="white", strokeWidth=2, opacity=1).encode(color=colour))
+    return [layer.encode(**plane) for layer in layers]
+
+
+def _noted(note: str, lines: list[Line]) -> str:
+    return note or "A ring marks the decisions in force" * any(line.point is not None for line in lines)
+
+
+def roc(subject: Subject, *, log: bool = False) -> Chart:
+    lines, note = _lines(subject, None if log else "roc_auc")
+    if not log:
+        return titled(_layers(lines, "fpr", "recall", ([0, 1], [0, 1])), "ROC curve", _noted(note, lines))
+    rates = np.concatenate([line.stops.values("fpr") for line in lines])
+    floor = 10.0 ** max(-8, math.ceil(math.log10(rates[rates > 0].min())) - 1)
+    chance = np.geomspace(floor, 1, 60)
+    layers = _layers(lines, "fpr", "recall", (chance, chance), floor)
+    return titled(layers, "ROC curve, log scale", note or "The strict end, magnified. Dashed: chance")
+
+
+def pr(subject: Subject) -> Chart:
+    lines, note = _lines(subject, "average_precision")
+    base_rate = float(lines[0].stops.values("precision")[0])
+    shared = subject.single or subject.comparison is not None
+    layers = _layers(lines, "recall", "precision", ([0, 1], [base_rate] * 2) if shared else None)
+    if shared:
+        caption = marks(x=[0], y=[base_rate], text=[f"base rate {percent(base_rate)}"])
+        text = caption.mark_text(align="left", dx=4, dy=-8 if base_rate < 0.7 else 10, color=QUIET)
+        layers.append(text.encode(x=_axis(alt.X, "x", "recall"), y=_axis(alt.Y, "y", "precision"), text="text:N"))
+    return titled(layers, "Precision and recall", _noted(note, lines))
+
+
+def gain(subject: Subject) -> Chart:
+    lines, note = _lines(subject, None)
+    layers = _layers(lines, "flag_rate", "recall", ([0, 1], [0, 1]))
+    return titled(layers, "Gain", note or "Positives found for the rows flagged. Dashed: chance")

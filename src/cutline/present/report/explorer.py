@@ -1,0 +1,65 @@
+"""The threshold explorer's stops, as finished text: the page's script shows them and computes nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.counts.confusion import CELLS
+from cutline.metrics.catalogue import find
+from cutline.present.charts.subject import Subject
+from cutline.present.figures import fixed, threshold_text, value_text
+from cutline.present.report.summary import metric_title
+from cutline.uncertainty.estimate import Estimate
+from cutline.wording import amount
+
+
+class Explorer(NamedTuple):
+    rule: str
+    """What comes before the threshold."""
+    start: int
+    home: str
+    """What to call the stop that it starts at."""
+    titles: dict[str, str]
+    columns: dict[str, list[str]]
+    """For the threshold, each cell, each metric and a remark: the text at each stop."""
+
+
+def _texts(name: str, values: list[float]) -> list[str]:
+    if find(name).total:
+        return [value_text(Estimate(value), total=True) for value in values]
+    return [fixed(value, 5 if 0 < abs(value) < 0.01 else 3) for value in values]
+
+
+def _remarks(subject: Subject, start: int, home: str) -> list[str]:
+    stops, remarks = subject.stops, [""] * len(subject.stops.starts)
+    if subject.selection and subject.selection.allowed:
+        for ends in subject.selection.allowed:
+            first, last = sorted(map(stops.start_of, ends))
+            for place in ((stops.starts >= first) & (stops.starts <= last)).nonzero()[0].tolist():
+                remarks[place] = "meets the requirements"
+    remarks[start] = home
+    return remarks
+
+
+def explorer_of(subject: Subject) -> Explorer | None:
+    own = subject.evaluation
+    if not subject.single or own.scale.hard or own.tally is None or not (own.tally.positives and own.tally.negatives):
+        return None
+    stops = subject.stops
+    if subject.cuts:
+        start, home = stops.place_of(subject.cuts[0]), "chosen" if subject.selection else "current"
+    elif subject.priced:
+        start, home = int(stops.values("cost").argmin()), "cheapest stop"
+    else:
+        start, home = int(np.nanargmax(stops.values("f1"))), "best F1 stop"
+    asked = [*subject.goal_metrics, *["cost"] * subject.priced]
+    names = list(dict.fromkeys(["precision", "recall", "fpr", "flagged", *asked, "f1", "accuracy"]))
+    names = names[: max(6, len({"precision", "recall", "fpr", "flagged", *asked}))]
+    columns = {
+        "threshold": list(map(threshold_text, stops.thresholds)),
+        "remark": _remarks(subject, start, home),
+        **{cell: list(map(amount, getattr(stops.counts, cell).tolist())) for cell in CELLS},
+        **{name: _texts(name, stops.values(name).tolist()) for name in names},
+    }
+    titles = {name: metric_title(name) for name in names}
+    return Explorer(f"{subject.score_name} {own.scale.operator}", start, home, titles, columns)

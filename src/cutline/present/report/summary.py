@@ -1,0 +1,156 @@
+"""The first screen: the decision or verdict in a sentence, and the few figures that matter."""
+
+from math import isnan
+from typing import NamedTuple
+
+from cutline.analysis.records import Check, Choice, Comparison, Evaluation
+from cutline.metrics.catalogue import find
+from cutline.present.charts.subject import Record
+from cutline.present.choice_text import check_outline, choice_outline, telling_metrics
+from cutline.present.comparison_text import comparison_outline, shown_metrics
+from cutline.present.evaluation_text import GLOSSES, evaluation_outline, leading_metrics, level, rule_text
+from cutline.present.figures import range_text, value_text
+from cutline.present.outline import About, Outline
+from cutline.uncertainty.estimate import Estimate
+from cutline.wording import amount, counted, percent
+
+_TILES = 4
+_SPELLINGS = {"roc": "ROC", "auc": "AUC", "fpr": "FPR", "fnr": "FNR", "npv": "NPV", "mcc": "MCC", "ece": "ECE"}
+_TONES = {"pass": "good", "holds": "good", "fail": "bad", "broken": "bad", "inconclusive": "unsure"}
+
+
+class Tile(NamedTuple):
+    title: str
+    value: str
+    ends: str
+    gloss: str
+
+
+class Summary(NamedTuple):
+    kind: str
+    headline: str
+    sentences: list[str]
+    tiles: list[Tile]
+    caption: str
+    """What the tiles' figures and ranges are."""
+    badge: str = ""
+    tone: str = ""
+
+
+def outline_of(record: Record, about: About) -> Outline:
+    if isinstance(record, Choice):
+        return choice_outline(record, about)
+    if isinstance(record, Check):
+        return check_outline(record, about)
+    if isinstance(record, Comparison):
+        return comparison_outline(record, about)
+    return evaluation_outline(record, about)
+
+
+def metric_title(name: str) -> str:
+    words = " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
+    return words[0].upper() + words[1:]
+
+
+def _tile(name: str, estimate: Estimate, gloss: str | None = None, *, signed: bool = False) -> Tile:
+    record = find(name)
+    if gloss is None:
+        gloss = GLOSSES.get(name, "") or {"macro": "classes count equally", "micro": "all decisions pooled"}.get(
+            record.average or "", "rows that are flagged" * (name == "flagged")
+        )
+    value, ends = (text(estimate, total=record.total, signed=signed) for text in (value_text, range_text))
+    return Tile(metric_title(name), value, ends, gloss)
+
+
+def _tiles(names: list[str], estimates: dict[str, Estimate]) -> list[Tile]:
+    defined = [name for name in dict.fromkeys(names) if name in estimates and not isnan(estimates[name].value)]
+    return [_tile(name, estimates[name]) for name in defined[:_TILES]]
+
+
+def _evaluation_tiles(evaluation: Evaluation, first: list[str]) -> list[Tile]:
+    names = [name for name in leading_metrics(evaluation) if not name.endswith("_weighted")]
+    return _tiles([*first, "cost", "hierarchical_f1", *names], evaluation.metrics)
+
+
+def _binary_sentence(evaluation: Evaluation) -> str | None:
+    counts, metrics = evaluation.confusion, evaluation.metrics
+    if counts is None:
+        if "roc_auc" not in metrics or isnan(auc := metrics["roc_auc"].value):
+            return None
+        return f"The model ranks a positive ahead of a negative {percent(auc)} of the time"
+    if not counts.positives:
+        return f"No row is positive, and the model raises {counted(counts.fp, 'false alarm')}"
+    whole = "the positives" if evaluation.cells.weighted else f"the {counted(counts.positives, 'positive')}"
+    if not counts.tp + counts.fp:
+        return f"The model flags nothing, so it misses {whole}"
+    found, right = (percent(metrics[name].value) for name in ("recall", "precision"))
+    return f"The model finds {found} of {whole}, and {right} of its flags are right"
+
+
+def _sentence(evaluation: Evaluation) -> str | None:
+    table, metrics = evaluation.classes, evaluation.metrics
+    if table is None:
+        return _binary_sentence(evaluation)
+    weak = table.status.count("weak")
+    kinds = ("class is", "classes are") if evaluation.task == "multiclass" else ("label is", "labels are")
+    tail = f"; {counted(weak, *kinds)} weak" if weak else ""
+    if evaluation.task == "multiclass" and "accuracy" in metrics:
+        return f"The model gives {percent(metrics['accuracy'].value)} of rows the right class{tail}"
+    found, right = (metrics.get(name, Estimate(float("nan"))).value for name in ("recall_micro", "precision_micro"))
+    if isnan(found + right):
+        return None
+    return (
+        f"The model finds {percent(found)} of the true labels, and {percent(right)} of those it gives are right{tail}"
+    )
+
+
+def _of_evaluation(evaluation: Evaluation, about: About, outline: Outline) -> Summary:
+    headline = _sentence(evaluation)
+    rule = [f"{rule_text(evaluation, about)}."] * (evaluation.confusion is not None and evaluation.tally is not None)
+    sentences = [" ".join([*rule, *[f"{outline.headline}."] * bool(headline), *outline.context])]
+    tiles = _evaluation_tiles(evaluation, list(evaluation.settings.shown))
+    return Summary("Evaluation", headline or outline.headline, sentences, tiles, f"{level(evaluation)} intervals")
+
+
+def _of_choice(choice: Choice, outline: Outline) -> Summary:
+    own, sentences = choice.evaluation, list(outline.context)
+    if (counts := own.confusion) is not None and counts.tp + counts.fp:
+        sentences[0] += (
+            f" On this sample it finds {amount(counts.tp)} of {counted(counts.positives, 'positive')}"
+            f" and raises {counted(counts.fp, 'false alarm')}."
+        )
+    names = telling_metrics(choice.goal, choice.expected)
+    tiles = _tiles([*names, *(name for name in leading_metrics(own) if name in choice.expected)], choice.expected)
+    caption = f"Expected on as many new rows, with {level(own)} ranges"
+    if not tiles:
+        tiles, caption = _evaluation_tiles(own, names), f"On this sample, with {level(own)} intervals"
+    return Summary("Decision", outline.headline, sentences, tiles, caption)
+
+
+def _of_comparison(comparison: Comparison, about: About, outline: Outline) -> Summary:
+    baseline, (first, *others) = comparison.models[comparison.baseline], comparison.differences
+    pairs = [(name, comparison.metric.name) for name in comparison.differences]
+    pairs += [] if others else [(first, metric) for metric in shown_metrics(comparison, first, about)[1:_TILES]]
+    tiles = []
+    for name, metric in pairs[: 2 * _TILES]:
+        models, total = (baseline, comparison.models[name]), find(metric).total
+        before, after = (value_text(model.metrics[metric], total=total) for model in models)
+        tile = _tile(metric, comparison.differences[name][metric], f"from {before} to {after}", signed=True)
+        tiles.append(tile._replace(title=f"{name}: {tile.title}") if others else tile)
+    caption = f"Change from {comparison.baseline}, with {level(baseline)} intervals"
+    summary = Summary("Comparison", outline.headline, outline.context, tiles, caption)
+    gate = comparison.gate
+    return summary if gate is None else summary._replace(badge=f"Gate: {gate.outcome}", tone=_TONES[gate.outcome])
+
+
+def summary_of(record: Record, about: About, outline: Outline) -> Summary:
+    if isinstance(record, Choice):
+        return _of_choice(record, outline)
+    if isinstance(record, Comparison):
+        return _of_comparison(record, about, outline)
+    if isinstance(record, Evaluation):
+        return _of_evaluation(record, about, outline)
+    tiles = _evaluation_tiles(record.evaluation, [test.requirement.metric.name for test in record.tests])
+    caption = f"On this data, with {level(record.evaluation)} intervals"
+    badge = record.status.capitalize() if record.tests else ""
+    return Summary("Policy check", outline.headline, outline.context, tiles, caption, badge, _TONES[record.status])
