@@ -1,0 +1,178 @@
+"""Any metric as a scikit-learn scorer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite, nan
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from cutline.analysis.resampled import metric_value
+from cutline.analysis.source import InMemory
+from cutline.api import quick
+from cutline.api.opening import open_source
+from cutline.decisions.goal import Goal
+from cutline.decisions.search import NONE, Search
+from cutline.errors import InputError, option, suggestion
+from cutline.inputs import values
+from cutline.inputs.labels import has_default_positive
+from cutline.inputs.settings import general_settings
+from cutline.metrics.catalogue import find
+from cutline.metrics.decisions import compute
+from cutline.metrics.record import Metric
+from cutline.sklearn import responses
+from cutline.wording import listed
+
+_OPTIONS = ("threshold", "max_fpr", "prevalence", "cost_fp", "cost_fn", "costs", "hierarchy")
+_QUICK = {"roc_auc": quick.roc_auc, "average_precision": quick.average_precision}
+# With several classes these equal averages that need only each class's counts.
+_AS_AVERAGES = {"accuracy": "recall_micro", "balanced_accuracy": "recall_macro"}
+_SAME_FOR_EITHER_CLASS = {
+    *("accuracy", "balanced_accuracy", "mcc", "kappa", "youden"),
+    *("roc_auc", "gini", "ks", "brier", "log_loss"),
+}
+_RANKING_OF_SEVERAL = re.compile(r"roc_auc_hand_till|top_\d+_accuracy|label_ranking_.*|coverage_error|ranking_loss")
+
+
+def scorer(
+    metric: str, *, require: str | Sequence[str] | None = None, positive: Any = None, **options: Any
+) -> "Scorer":
+    """A `scoring=` for `cross_validate`, `GridSearchCV` and the like. Higher is always better.
+
+    A metric that is better when lower is negated, and one with an ideal value gives minus its distance from that.
+
+    `scorer("recall", require="fpr<=0.01")`, or `scorer("recall at fpr<=1%")`, gives the best value at any threshold
+    that meets the bounds on the scored rows, and the metric's worst value where none does. That compares rankings; it
+    is no forecast, as the threshold is picked on the rows that it is scored on.
+
+    Otherwise a metric of decisions judges the estimator's `predict`, or its scores at `threshold` if that is given.
+    `positive` names the positive class; among several classes, it scores that one against the rest. `max_fpr`,
+    `prevalence`, `cost_fp`, `cost_fn`, `costs` and `hierarchy` are as in `cutline.evaluate`, with numbers as costs.
+    """
+    for unknown in options.keys() - _OPTIONS:
+        raise TypeError(f"scorer() has no option {unknown!r}.{suggestion(unknown, (*_OPTIONS, 'require', 'positive'))}")
+    options = {key: value for key, value in options.items() if value is not None}
+    name, *bounds = re.split(r"\s+(?:at|and)\s+", metric, flags=re.IGNORECASE) if isinstance(metric, str) else [metric]
+    record, bounds = find(name), [*bounds, *values.several(require)]
+    settings = general_settings({**options, "metric": record.name})
+    if record.better == "neither":
+        raise InputError(f"{record.name} is neither better when higher nor when lower, so it cannot rank models.")
+    if "cost_fp" in options and settings.costs is None:
+        raise InputError("a scorer sees only labels and predictions, so its costs must be numbers.")
+    if record.name == "cost" and not options.keys() & {"cost_fp", "costs"}:
+        raise InputError(f"the metric cost needs {option('cost_fp')} and {option('cost_fn')}, or {option('costs')}.")
+    if record.name.startswith("partial_auc") and settings.max_fpr is None:
+        raise InputError(f"{record.name} needs {option('max_fpr')}.")
+    if not bounds:
+        return Scorer(record, None, positive, options)
+    if "threshold" in options or record.average or record.needs != "decisions":
+        raise InputError(
+            f"{option('require')} picks the threshold of a binary task, so it needs a metric "
+            f"of the decisions, such as recall, and no {option('threshold')}."
+        )
+    aim = {"maximize" if record.better == "higher" else "minimize": record.name, "require": bounds, "in_sample": True}
+    return Scorer(record, values.goal(aim, settings.confidence, priced=settings.costs is not None), positive, options)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorer:
+    """What `scorer` returns. It takes `sample_weight`, and asks for it where metadata routing is on."""
+
+    metric: Metric
+    goal: Goal | None
+    positive: Any
+    options: Mapping[str, Any]
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
+        label, outputs = self._task(estimator, X, y_true)
+        score = outputs.pop("score", None)
+        # scikit-learn pairs rows by position, whatever a Series' index says.
+        outputs["weight"] = None if sample_weight is None else np.asarray(sample_weight)
+        return -float(self.metric.badness(self._value(label, score, outputs)))
+
+    def _methods(self, *, binary: bool) -> Sequence[str] | None:
+        """Where the scores come from, or None where `predict` is judged."""
+        if self.metric.needs == "probabilities":
+            return responses.PROBABILITIES
+        if "threshold" in self.options:
+            return responses.PROBABILITIES_FIRST
+        if self.goal or self.metric.needs == "ranking" or _RANKING_OF_SEVERAL.fullmatch(self.metric.name):
+            # Probabilities can round to ties that a binary margin keeps apart.
+            return responses.MARGINS_FIRST if binary else responses.PROBABILITIES_FIRST
+        return None
+
+    def _task(self, estimator: Any, features: Any, truth: Any) -> tuple[Any, dict[str, Any]]:
+        """The labels, and the estimator's outputs under the names that `evaluate` takes them by."""
+        methods = self._methods(binary=False)
+        if np.ndim(truth) == 2 and np.shape(truth)[1] > 1:
+            if methods is None:
+                return truth, {"predicted": estimator.predict(features), "positive": self.positive}
+            return truth, {"score": responses.label_scores(estimator, features, methods), "positive": self.positive}
+        truth, classes = np.asarray(truth).ravel(), responses.classes_of(estimator)
+        if self.positive is not None or (len(classes) <= 2 and not self._is_over_classes):
+            return self._binary_task(estimator, features, truth, classes)
+        if methods is None:
+            # A fold can hold a class that the training rows lacked.
+            seen = dict.fromkeys([*classes, *np.unique(truth).tolist()])
+            return truth, {"predicted": estimator.predict(features), "classes": list(seen)}
+        return truth, {"score": responses.response(estimator, features, methods), "classes": classes}
+
+    @property
+    def _is_over_classes(self) -> bool:
+        return bool(self.metric.average or self.metric.needs == "classes" or "costs" in self.options)
+
+    def _binary_task(self, estimator: Any, features: Any, truth: Any, classes: list[Any]) -> tuple[Any, dict[str, Any]]:
+        positive = self.positive
+        if positive is None:
+            symmetric = self.metric.name in _SAME_FOR_EITHER_CLASS and not (self.goal or self.options)
+            if not symmetric and not has_default_positive(classes):
+                raise InputError(
+                    f"the classes are {listed(classes)}, and either could be the positive one. "
+                    f"Name it: {option('positive', classes[-1])}"
+                )
+            positive = classes[-1]
+        responses.place_of(positive, classes)
+        if not (known := np.isin(truth, classes)).all() and len(classes) <= 2:
+            raise InputError(f"the labels hold {listed([truth[~known][0]])}, but the classes are {listed(classes)}.")
+        if (methods := self._methods(binary=len(classes) == 2)) is None:
+            return truth == positive, {"predicted": np.asarray(estimator.predict(features)) == positive}
+        return truth == positive, {"score": responses.class_scores(estimator, features, positive, methods)}
+
+    def _value(self, label: Any, score: Any, given: dict[str, Any]) -> float:
+        name, class_count = self.metric.name, len(given.get("classes", ()))
+        plain_name = name.removesuffix("_macro") if class_count > 2 or np.ndim(label) == 2 else name
+        if plain_name in _QUICK and not self.options:
+            return _QUICK[plain_name](label, score, **given)
+        options = {**self.options, **given, "metric": name, "choosing": self.goal is not None}
+        source, settings, _ = open_source(label, score, None, options)
+        assert isinstance(source, InMemory)
+        if self.goal is None:
+            return metric_value(source, find(_AS_AVERAGES.get(name, name)) if class_count else self.metric, settings)
+        if source.head.task != "binary":
+            raise InputError(f"{option('require')} is for a binary task. Name one class with {option('positive')}.")
+        tally = source.whole_tally
+        if not (tally.positives and tally.negatives):
+            return nan
+        search = Search.over(tally, self.goal, settings.costs)
+        place, _ = search.best(self.goal, search.cells(0))
+        if place != NONE:
+            return float(compute(self.metric, search.counts.pick(place)))
+        worst = self.metric.range[not self.goal.maximize]
+        return worst if isfinite(worst) else nan
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # With metadata routing off, a search over several metrics asks each of its scorers this.
+        return True
+
+    def __repr__(self) -> str:
+        bounds = self.goal and [bound.text for bound in self.goal.requirements]
+        named = {"require": bounds, "positive": self.positive, **self.options}
+        shown = [f"{name}={value!r}" for name, value in named.items() if value is not None]
+        return f"scorer({', '.join([repr(self.metric.name), *shown])})"
