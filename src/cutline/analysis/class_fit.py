@@ -5,7 +5,7 @@ For a mean, such as accuracy, a row's value is its own term. For the rest it is 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from cutline.analysis.class_ranks import RankFit, fit_ranks, has_distributions, 
 from cutline.analysis.records import Settings
 from cutline.analysis.source import Group, Source
 from cutline.counts.arrays import Array, dot, run_starts
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.metrics import classes, probabilities
 from cutline.metrics.catalogue import can_average, needing
@@ -40,7 +41,7 @@ class ClassFit:
     multiclass: bool
     distributions: bool
 
-    @cached_property
+    @lazy
     def values(self) -> dict[str, float]:
         """Of the metrics that are no mean of their row values."""
         counts = self.counted.cells.counts
@@ -66,7 +67,7 @@ class ClassFit:
             for how, slopes in classes.average_gradients(base, counts).items():
                 yield f"{base.name}_{how}", slopes[:3] - slopes[3]
 
-    @cached_property
+    @lazy
     def _kept_slopes(self) -> list[tuple[str, Array]]:
         return list(self._each_slope())
 

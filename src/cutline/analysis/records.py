@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import Confusion
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label, Task
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Tally
@@ -67,7 +67,7 @@ class Table:
     status: list[str]
     """For each: "weak", "too few rows" or nothing."""
 
-    @cached_property
+    @lazy
     def estimates(self) -> dict[str, list[Estimate]]:
         return {name: column.each() for name, column in self.metrics.items()}
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from cutline.counts.arrays import add_all, in_parallel, thread_count
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import Entries, Tally
 from cutline.decisions.policy import Rule
@@ -65,14 +66,14 @@ class InMemory:
         units = rows.sample.units
         self.head = rows if units is None or rows.task == "binary" else rows.subset(units.argsort(kind="stable"))
 
-    @cached_property
+    @lazy
     def groups(self) -> dict[Group, Rows]:
         groups: dict[Group, Rows] = {WHOLE: self.head}
         for column, grouping in self.head.groupings.items():
             groups |= {(column, name): rows for name, rows in self.head.split(grouping).items()}
         return {group: rows.pooled() for group, rows in groups.items()}
 
-    @cached_property
+    @lazy
     def whole_tally(self) -> Tally:
         """Of a binary task. It is kept, as `choose` reads it both before and after the threshold is known."""
         return self.head.tally()

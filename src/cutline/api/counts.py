@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -12,6 +11,7 @@ from cutline.analysis.curves import threshold_curve
 from cutline.api.keywords import takes
 from cutline.counts import confusion, tally
 from cutline.counts.confusion import CELLS
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label
 from cutline.errors import InputError, option
 from cutline.inputs.loading import load
@@ -106,7 +106,7 @@ class Tally:
         """So that `sum(tallies)` works."""
         return self if other == 0 else NotImplemented
 
-    @cached_property
+    @lazy
     def summary(self) -> Summary:
         return merged(self._parts)
 

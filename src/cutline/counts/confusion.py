@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from cutline.counts.arrays import Array, add_all, blocks, in_parallel
+from cutline.counts.lazy import lazy
 
 CELLS = ("tp", "fp", "fn", "tn")
 TP, FP, FN, TN = range(4)
@@ -53,7 +53,7 @@ class Confusion:
     def priced(self, costs: tuple[float, float] | None) -> Self:
         return self if costs is None else replace(self, cost_fp=costs[0], cost_fn=costs[1])
 
-    @cached_property
+    @lazy
     def distinct(self) -> "tuple[Confusion, Array | slice]":
         """The distinct counts among many classes, and where each class's are. Most small classes have a twin."""
         if np.size(self.tp) < 4096:

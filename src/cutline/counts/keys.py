@@ -107,30 +107,10 @@ def sort_in_place(values: Array) -> None:
     in_parallel(np.ndarray.sort, parts)
 
 
-def sorted_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array | None]:
-    """Ascending keys and, where most are repeats, how often each distinct one occurs."""
-    if len(scores) > BLOCK and _heavily_tied(scores):
-        return _counted_keys(codec, scores, positive)
+def sorted_keys(codec: Codec, scores: Array, positive: Array) -> Array:
     keys = _packed(codec, scores, positive)
     sort_in_place(keys)
-    return keys, None
-
-
-def _heavily_tied(scores: Array) -> bool:
-    probe = np.sort(scores[:: len(scores) // 4096])
-    return 3 * len(run_starts(probe)) < len(probe)
-
-
-def _counted_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array]:
-    def count(part: slice) -> tuple[Array, Array]:
-        keys = codec.pack(scores[part], positive[part])
-        keys.sort()
-        starts = run_starts(keys)
-        return keys[starts], np.diff(starts, append=len(keys))
-
-    keys, counts = map(np.concatenate, zip(*in_parallel(count, blocks(len(scores))), strict=True))
-    distinct, place = np.unique(keys, return_inverse=True)
-    return distinct, np.bincount(place, counts)
+    return keys
 
 
 def ordered_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array]:

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,9 +11,11 @@ import numpy as np
 from cutline.counts.arrays import BLOCK, Array, add_all, dot, in_parallel, run_starts, spaced_ranks, value_range
 from cutline.counts.confusion import Confusion
 from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
+from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking, Steps, steps_of
+from cutline.counts.ties import common_scores, counted_keys
 
 R = TypeVar("R")
 
@@ -43,9 +44,14 @@ class Tally:
     ) -> "Tally":
         """`ends` is any range that holds the scores, where one is already known."""
         low, high = ends or (value_range(scores) if len(scores) else (0, 0))
+        if sample.bare and (common := common_scores(scores)) is not None:
+            codec, (keys, counts) = with_codec(
+                scores, low, high, lambda own: counted_keys(own, scores, positive, common)
+            )
+            return Tally(keys, codec, scale, Sample(counts))
         if sample.bare:
-            codec, (keys, counts) = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
-            return Tally(keys, codec, scale, sample if counts is None else Sample(counts))
+            codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
+            return Tally(keys, codec, scale, sample)
         codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))
         return Tally(keys, codec, scale, sample.take(order))
 
@@ -91,7 +97,7 @@ class Tally:
         keys = self.keys[part]
         return Entries(labels_of(keys), self.codec.scores(keys), self.sample.take(part), self.scale)
 
-    @cached_property
+    @lazy
     def blocks(self) -> list[slice]:
         """Stretches that never split a score."""
         # Each block sums into an array as long as the units, which must not cost more than the block.
@@ -105,7 +111,7 @@ class Tally:
         """The sum of `work` over all entries."""
         return add_all(in_parallel(lambda part: work(self.entries(part)), self.blocks))
 
-    @cached_property
+    @lazy
     def _beyond(self) -> list[tuple[float, float]]:
         """The positives and negatives from each block's start upwards."""
         weights = self.sample.weights

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import Confusion
+from cutline.counts.lazy import lazy
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Tally
 from cutline.decisions.goal import Goal
@@ -50,7 +50,7 @@ class Search:
         skip_gaps = len(tally) > _WORTH_SKIPPING_GAPS and tally.floors is None and not goal.can_gain_from_false_alarms
         return Search(tally, tally.gap_ends() if skip_gaps else tally.score_starts(), costs)
 
-    @cached_property
+    @lazy
     def counts(self) -> Confusion:
         return self.tally.counts_from(self.starts).priced(self.costs)
 

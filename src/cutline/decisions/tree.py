@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.counts.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Node:
     name: str
     children: tuple["Node", ...] = ()
 
-    @cached_property
+    @lazy
     def leaves(self) -> list[str]:
         return [leaf for child in self.children for leaf in child.leaves] if self.children else [self.name]
 

@@ -14,10 +14,6 @@ _CELLS_IN_A_BATCH = 8_000_000
 _FAN_IN = 8
 
 
-def is_distributed(data: Any) -> bool:
-    return library_of(data) in ("dask", "pyspark")
-
-
 def engine_for(frame: Any) -> "DaskEngine | SparkEngine":
     if library_of(frame) == "dask":
         return DaskEngine(frame)
@@ -29,6 +25,7 @@ class _Job:
 
     def __init__(self, resolved: Resolved, work: Callable[[Columns], Any]) -> None:
         self._resolved, self._work = resolved, work
+        self.names = resolved.names
         self.rows = max(4096, _CELLS_IN_A_BATCH // len(resolved.names))
 
     def __call__(self, frames: Iterable[tuple[int, Any]], partition: int) -> Any:
@@ -94,10 +91,10 @@ def _on_spark_partition(job: _Job, batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
             waiting.append(batch)
             if (rows := rows + batch.num_rows) >= job.rows:
-                yield offset, pyarrow.Table.from_batches(waiting)
+                yield offset, pyarrow.Table.from_batches(waiting).rename_columns(job.names)
                 offset, rows, waiting = offset + rows, 0, []
         if rows:
-            yield offset, pyarrow.Table.from_batches(waiting)
+            yield offset, pyarrow.Table.from_batches(waiting).rename_columns(job.names)
 
     partition = TaskContext.get().partitionId()
     yield _as_batch(partition, job(gathered(), partition))
@@ -122,6 +119,8 @@ class SparkEngine:
 
     def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
         frame = self._frame.select(*("`" + name.replace("`", "``") + "`" for name in resolved.names))
+        # mapInArrow cannot itself quote a name that holds a dot.
+        frame = frame.toDF(*(f"c{place}" for place in range(len(resolved.names))))
         sums = frame.mapInArrow(partial(_on_spark_partition, _Job(resolved, work)), self._SCHEMA)
         count = frame.rdd.getNumPartitions()
         while count > _FAN_IN:

@@ -4,12 +4,12 @@ import datetime
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, dense_codes, in_parallel, value_range
+from cutline.counts.lazy import lazy
 from cutline.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Column:
             levels = [levels[place] for place in kept.tolist()]
         return replace(self, values=values, levels=levels, missing=missing, locate=lambda row: locate(int(rows[row])))
 
-    @cached_property
+    @lazy
     def ends(self) -> tuple[Any, Any]:
         return value_range(self.values) if self.values.size else (0, 0)
 
@@ -106,6 +106,18 @@ def library_of(value: Any) -> str:
     return next((module for module in modules if module in known), "")
 
 
+def is_distributed(data: Any) -> bool:
+    return library_of(data) in ("dask", "pyspark")
+
+
+def refuse_distributed(values: Any) -> None:
+    if is_distributed(values):
+        raise InputError(
+            "this would collect the rows of a Dask or Spark frame. Only cl.evaluate and cl.choose work on one: pass "
+            "the frame as data= and name its columns."
+        )
+
+
 def to_column(values: Any, title: str) -> Column:
     column = _convert(values, title)
     if column.values.ndim == 2 and column.values.shape[1] == 1:
@@ -117,11 +129,17 @@ def to_column(values: Any, title: str) -> Column:
 
 def _convert(values: Any, title: str) -> Column:
     library = "" if type(values) is np.ndarray else library_of(values)
+    if library:
+        refuse_distributed(values)
+    if isinstance(values, list) and values and library_of(values[0]) == "torch":
+        values = [item.detach().cpu().double().numpy() if library_of(item) == "torch" else item for item in values]
     if library == "pandas":
         return _from_pandas(values, title)
     if library in ("polars", "pyarrow"):
         import polars as pl
 
+        if not hasattr(type(values), "__len__"):
+            raise InputError(f"{title} must be a list, an array or a Series, but is {type(values).__name__}.")
         return from_polars(pl.Series(values), title)
     if library == "torch":
         tensor = values.detach().cpu()
@@ -135,7 +153,8 @@ def _convert(values: Any, title: str) -> Column:
         return Column(title, values.toarray(order="F"))
     if isinstance(values, np.ma.MaskedArray):
         masked = any_in_row(np.ma.getmaskarray(values))
-        return replace(_convert(values.data, title), missing=masked)
+        column = _convert(values.data, title)
+        return replace(column, missing=masked if column.missing is None else masked | column.missing)
     if hasattr(values, "__array__"):
         return _from_numpy(np.asarray(values), title)
     if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):

@@ -11,7 +11,7 @@ import numpy as np
 from cutline import limits
 from cutline.counts.arrays import Array
 from cutline.errors import InputError, option
-from cutline.inputs.column import Column, from_polars, library_of, to_column
+from cutline.inputs.column import Column, from_polars, library_of, refuse_distributed, to_column
 from cutline.inputs.files import Batch, Table, match_columns, open_table
 from cutline.inputs.numbers import non_negative, numeric, refuse_rows
 from cutline.inputs.options import Options
@@ -128,6 +128,11 @@ def _slicings(by: Any, *, has_data: bool) -> dict[str, Any]:
 def _narwhals(frame: Any) -> Any:
     import narwhals
 
+    refuse_distributed(frame)
+    if library_of(frame) == "pyarrow" and type(frame).__name__ == "RecordBatch":
+        import pyarrow
+
+        frame = pyarrow.table(frame)
     try:
         return narwhals.from_native(frame)
     except (TypeError, ValueError) as error:

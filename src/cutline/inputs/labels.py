@@ -95,7 +95,7 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
     others = [key for key in ranked if key != wanted]
     usual = [groups[key][0] for key in ranked[:2]]
 
-    if positive is None and not has_default_positive([1, *(groups[key][0] for key in others[:1])]):
+    if positive is None and not has_default_positive(groups[key][0] for key in others[: 1 if wanted in groups else 2]):
         if len(groups) > 2:
             raise InputError(
                 f"{title} has the labels {listed([own[0] for own in groups.values()])}, but one score needs two. For "

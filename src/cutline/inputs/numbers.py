@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Number
+from decimal import Decimal
+from numbers import Real
 from typing import NoReturn
 
 import numpy as np
@@ -26,7 +27,7 @@ def refuse_rows(column: Column, rows: Array, what: str, remedy: str) -> NoReturn
 def numeric(column: Column) -> Column:
     if column.levels is None:
         return column
-    if all(level is None or isinstance(level, Number) for level in column.levels):
+    if all(level is None or isinstance(level, Real | Decimal) for level in column.levels):
         whole = all(level is None or (isinstance(level, int) and abs(level) < 2**63) for level in column.levels)
         if not whole and any(isinstance(level, int) and abs(level) > 2**53 for level in column.levels):
             raise InputError(f"{column.title} holds integers too large to keep exact. Rescale them.")

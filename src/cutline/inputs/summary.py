@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cutline.counts.arrays import Array, value_range
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.sample import joined
 from cutline.counts.tally import Tally
@@ -68,7 +68,7 @@ class Summary:
         vars(summary)["tally"] = tally
         return summary
 
-    @cached_property
+    @lazy
     def tally(self) -> Tally:
         return self.rows.tally()
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import FN, TP, Confusion
 from cutline.metrics import decisions
 from cutline.metrics.decisions import NO_ROWS, Agreement, Share, agreement, compute, gradient
@@ -50,7 +50,7 @@ def average_weights(values: Array, support: Array, how: str) -> Array:
 
 
 def mean_of(values: Array, support: Array, how: str) -> Any:
-    mean = (average_weights(values, support, how) * np.nan_to_num(values)).sum(axis=-1)
+    mean = (average_weights(values, support, how) * zero_for_nan(values)).sum(axis=-1)
     # The shares can add to a hair over 1, which must not lift a mean of ones above it.
     return np.minimum(mean, np.fmax.reduce(values, axis=-1))
 
@@ -61,7 +61,7 @@ def support_slopes(values: Array, support_shares: Array, how: str) -> Array:
         return np.zeros(len(values))
     with np.errstate(all="ignore"):
         slopes = (values - mean_of(values, support_shares, how)) / support_shares[~np.isnan(values)].sum()
-    return np.asarray(np.nan_to_num(slopes))
+    return np.asarray(zero_for_nan(slopes))
 
 
 def pooled(counts: Confusion) -> Confusion:
@@ -74,14 +74,18 @@ def average(base: Metric, counts: Confusion, how: str) -> Any:
     return mean_of(class_values(base, counts), counts.positives, how)
 
 
+def _defined_gradient(base: Metric, counts: Confusion) -> Array:
+    return zero_for_nan(np.where(np.isnan(compute(base, counts)), 0, gradient(base, counts)))
+
+
 def average_gradients(base: Metric, counts: Confusion) -> dict[str, Array]:
     """How each average moves with each cell's share of each class: four rows, a column for each class."""
     size, values = len(counts.tp), class_values(base, counts)
     distinct, places = counts.distinct
-    own = np.where(np.isnan(compute(base, distinct)), 0, gradient(base, distinct))[:, places]
-    slopes = {"micro": np.broadcast_to(np.nan_to_num(gradient(base, pooled(counts)))[:, None] / size, (4, size))}
+    own = _defined_gradient(base, distinct)[:, places]
+    slopes = {"micro": np.broadcast_to(_defined_gradient(base, pooled(counts))[:, None] / size, (4, size))}
     for how in ("macro", "weighted"):
-        slopes[how] = own * np.nan_to_num(average_weights(values, counts.positives, how))
+        slopes[how] = own * zero_for_nan(average_weights(values, counts.positives, how))
         slopes[how][[TP, FN]] += support_slopes(values, counts.positives / counts.total, how)
     return slopes
 
@@ -162,7 +166,7 @@ def subset_accuracy(row: Confusion) -> Any:
 def f1_samples(row: Confusion) -> Share:
     """How good is the typical row's set of labels? A row with no true and no predicted label is left out."""
     own = compute(decisions.f1, row)
-    return Share(np.nan_to_num(own), np.nan_to_num(1 - own))
+    return Share(zero_for_nan(own), zero_for_nan(1 - own))
 
 
 class LabelRanks(NamedTuple):

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add
+from cutline.counts.arrays import Array, add, zero_for_nan
 from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
+from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.tally import Tally, accumulated
 from cutline.metrics.decisions import compute, gradient, share_weights
@@ -108,36 +108,36 @@ class Cells:
         heft = inflation * self._heft.reshape(4, *[1] * np.ndim(counts.tp))
         return replace(self, counts=counts, squares=counts.cells * heft, cross=None)
 
-    @cached_property
+    @lazy
     def _weights(self) -> Array:
-        return np.nan_to_num(self.counts.cells / self.magnitude)
+        return zero_for_nan(self.counts.cells / self.magnitude)
 
-    @cached_property
+    @lazy
     def _squares(self) -> Array:
         return self._weights if self.squares is None else self.squares / self.magnitude
 
-    @cached_property
+    @lazy
     def _class_weights(self) -> Array:
         return self._weights[:2] + self._weights[2:]
 
-    @cached_property
+    @lazy
     def _class_heft(self) -> Array:
         squares, weights = self._squares[:2] + self._squares[2:], self._class_weights
         return np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1)
 
-    @cached_property
+    @lazy
     def _heft(self) -> Array:
         """The weight of a row in each cell. One typical row of the class joins them, so an empty cell has one too."""
         typical = self._class_heft[_CLASS_OF]
         heft: Array = (self._squares + typical * typical) / (self._weights + typical)
         return heft
 
-    @cached_property
+    @lazy
     def rows(self) -> Array:
         """The effective number of positive and of negative rows (Kish 1965)."""
         return np.divide(self._class_weights, self._class_heft)
 
-    @cached_property
+    @lazy
     def units(self) -> Array:
         """The same for independent units: clusters where there are any."""
         if self.cross is None:
@@ -167,7 +167,7 @@ class Cells:
 
     def _class_means(self, slopes: Array) -> Array:
         weighted = slopes * self._weights
-        return np.asarray(np.nan_to_num((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF])
+        return np.asarray(zero_for_nan((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF])
 
     def centred(self, slopes: Array) -> Array:
         """A gradient as each cell's influence value."""
@@ -233,7 +233,7 @@ class Cells:
             logs = np.log(moved / value)
             is_ratio = np.isinf(record.range[1]) and not record.total
             on_logs = is_ratio & (value > 0)
-            shifts = np.nan_to_num(np.where(on_logs, logs, moved - value))
+            shifts = zero_for_nan(np.where(on_logs, logs, moved - value))
             widening = self._correlation_factor(record)
             down, up = (widening * np.hypot.reduce(np.maximum(0, side * shifts).max(axis=1)) for side in (-1, 1))
             low = np.where(on_logs, value * np.exp(-down), value - down)
@@ -260,7 +260,11 @@ class Cells:
         suffix = "" if self.squares is None and self.cross is None else ", effective rows"
         return low, high, np.array([f"Wilson{suffix}", f"Clopper-Pearson{suffix}"], object)[exact.astype(np.intp)]
 
-    @cached_property
+    @lazy
+    def _known(self) -> Confusion:
+        return self.counts.recounted(zero_for_nan(self.counts.cells))
+
+    @lazy
     def _distinct(self) -> "Cells":
         return Cells(self.counts.distinct[0])
 
@@ -270,7 +274,7 @@ class Cells:
         return self._estimates(record, confidence)
 
     def _estimates(self, record: Metric, confidence: float) -> Estimates:
-        known = self.counts.recounted(np.nan_to_num(self.counts.cells))
+        known = self._known
         value, undefined, no_interval = compute(record, self.counts), record.undefined, ONE_CLUSTER
         if np.isnan(self.counts.tn).any():
             no_interval = "tn was not given"

@@ -68,10 +68,8 @@ class Estimates:
 
     def each(self) -> list[Estimate]:
         fields = (self.value, self.low, self.high, self.std_error, self.method, self.undefined, self.no_interval)
-        size = np.size(self.value)
-        columns = (
-            np.ravel(field).tolist() if np.ndim(field) else [np.asarray(field).item()] * size for field in fields
-        )
+        arrays = [np.asarray(field) for field in fields]
+        columns = (array.ravel().tolist() if array.ndim else [array.item()] * arrays[0].size for array in arrays)
         estimates = [self._one(*row) for row in zip(*columns, strict=True)]
         for index, bounds in enumerate(self.bounds or ()):
             if bounds:
