@@ -53,16 +53,18 @@ class Table:
     def estimated_rows(self) -> int:
         return sum(source.estimated_rows() for source in self.sources)
 
-    def read(self, numbers: Sequence[str], others: Sequence[str]) -> Batch:
+    def read(self, numbers: Sequence[str], others: Sequence[str], *, allow_empty: bool = False) -> Batch:
         """These columns of every row."""
-        (batch,) = self._batches(numbers, others, None)
+        (batch,) = self._batches(numbers, others, None, allow_empty=allow_empty)
         return batch
 
     def parts(self, numbers: Sequence[str], others: Sequence[str], rows: int = 4_000_000) -> Iterator[Batch]:
         """The same in order, in batches of `rows` rows at most."""
         return self._batches(numbers, others, rows)
 
-    def _batches(self, numbers: Sequence[str], others: Sequence[str], rows: int | None) -> Iterator[Batch]:
+    def _batches(
+        self, numbers: Sequence[str], others: Sequence[str], rows: int | None, *, allow_empty: bool = False
+    ) -> Iterator[Batch]:
         names = list(dict.fromkeys([*numbers, *others]))
         held: list[tuple[Source, Piece]] = []
         count = 0
@@ -76,10 +78,17 @@ class Table:
                 if len(piece):
                     held.append((source, piece))
                     count += len(piece)
-        if not held:
+        if held:
+            yield _emptied(held, names, numbers, others)
+        elif allow_empty:
+            yield Batch(_without_rows(numbers, pl.Float64), _without_rows(others, pl.String), False, str)
+        else:
             files = listed([source.file.name for source in self.sources], quoted=False)
             raise InputError(f"there are no rows below the header of {files}.")
-        yield _emptied(held, names, numbers, others)
+
+
+def _without_rows(names: Sequence[str], dtype: type[pl.DataType]) -> dict[str, pl.Series]:
+    return {name: pl.Series(name, [], dtype) for name in names}
 
 
 def positions(source: Source, names: Sequence[str]) -> list[int]:
