@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=HealthCheck,
+    phases=[Phase.explicit, Phase.generate],
+    report_multiple_bugs=False,
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = Path(__file__).resolve().parents[1] / "../shared/data"
+    if not (folder / "expected.json").is_file():
+        pytest.skip("the reference data sets are not shipped with the project, and are not beside this checkout")
+    return folder.resolve()

@@ -1,0 +1,81 @@
+"""The bootstrap against the analytic errors, which are themselves tested against brute force."""
+
+from math import isnan
+
+import numpy as np
+import pytest
+from reference import binary_sample, class_sample, close, label_sample
+
+import cutline as cl
+from cutline.metrics.record import METRICS
+
+LABELS, SCORES = binary_sample(800, decimals=2)
+EVERYTHING = {"cost_fp": 1, "cost_fn": 4, "max_fpr": 0.3}
+
+
+def assert_agrees(resampled, analytic):
+    assert resampled.value == close(analytic.value)
+    assert resampled.low < resampled.high
+    assert isnan(analytic.std_error) or resampled.std_error == pytest.approx(analytic.std_error, rel=0.3)
+
+
+@pytest.mark.parametrize("name", [name for name, own in METRICS.items() if own.needs not in ("classes", "labels")])
+def test_every_binary_metric(name):
+    resampled = cl.bootstrap(LABELS, SCORES, name, resamples=100, **EVERYTHING)
+    assert_agrees(resampled, cl.evaluate(LABELS, SCORES, **EVERYTHING)[name])
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "precision", "flagged", "brier"])
+@pytest.mark.parametrize("design", ["weight", "count", "cluster", "prevalence"])
+def test_the_resampling_follows_the_design(name, design):
+    labels, scores = (own.repeat(4) for own in (LABELS, SCORES))
+    column = {"weight": np.arange(3200) % 5 + 0.1, "count": np.arange(3200) % 9, "cluster": np.arange(3200) // 4}
+    options = {design: column.get(design, 0.05)}
+    assert_agrees(
+        cl.bootstrap(labels, scores, name, resamples=100, **options), cl.evaluate(labels, scores, **options)[name]
+    )
+
+
+@pytest.mark.parametrize(
+    ("sample", "name"),
+    [(class_sample, name) for name in ("f1_macro", "mcc", "roc_auc_hand_till", "top_2_accuracy", "log_loss")]
+    + [(label_sample, name) for name in ("f2_micro", "ranking_loss", "hamming_loss", "f1_samples")],
+)
+def test_metrics_of_several_classes(sample, name):
+    labels, scores = sample(300)
+    assert_agrees(
+        cl.bootstrap(labels, scores, name, classes=range(3), resamples=60),
+        cl.evaluate(labels, scores, classes=range(3))[name],
+    )
+
+
+def test_a_function_of_a_tally():
+    wanted = cl.evaluate(LABELS, SCORES, threshold=0.3)["recall"]
+    assert_agrees(cl.bootstrap(LABELS, SCORES, lambda tally: tally.at(0.3).recall, resamples=100), wanted)
+    assert_agrees(cl.bootstrap(cl.Tally.from_scores(LABELS, SCORES), "recall", threshold=0.3), wanted)
+
+
+def test_the_seed_alone_sets_the_result():
+    first, again, other = (cl.bootstrap(LABELS, SCORES, seed=seed) for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_the_confidence_sets_the_width():
+    for confidence, errors in ((0.5, 1.349), (0.95, 3.92)):
+        auc = cl.bootstrap(LABELS, SCORES, confidence=confidence, resamples=3000)
+        assert auc.high - auc.low == pytest.approx(errors * auc.std_error, rel=0.08)
+
+
+def test_no_spread_or_no_value_has_a_reason():
+    perfect, undefined = cl.bootstrap(LABELS, LABELS * 1.0), cl.bootstrap([1, 1, 1], [0.2, 0.5, 0.9])
+    assert (perfect.value, perfect.low, undefined.value) == close((1, np.nan, np.nan))
+    assert "certain" in perfect.reason
+    assert "one class" in undefined.reason
+
+
+@pytest.mark.parametrize(
+    "options", [{"resamples": 1}, {"resamples": 10**9}, {"metric": "acu"}, {"metric": "hamming_loss"}], ids=str
+)
+def test_a_senseless_request_is_refused(options):
+    with pytest.raises(cl.InputError):
+        cl.bootstrap(LABELS, SCORES, **options)

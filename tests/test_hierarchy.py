@@ -1,0 +1,95 @@
+"""Nested classes."""
+
+import numpy as np
+import pytest
+import reference
+from reference import class_sample, close, values_of
+
+import cutline as cl
+
+TREE = {"AB": ["A", "B"], "C": []}
+NAMES = np.array(list("ABC"))
+PLACES, SCORES = class_sample(500)
+LABELS, FIRST, SECOND = NAMES[PLACES], SCORES[:, :2].sum(axis=1), SCORES[:, 0] / SCORES[:, :2].sum(axis=1)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(500) % 3 + 0.5], ids=["plain", "weighted"])
+def test_each_split_is_judged_on_the_rows_under_it(weights):
+    splits = cl.evaluate(LABELS, SCORES[:, ::-1], classes=NAMES[::-1], hierarchy=TREE, weight=weights).splits
+    under, names = LABELS != "C", ["roc_auc", "recall", "precision", "brier"]
+    assert [(title, own.rows) for title, own in splits.items()] == [("AB vs C", 500), ("A vs B", under.sum())]
+    assert values_of(splits["AB vs C"], names) == close(values_of(cl.evaluate(under, FIRST, weight=weights), names))
+    inner = cl.evaluate(LABELS[under] == "A", SECOND[under], weight=None if weights is None else weights[under])
+    assert values_of(splits["A vs B"], names) == close(values_of(inner, names))
+
+
+def test_a_sibling_earns_partial_credit():
+    result = cl.evaluate(["A", "A", "C"], predicted=["B", "C", "C"], hierarchy=TREE)
+    wanted = {"hierarchical_precision": 2 / 4, "hierarchical_recall": 2 / 5, "hierarchical_f1": 4 / 9}
+    assert values_of(result, wanted) == close(wanted)
+
+
+@pytest.mark.parametrize("branches", [{"AB": FIRST, "A": SECOND}, {"C": 1 - FIRST, "A": SECOND, "B": 1 - SECOND}])
+def test_split_probabilities_give_class_probabilities(branches):
+    frame = cl.Hierarchy(TREE).probabilities(branches)
+    assert frame.columns == ["A", "B", "C"]
+    assert frame.to_numpy() == close(SCORES)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "wanted"),
+    [(None, "ABA"), (0.7, "CBA"), ({"AB": 0.61}, "CBA"), ({"C": 0.25, "B": 0.05}, "CCB"), ({"A": 0.3}, "AAA")],
+)
+def test_decisions_go_from_the_top_down(threshold, wanted):
+    assert (
+        "".join(cl.Hierarchy(TREE).decide({"AB": [0.6, 0.7, 0.9], "A": [0.55, 0.3, 0.9]}, threshold=threshold))
+        == wanted
+    )
+
+
+def test_an_evaluation_with_split_thresholds_decides_from_the_top_down():
+    result = cl.evaluate(LABELS, SCORES, classes=NAMES, hierarchy=TREE, threshold={"AB": 0.8, "A": 0.3})
+    decided = np.where(FIRST >= 0.8, np.where(SECOND >= 0.3, 0, 1), 2)
+    wanted = reference.hierarchical_metrics([{"AB", "A"}, {"AB", "B"}, {"C"}], PLACES, decided)
+    assert values_of(result, wanted) == close(wanted)
+    assert result["accuracy"].value == close((decided == PLACES).mean())
+    assert result.splits["AB vs C"].confusion.flagged == (FIRST >= 0.8).sum()
+
+
+def test_each_two_way_split_gets_its_own_threshold():
+    under, goal = LABELS != "C", {"require": "recall>=0.8"}
+    wanted = {
+        "AB": cl.choose(under, FIRST, **goal).threshold,
+        "A": cl.choose(LABELS[under] == "A", SECOND[under], **goal).threshold,
+    }
+    assert cl.choose(LABELS, SCORES, classes=NAMES, hierarchy=TREE, **goal).threshold == wanted
+
+
+@pytest.mark.parametrize(
+    ("tree", "words"),
+    [
+        ({}, "object"),
+        (["A", "B", "C"], "object"),
+        ({"AB": "A", "C": []}, '"AB"'),
+        ({"AB": ["A", "B"], "C": ["A"]}, '"A" appears twice'),
+        ({"AB": ["A", "B"]}, '"C"'),
+        ({"AB": ["A", "B"], "CD": ["C", "D"]}, '"D"'),
+    ],
+)
+def test_a_malformed_or_mismatched_tree_is_refused(tree, words):
+    with pytest.raises(cl.InputError, match=words):
+        cl.evaluate(LABELS, SCORES, classes=NAMES, hierarchy=tree)
+
+
+@pytest.mark.parametrize(
+    ("branches", "words"),
+    [
+        ({"AB": [0.5]}, "A vs B"),
+        ({"AB": [1.5], "A": [0.5]}, "outside 0 to 1"),
+        ({"AB": [0.5], "C": [0.2], "A": [0.5]}, "sum to 0.7"),
+        ({"AB": [0.5], "Z": [0.5]}, '"Z"'),
+    ],
+)
+def test_impossible_split_probabilities_are_refused(branches, words):
+    with pytest.raises(cl.InputError, match=words):
+        cl.Hierarchy(TREE).probabilities(branches)
