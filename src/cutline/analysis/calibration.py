@@ -134,7 +134,7 @@ def _newton(
     step, promised = np.zeros(3), 0.0
     for _ in range(200):
         sums = derive(point, inverse)
-        if sums.gradient[1:] @ step[1:] < -0.8 * promised:
+        if sums.gradient[1:] @ step[1:] < -0.8 * promised and np.abs(step[1:]).max() > tolerance:
             # The last step went well past the top, so half of it is taken back.
             step, promised = step * [0, 0.5, 0.5], promised / 2
             point = _Point(point.shift, point.level - step[1], point.slope - step[2], point.centre)

@@ -21,7 +21,7 @@ from cutline.inputs import values
 from cutline.inputs.deciding import labelled_rows
 from cutline.inputs.options import ChooseOptions, GoalOptions, Options, Population
 from cutline.inputs.policy_file import CHECKING
-from cutline.inputs.settings import at_prevalence, general_settings, settings_for
+from cutline.inputs.settings import at_prevalence, beyond_the_usual, general_settings, settings_for
 from cutline.present.choice_text import telling_metrics
 from cutline.present.document import finite
 
@@ -43,6 +43,8 @@ def choose(label: Any = None, score: Any = None, *, data: Any = None, **options:
     if rule == "expected-loss" and options.get("cost_fp") is None:
         raise InputError(f"{option('rule', rule)} needs {option('cost_fp')} and {option('cost_fn')}.")
     opened = open_source(label, score, data, {**options, "choosing": True})
+    named = [goal.objective, *(bound.metric for bound in goal.requirements)]
+    opened = opened._replace(settings=replace(opened.settings, extra=beyond_the_usual(named)))
     chosen = _chosen(opened, goal, options)
 
     origin, head = opened.origin, opened.source.head
@@ -169,6 +171,7 @@ def check(
     rows, merged = labelled_rows(own, label, score, data, options)
     general = general_settings(merged)
     settings = settings_for(rows, general, {**merged, "choosing": True}, None)
+    settings = replace(settings, extra=beyond_the_usual([bound.metric for bound in own.requirements]))
     if isinstance(own.rule, rules.LeastCost):
         settings = replace(settings, cost_matrix=own.rule.matrix)
     record = check_policy(own, at_prevalence(rows, settings), settings)

@@ -43,6 +43,8 @@ def _run(arguments: Sequence[str]) -> int:
         return FAILED
     except MemoryError:
         _complain("error", "out of memory. Try --stream, or fewer rows.")
+    except OSError as error:
+        _complain("error", f"cannot write to standard output: {error.strerror}." if error.filename is None else error)
     except KeyboardInterrupt:
         return INTERRUPTED
     return BAD_INPUT

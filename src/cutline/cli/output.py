@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -16,7 +16,7 @@ from cutline.api.results import Result
 from cutline.cli import PIPE_CLOSED
 from cutline.errors import InputError
 from cutline.present.outline import Outline
-from cutline.present.terminal import WIDEST, as_text
+from cutline.present.terminal import WIDEST, as_text, printable
 
 _PATIENCE = 1.0
 
@@ -56,7 +56,8 @@ def present(result: Result, *, as_json: bool, everything: bool, report: str | No
 
 
 def tell(text: str) -> None:
-    print(text, file=sys.stderr)
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr)
 
 
 def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:

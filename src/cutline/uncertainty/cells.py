@@ -123,7 +123,9 @@ class Cells:
     @lazy
     def _class_heft(self) -> Array:
         squares, weights = self._squares[:2] + self._squares[2:], self._class_weights
-        return np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1)
+        # A class with no rows borrows the other's, so that no absolute unit of weight comes in.
+        squares, weights = (np.where(weights > 0, own, own[::-1]) for own in (squares, weights))
+        return np.asarray(np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1))
 
     @lazy
     def _heft(self) -> Array:

@@ -116,7 +116,7 @@ def average_estimates(
     for side, own, limit in ((-1, parts.low, record.range[0]), (1, parts.high, record.range[1])):
         # A class with no interval of its own may lie anywhere in the range.
         own = np.where(np.isnan(parts.low), limit if np.isfinite(limit) else centre, own)
-        excess = np.maximum(0, (own - centre) ** 2 - counted)
+        excess = np.maximum(0, np.minimum(np.abs(own - centre), 1e100) ** 2 - counted)
         ends.append(np.clip(value + side * np.sqrt(joint + (shares**2 * excess).sum()), *record.range))
     method = "influence values, widened for small classes"
     return Estimates(value, ends[0], ends[1], np.sqrt(variance), method, confidence, record.undefined, TWO_ROWS)
