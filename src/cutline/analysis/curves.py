@@ -77,10 +77,10 @@ class Stops:
 
     @cached_property
     def thresholds(self) -> list[float | None]:
-        return [
-            self.given[start] if start in self.given else threshold_from(self.tally, start)
-            for start in self.starts.tolist()
-        ]
+        return [self.threshold_from(start) for start in self.starts.tolist()]
+
+    def threshold_from(self, start: int) -> float | None:
+        return self.given[start] if start in self.given else threshold_from(self.tally, start)
 
     def start_of(self, threshold: float | None) -> int:
         return self.tally.index(self.tally.scale.cut(threshold))

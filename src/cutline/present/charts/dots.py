@@ -16,7 +16,7 @@ from cutline.present.evaluation_text import level, shown_places
 from cutline.uncertainty.estimate import Estimate
 from cutline.wording import listed
 
-_ROW, _PLOT, _NAMES = 21, 205, 120
+_ROW, _WIDTH, _WIDEST_NAMES, _LETTER = 22, 330, 140, 6
 _MOST_DOTS = 36
 # Shape repeats what colour says.
 _LOOKS = {
@@ -50,16 +50,20 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
     statuses = [dot.status for dot in dots]
     present = [status for status in _LOOKS if status in statuses]
     named = [status for status in present if status]
-    legend = alt.Legend(values=named, columns=2, symbolStrokeWidth=0) if named else None
+    legend = alt.Legend(values=named, columns=3, symbolStrokeWidth=0, symbolOpacity=1) if named else None
     colours, shapes = (alt.Scale(domain=present, range=[_LOOKS[own][part] for own in present]) for part in (0, 1))
     colour = alt.Color("status:N", scale=colours, title=None, legend=legend)
     shape = alt.Shape("status:N", scale=shapes, title=None, legend=legend)
-    names = marks(row=rows, text=[label(dot.name) for dot in dots]).mark_text(align="right", dx=-8, limit=_NAMES)
+    # Long names stand above their dots, and short ones leave their room to the plot, so all charts are about as wide.
+    margin = _LETTER * max(len(dot.name) for dot in dots)
+    above = margin > _WIDEST_NAMES
+    position = {"align": "left", "dy": -13, "limit": _WIDTH} if above else {"align": "right", "dx": -8}
+    names = marks(row=rows, text=[label(dot.name) for dot in dots]).mark_text(**position)
     spans = marks(row=rows, x=low, to=high, status=statuses).mark_rule(strokeWidth=2, opacity=0.55)
     points = marks(row=rows, x=value, status=statuses).mark_point(filled=True, size=60, opacity=1)
     layers = [
         names.encode(x=alt.value(0), y=y, text="text:N"),
-        spans.encode(x=x, x2="to:Q", y=y, stroke=alt.Stroke("status:N", scale=colours, legend=None)),
+        spans.encode(x=x, x2="to:Q", y=y, color=colour),
         points.encode(x=x, y=y, color=colour, shape=shape),
     ]
     if undefined := [row for row in rows if isnan(value[row])]:
@@ -67,9 +71,8 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
         layers.append(text.encode(x=alt.value(4), y=y))
     if guide is not None and isfinite(guide):
         layers.insert(0, marks(x=[guide]).mark_rule(color=QUIET, strokeDash=[3, 3]).encode(x=x))
-    # Short names leave their room to the plot, so that all charts are about as wide.
-    spare = max(0, _NAMES - 6 * max(len(dot.name) for dot in dots))
-    return titled(layers, title, note, width=_PLOT + spare, height=_ROW * max(len(dots), 2))
+    height = (_ROW + 13 * above) * max(len(dots), 2)
+    return titled(layers, title, note, width=_WIDTH if above else _WIDTH - margin, height=height)
 
 
 def _table_chart(subject: Subject, table: Table, metric: str | None, title: str) -> Chart:

@@ -38,7 +38,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     shade = 0.04 + 0.56 * np.sqrt(shares)
     fills = [BLUE if right else RED if share else QUIET for right, share in zip(rows == columns, shares, strict=True)]
     cells = marks(row=rows, column=columns, shade=shade, fill=fills, text=texts)
-    slanted = 6 * max(map(len, across)) > room
+    slanted = 7 * max(map(len, across)) + 4 > room
     top = marks(column=places, text=list(map(label, across))).mark_text(
         angle=270 if slanted else 0, align="left" if slanted else "center", limit=_NAMES if slanted else room
     )

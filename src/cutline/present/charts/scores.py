@@ -47,25 +47,25 @@ def _cut_layers(subject: Subject, x: Any) -> list[Chart]:
 
 
 def _cut_note(subject: Subject) -> list[str]:
-    return [f"Dashed: {threshold_text(cut)}" for cut in subject.cuts if cut is not None]
+    return [f"Dashed: threshold {threshold_text(cut)}" for cut in subject.cuts if cut is not None]
 
 
 def scores(subject: Subject) -> Chart:
-    names = ["positive", "negative"]
+    names, colours = ["positive", "negative"], [RED, BLUE]
     if subject.evaluation.task == "multiclass" and not subject.single:
-        names = ["top class right", "top class wrong"]
+        names, colours = ["top class right", "top class wrong"], [BLUE, RED]
     if subject.comparison is not None:
         _require_single(subject)
     bins = score_histogram(subject.tally)
     x = _score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
-    colour, layers = series_colour(names, [RED, BLUE]), []
+    colour, layers = series_colour(names, colours), []
     # Mirrored, and each as a share of its own class, so that a rare class is neither hidden nor dwarfed.
     for name, weights, sign in zip(names, (bins["positives"], bins["negatives"]), (1, -1), strict=True):
         shares = np.divide(sign * weights, weights.sum(), out=np.full(len(weights), np.nan), where=weights > 0)
         bars = marks(x=bins["from"], to=bins["to"], y=shares, series=[name] * len(shares))
         y = alt.Y("y:Q", title="share of the class", axis=alt.Axis(labelExpr="format(abs(datum.value), '~%')"))
         layers.append(bars.mark_rect(minBandSize=0).encode(x=x, x2="to:Q", y=y, y2=alt.datum(0), color=colour))
-    note = ". ".join([f"{names[0].capitalize()} above, {names[1].split()[-1]} below", *_cut_note(subject)])
+    note = ". ".join(["Mirrored", *_cut_note(subject)]) if subject.cuts else "Mirrored, each as a share of its own rows"
     return titled([*layers, *_cut_layers(subject, x)], "Scores by class", note)
 
 
@@ -75,11 +75,10 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
     cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
     x = _score_axis(subject, cuts)
     layers, notes = [], _cut_note(subject)
-    if subject.selection and subject.selection.allowed:
-        left, right = np.sort(np.array(subject.selection.allowed, np.float64), axis=1).T
-        left, right = (ends.clip(np.nanmin(cuts), np.nanmax(cuts)) for ends in (left, right))
-        layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.13).encode(x=x, x2="to:Q"))
-        notes.append("Shaded: meets the requirements")
+    if allowed := [list(map(subject.stops.threshold_from, starts)) for starts in subject.allowed]:
+        left, right = np.array(allowed, np.float64).T
+        layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.1).encode(x=x, x2="to:Q"))
+        notes.append("Shaded: allowed")
     lines = marks(
         "track",
         x=np.tile(cuts, len(names)),
@@ -131,7 +130,7 @@ def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
 def reliability(subject: Subject) -> Chart:
     views = {"": subject}
     if subject.comparison is not None:
-        views = {label(name): Subject(subject.record, subject.about, name) for name in subject.comparison.models}
+        views = {label(name): view for name, view in subject.models.items()}
     curves = {
         name: reliability_curve(view.tally, settings.confidence, settings.seed)
         for name, view in views.items()

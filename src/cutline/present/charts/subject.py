@@ -1,6 +1,6 @@
 """What a chart is about: any result, seen as one or more evaluations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from cutline.analysis.curves import Stops
@@ -24,10 +24,18 @@ class Subject:
     about: About
     of: str | None = None
     """The one class or model to show."""
+    _class_stops: dict[int, Stops] = field(default_factory=dict)
 
     @property
     def comparison(self) -> Comparison | None:
         return self.record if isinstance(self.record, Comparison) and self.of is None else None
+
+    @cached_property
+    def models(self) -> dict[str, "Subject"]:
+        """Each model of a comparison on its own."""
+        return {
+            name: Subject(self.record, self.about, name) for name in (self.comparison.models if self.comparison else ())
+        }
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -78,6 +86,19 @@ class Subject:
         others = [option.threshold for option in self.selection.options.values()] if self.selection else []
         return Stops.of(self.tally, _STOPS, self.evaluation.settings.costs, [*self.cuts, *others])
 
+    def class_stops(self, place: int, most: int) -> Stops:
+        """Kept, since each class costs a pass over the rows and a page draws several curves of it."""
+        assert self.evaluation.class_tally is not None
+        if place not in self._class_stops:
+            self._class_stops[place] = Stops.of(self.evaluation.class_tally(place), most)
+        return self._class_stops[place]
+
+    @property
+    def allowed(self) -> list[tuple[int, int]]:
+        """The stretches of thresholds that meet the requirements, each as its loosest and strictest start."""
+        starts = [list(map(self.stops.start_of, ends)) for ends in (self.selection.allowed if self.selection else ())]
+        return [(min(ends), max(ends)) for ends in starts]
+
     @property
     def priced(self) -> bool:
         return self.evaluation.settings.costs is not None or self.tally.sample.stakes is not None
@@ -98,9 +119,11 @@ class Subject:
 
     @property
     def score_name(self) -> str:
-        if isinstance(self.record, Comparison) and self.of is not None:
-            return self.of
-        return self.about.score if self.place is None else f"score for {self.of}"
+        if self.place is not None:
+            return f"score for {self.of}"
+        if self.evaluation.task != "binary":
+            return "score of the top class" if self.evaluation.task == "multiclass" else "score, all labels together"
+        return self.about.score if self.of is None else self.of
 
 
 def place_among(names: list[str], name: str, kind: str) -> int:

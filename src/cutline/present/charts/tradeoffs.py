@@ -31,21 +31,25 @@ class Line(NamedTuple):
 
 
 def _class_counts(evaluation: Evaluation, place: int) -> Confusion | None:
+    """Only a label's decisions lie on its curve. A class is decided by the other classes' scores too."""
     table = evaluation.classes
-    return None if table is None or table.counts is None else table.counts.pick(place)
+    if evaluation.task == "multiclass" or table is None or table.counts is None:
+        return None
+    return table.counts.pick(place)
 
 
-def _class_lines(evaluation: Evaluation) -> tuple[list[Line], str]:
-    table, tally_of = evaluation.classes, evaluation.class_tally
-    if table is None or tally_of is None:
+def _class_lines(subject: Subject) -> tuple[list[Line], str]:
+    evaluation = subject.evaluation
+    table = evaluation.classes
+    if table is None or evaluation.class_tally is None:
         raise NotApplicable("scores")
     order = table.order[table.rows[table.order] > 0].tolist()
     picked, rest = order[:_PICKED], order[_PICKED:]
     room = min(_MOST_CLASSES, _MOST_SCORES // (evaluation.rows or 1)) - _PICKED
     muted = [rest[place] for place in np.linspace(0, len(rest) - 1, max(0, min(room, len(rest)))).astype(int)]
-    lines = [Line(None, Stops.of(tally_of(place), 60), None) for place in muted]
+    lines = [Line(None, subject.class_stops(place, 60), None) for place in muted]
     lines += [
-        Line(label(table.names[place]), Stops.of(tally_of(place), 160), _class_counts(evaluation, place))
+        Line(label(table.names[place]), subject.class_stops(place, 160), _class_counts(evaluation, place))
         for place in picked
     ]
     others = "the rest" if len(muted) == len(rest) else f"{len(muted)} of {len(rest):,} others"
@@ -58,10 +62,10 @@ def _lines(subject: Subject, area: str | None) -> tuple[list[Line], str]:
         scored = [name for name, model in subject.comparison.models.items() if not model.scale.hard]
         if own.task != "binary" or not scored:
             raise NotApplicable("binary scores, or of= to name one model")
-        views = {name: Subject(subject.record, subject.about, name) for name in scored}
+        views = {name: subject.models[name] for name in scored}
         lines, note = [Line(label(name), view.stops, view.evaluation.confusion) for name, view in views.items()], ""
     elif not subject.single:
-        lines, note = _class_lines(own)
+        lines, note = _class_lines(subject)
     elif subject.place is None:
         lines = [Line("", subject.stops, own.confusion)]
         note = f"{area} {with_range(own.metrics[area])}" if area in own.metrics else ""

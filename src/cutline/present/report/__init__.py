@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.analysis.records import Choice, Comparison
+from cutline.analysis.records import Check, Choice, Comparison
 from cutline.present.charts.subject import Record, Subject
 from cutline.present.choice_text import policy_text
 from cutline.present.comparison_text import thresholds_text
@@ -68,7 +68,7 @@ def _facts(subject: Subject) -> dict[str, str]:
     settings = own.settings
     if isinstance(record, Comparison):
         rule = " ".join(thresholds_text(record))
-    elif record is not own and not isinstance(record, type(own)):
+    elif isinstance(record, Choice | Check):
         rule = policy_text(record.policy, about)
     else:
         rule = rule_text(own, about) if own.confusion is not None else ""
@@ -110,7 +110,7 @@ def page(record: Record, about: About) -> str:
         if section.key not in repeated
     ]
     tracking = gallery.tracking() if explorer else []
-    curves = ([] if explorer else gallery.curves()) + gallery.of_scores()
+    curves = ([] if explorer else gallery.curves()) + gallery.unplaced()
     # What a choice or a check promises comes before the freedom to explore.
     lead = 0 if subject.evaluation is record and explorer else 1
     parts = {"blocks": blocks, "lead": lead, "explorer": explorer, "tracking": tracking, "curves": curves}

@@ -7,7 +7,7 @@ import numpy as np
 from cutline.counts.confusion import CELLS
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
-from cutline.present.figures import fixed, threshold_text, value_text
+from cutline.present.figures import threshold_text, value_text
 from cutline.present.report.summary import metric_title
 from cutline.uncertainty.estimate import Estimate
 from cutline.wording import amount
@@ -17,26 +17,21 @@ class Explorer(NamedTuple):
     rule: str
     """What comes before the threshold."""
     start: int
-    home: str
-    """What to call the stop that it starts at."""
     titles: dict[str, str]
     columns: dict[str, list[str]]
     """For the threshold, each cell, each metric and a remark: the text at each stop."""
 
 
 def _texts(name: str, values: list[float]) -> list[str]:
-    if find(name).total:
-        return [value_text(Estimate(value), total=True) for value in values]
-    return [fixed(value, 5 if 0 < abs(value) < 0.01 else 3) for value in values]
+    total = find(name).total
+    return [value_text(Estimate(value), total=total) for value in values]
 
 
 def _remarks(subject: Subject, start: int, home: str) -> list[str]:
-    stops, remarks = subject.stops, [""] * len(subject.stops.starts)
-    if subject.selection and subject.selection.allowed:
-        for ends in subject.selection.allowed:
-            first, last = sorted(map(stops.start_of, ends))
-            for place in ((stops.starts >= first) & (stops.starts <= last)).nonzero()[0].tolist():
-                remarks[place] = "meets the requirements"
+    stops, remarks = subject.stops, ["not allowed" if subject.allowed else ""] * len(subject.stops.starts)
+    for first, last in subject.allowed:
+        for place in ((stops.starts >= first) & (stops.starts <= last)).nonzero()[0].tolist():
+            remarks[place] = "allowed"
     remarks[start] = home
     return remarks
 
@@ -62,4 +57,4 @@ def explorer_of(subject: Subject) -> Explorer | None:
         **{name: _texts(name, stops.values(name).tolist()) for name in names},
     }
     titles = {name: metric_title(name) for name in names}
-    return Explorer(f"{subject.score_name} {own.scale.operator}", start, home, titles, columns)
+    return Explorer(f"{subject.score_name} {own.scale.operator}", start, titles, columns)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any, NamedTuple
 
 from cutline.present.charts import as_svg, dots, drawn, matrix, scores, tradeoffs
@@ -11,6 +10,19 @@ from cutline.present.charts.subject import NotApplicable, Subject
 
 _TAG = re.compile(r"<[^>]+>")
 _LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
+
+Builder = Callable[..., Any]
+_OF_SCORES: tuple[Builder, ...] = (scores.scores, scores.reliability)
+_BESIDE: dict[str, tuple[Builder, ...]] = {
+    "metrics": _OF_SCORES,
+    "expected": (scores.scores,),
+    "options": (scores.reliability,),
+    "differences": (dots.differences,),
+    "matrix": (matrix.confusion,),
+    "classes": (dots.classes,),
+    "thresholds": (dots.classes,),
+    "splits": (dots.hierarchy,),
+}
 
 
 class Figure(NamedTuple):
@@ -21,16 +33,17 @@ class Figure(NamedTuple):
 @dataclass
 class Gallery:
     subject: Subject
-    _numbers: "count[int]" = field(default_factory=count)
+    _tried: list[Builder] = field(default_factory=list)
 
-    def _draw(self, build: Callable[..., Any], **choices: Any) -> list[Figure]:
+    def _draw(self, build: Builder, **choices: Any) -> list[Figure]:
         """The chart, or nothing where this result has no such chart."""
+        self._tried.append(build)
         try:
             chart = drawn(build, self.subject, **choices)
         except NotApplicable:
             return []
         # Each drawing numbers its clip paths anew, and a page has one space of ids.
-        own = f"figure{next(self._numbers)}-clip"
+        own = f"figure{len(self._tried)}-clip"
 
         def tidy(tag: re.Match[str]) -> str:
             return _LONG_DECIMALS.sub("", tag[0]).replace('id="clip', f'id="{own}').replace("(#clip", f"(#{own}")
@@ -47,27 +60,17 @@ class Gallery:
         return figures + self._draw(tradeoffs.gain)
 
     def curves(self) -> list[Figure]:
-        figures = self._draw(tradeoffs.pr) + self._draw(tradeoffs.roc)
-        return figures + (
-            self._draw(tradeoffs.roc, log=True) + self._draw(tradeoffs.gain) if self.subject.comparison else []
-        )
+        """Those of several models or classes."""
+        figures = self._draw(tradeoffs.pr) + self._draw(tradeoffs.roc) + self._draw(tradeoffs.roc, log=True)
+        return figures + self._draw(tradeoffs.gain) if self.subject.comparison else figures
 
-    def of_scores(self) -> list[Figure]:
-        return self._draw(scores.scores) + self._draw(scores.reliability)
+    def unplaced(self) -> list[Figure]:
+        """The charts of the scores that found no table to stand beside."""
+        return [figure for build in _OF_SCORES if build not in self._tried for figure in self._draw(build)]
 
     def beside(self, key: str) -> list[Figure]:
         """What belongs next to the outline's section with this key."""
         kind, _, name = key.partition(":")
-        comparison = self.subject.comparison
         if kind == "slices":
             return self._draw(dots.slices, by=name)
-        if kind == "differences":
-            return self._draw(dots.differences) if comparison and name == next(iter(comparison.differences)) else []
-        builders = {
-            "confusion": matrix.confusion,
-            "matrix": matrix.confusion,
-            "classes": dots.classes,
-            "thresholds": dots.classes,
-            "splits": dots.hierarchy,
-        }
-        return self._draw(builders[kind]) if kind in builders else []
+        return [figure for build in _BESIDE.get(kind, ()) if build not in self._tried for figure in self._draw(build)]

@@ -1,6 +1,6 @@
 """The first screen: the decision or verdict in a sentence, and the few figures that matter."""
 
-from math import isnan
+from math import isnan, nan
 from typing import NamedTuple
 
 from cutline.analysis.records import Check, Choice, Comparison, Evaluation
@@ -15,7 +15,7 @@ from cutline.uncertainty.estimate import Estimate
 from cutline.wording import amount, counted, percent
 
 _TILES = 4
-_SPELLINGS = {"roc": "ROC", "auc": "AUC", "fpr": "FPR", "fnr": "FNR", "npv": "NPV", "mcc": "MCC", "ece": "ECE"}
+_CAPITALS = {"roc", "auc", "fpr", "fnr", "npv", "mcc", "ece", "ks", "lr", "f1"}
 _TONES = {"pass": "good", "holds": "good", "fail": "bad", "broken": "bad", "inconclusive": "unsure"}
 
 
@@ -48,7 +48,7 @@ def outline_of(record: Record, about: About) -> Outline:
 
 
 def metric_title(name: str) -> str:
-    words = " ".join(_SPELLINGS.get(word, word) for word in name.split("_"))
+    words = " ".join(word.upper() if word in _CAPITALS else word for word in name.split("_"))
     return words[0].upper() + words[1:]
 
 
@@ -69,21 +69,27 @@ def _tiles(names: list[str], estimates: dict[str, Estimate]) -> list[Tile]:
 
 def _evaluation_tiles(evaluation: Evaluation, first: list[str]) -> list[Tile]:
     names = [name for name in leading_metrics(evaluation) if not name.endswith("_weighted")]
-    return _tiles([*first, "cost", "hierarchical_f1", *names], evaluation.metrics)
+    return _tiles([*first, "cost", *names[:2], "hierarchical_f1", *names], evaluation.metrics)
+
+
+def _share(estimate: Estimate) -> str:
+    """A whole percentage, unless the data supports more or it would read as none or all."""
+    rough = not estimate.high - estimate.low < 0.02 and 0.02 < estimate.value < 0.98
+    return percent(round(estimate.value, 2) if rough else estimate.value)
 
 
 def _binary_sentence(evaluation: Evaluation) -> str | None:
     counts, metrics = evaluation.confusion, evaluation.metrics
     if counts is None:
-        if "roc_auc" not in metrics or isnan(auc := metrics["roc_auc"].value):
+        if "roc_auc" not in metrics or isnan(metrics["roc_auc"].value):
             return None
-        return f"The model ranks a positive ahead of a negative {percent(auc)} of the time"
+        return f"The model ranks a positive ahead of a negative {_share(metrics['roc_auc'])} of the time"
     if not counts.positives:
         return f"No row is positive, and the model raises {counted(counts.fp, 'false alarm')}"
     whole = "the positives" if evaluation.cells.weighted else f"the {counted(counts.positives, 'positive')}"
     if not counts.tp + counts.fp:
         return f"The model flags nothing, so it misses {whole}"
-    found, right = (percent(metrics[name].value) for name in ("recall", "precision"))
+    found, right = (_share(metrics[name]) for name in ("recall", "precision"))
     return f"The model finds {found} of {whole}, and {right} of its flags are right"
 
 
@@ -95,13 +101,11 @@ def _sentence(evaluation: Evaluation) -> str | None:
     kinds = ("class is", "classes are") if evaluation.task == "multiclass" else ("label is", "labels are")
     tail = f"; {counted(weak, *kinds)} weak" if weak else ""
     if evaluation.task == "multiclass" and "accuracy" in metrics:
-        return f"The model gives {percent(metrics['accuracy'].value)} of rows the right class{tail}"
-    found, right = (metrics.get(name, Estimate(float("nan"))).value for name in ("recall_micro", "precision_micro"))
-    if isnan(found + right):
+        return f"The model gives {_share(metrics['accuracy'])} of rows the right class{tail}"
+    found, right = (metrics.get(name, Estimate(nan)) for name in ("recall_micro", "precision_micro"))
+    if isnan(found.value + right.value):
         return None
-    return (
-        f"The model finds {percent(found)} of the true labels, and {percent(right)} of those it gives are right{tail}"
-    )
+    return f"The model finds {_share(found)} of the true labels, and {_share(right)} of those it gives are right{tail}"
 
 
 def _of_evaluation(evaluation: Evaluation, about: About, outline: Outline) -> Summary:
@@ -135,7 +139,7 @@ def _of_comparison(comparison: Comparison, about: About, outline: Outline) -> Su
     for name, metric in pairs[: 2 * _TILES]:
         models, total = (baseline, comparison.models[name]), find(metric).total
         before, after = (value_text(model.metrics[metric], total=total) for model in models)
-        tile = _tile(metric, comparison.differences[name][metric], f"from {before} to {after}", signed=True)
+        tile = _tile(metric, comparison.differences[name][metric], f"{before} → {after}", signed=True)
         tiles.append(tile._replace(title=f"{name}: {tile.title}") if others else tile)
     caption = f"Change from {comparison.baseline}, with {level(baseline)} intervals"
     summary = Summary("Comparison", outline.headline, outline.context, tiles, caption)
