@@ -7,13 +7,14 @@ from cutline.analysis.source import InMemory
 from cutline.api.counts import Tally, refuse_beside_tally
 from cutline.api.keywords import command
 from cutline.engines.clusters import engine_for
-from cutline.engines.files import FileEngine, fits_in_memory
+from cutline.engines.files import FileEngine
 from cutline.engines.streamed import Streamed, whole_rows_needed
 from cutline.errors import InputError, option
 from cutline.inputs.column import is_distributed
 from cutline.inputs.files import Table
 from cutline.inputs.gathering import is_files
 from cutline.inputs.loading import load, request_for
+from cutline.inputs.memory import fits_in_memory
 from cutline.inputs.options import Options
 from cutline.inputs.settings import at_prevalence, general_settings, settings_for
 from cutline.inputs.summary import Origin

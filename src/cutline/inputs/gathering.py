@@ -13,6 +13,7 @@ from cutline.counts.arrays import Array
 from cutline.errors import InputError, option
 from cutline.inputs.column import Column, from_polars, library_of, refuse_distributed, to_column
 from cutline.inputs.files import Batch, Table, match_columns, open_table
+from cutline.inputs.memory import fits_in_memory
 from cutline.inputs.numbers import non_negative, numeric, refuse_rows
 from cutline.inputs.options import Options
 from cutline.inputs.slicing import split_spec
@@ -99,6 +100,11 @@ class Request:
         data = self.open(data, options)
         if isinstance(data, Table):
             resolved = self.resolve(data.columns)
+            if not fits_in_memory(data, len(resolved.names)):
+                raise InputError(
+                    f"about {data.estimated_rows():,} rows will not fit in memory, and only evaluate, choose and apply "
+                    "can stream. Use fewer files at a time, or a sample."
+                )
             columns = resolved.from_batch(data.read(*resolved.by_kind(), allow_empty=bool(options.get("allow_empty"))))
         elif data is not None:
             columns = self.resolve(column_names(data)).from_frame(data)
