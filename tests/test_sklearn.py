@@ -276,6 +276,7 @@ def test_what_the_classifier_assumes_is_said():
         (ThresholdClassifier(LogisticRegression(), require="fpr<=0.0001"), cl.Infeasible, "more negatives"),
         (ThresholdClassifier(None, maximize="fpr"), cl.InputError, "better when lower"),
         (ThresholdClassifier(LogisticRegression(), cv=30.0), cl.InputError, "between 0 and 1"),
+        (ThresholdClassifier(TASKS["multiclass"][0], cv="prefit"), cl.InputError, "but a model knows"),
         (ThresholdClassifier(SVC(kernel="precomputed")), cl.InputError, "prefit"),
     ],
 )

@@ -140,7 +140,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         else:
             params |= self._weights_for_estimator(per_row.get("weight"))
             models, held_out = self._fitted_to_splits(X, y, per_row.get("cluster"), params)
-        classes = np.unique(y) if len(models) > 1 else np.asarray(models[0].classes_)
+        classes = np.unique(y)
+        for model in models:
+            if (known := responses.classes_of(model)) != classes.tolist():
+                raise InputError(f"y has the classes {listed(classes.tolist())}, but a model knows {listed(known)}.")
         positive = self._positive_among(classes.tolist())
         scores = [
             responses.class_scores(model, _safe_indexing(X, rows), positive, responses.PROBABILITIES_FIRST)
