@@ -24,6 +24,8 @@ RESAMPLES = Limit("resamples", 1_000_000)
 REQUIREMENTS = Limit("requirements", 100)
 MATCHED_ROWS = Limit("counted rows for a matched comparison", 100_000_000)
 COUNTED_ROWS = Limit("rows in all counts together", 2**53)
+LARGEST_COST = 1e100
+"""Costs are squared for their intervals."""
 JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 64 * 2**20)
 TALLY_BYTES = Limit("unpacked bytes in a tally file", 16 * 2**30)
 XLSX_BYTES = Limit("unpacked bytes in an xlsx file", 2**30)

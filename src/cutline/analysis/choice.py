@@ -122,10 +122,12 @@ def _fixed(tally: Tally, threshold: float | None, settings: Settings) -> Found:
 def _of_expected_loss(evaluation: Evaluation, costs: dict[str, float], *, chosen: bool) -> list[Finding]:
     found, metrics = [], evaluation.metrics
     slope, intercept = metrics["calibration_slope"], metrics["calibration_intercept"]
-    if slope.high < 0.85 or slope.low > 1.2 or intercept.high < -0.25 or intercept.low > 0.25:
+    faults = [f"the slope is {slope.value:.2f} (ideally 1)"] * (slope.high < 0.85 or slope.low > 1.2)
+    faults += [f"the intercept is {intercept.value:.2f} (ideally 0)"] * (intercept.high < -0.25 or intercept.low > 0.25)
+    if faults:
         message = (
-            f"The scores are too miscalibrated to trust expected loss: the slope is {slope.value:.2f} (ideally 1) and "
-            f"the intercept {intercept.value:.2f} (ideally 0). Recalibrate them first, or keep to a score threshold."
+            f"The scores are too miscalibrated to trust expected loss: {' and '.join(faults)}. Recalibrate them first, "
+            "or keep to a score threshold."
         )
         found.append(Finding("miscalibrated", message))
     saving = costs.get("threshold", 0) - costs["expected-loss"]

@@ -71,7 +71,8 @@ def count_classes(rows: Rows, settings: Settings) -> Counted:
     everything = np.ones(len(rows), bool)
     whole = Cells.of_decisions(everything, everything, rows.sample)
     if not settings.decides:
-        return Counted(rows.count, whole, _label_cells(rows.truth, rows.truth, rows.sample), None, {}, 0)
+        cells = _label_cells(rows.truth, rows.truth, rows.sample) if rows.task == "multilabel" else whole
+        return Counted(rows.count, whole, cells, None, {}, 0)
     verdicts, origins, _ = decided(rows, settings)
     verdicts = verdicts.pooled()
     assert verdicts.predicted is not None

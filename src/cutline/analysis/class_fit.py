@@ -18,7 +18,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.metrics import classes, probabilities
 from cutline.metrics.catalogue import can_average, needing
-from cutline.metrics.decisions import compute, gradient
+from cutline.metrics.decisions import compute, defined_gradient
 from cutline.metrics.record import Metric
 from cutline.uncertainty.influence import Moments, Statistic, cluster_moments, means
 
@@ -45,13 +45,17 @@ class ClassFit:
     def values(self) -> dict[str, float]:
         """Of the metrics that are no mean of their row values."""
         counts = self.counted.cells.counts
-        values = {
-            f"{base.name}_{how}": classes.average(base, counts, how)
+        averages = {
+            f"{base.name}_{how}": float(classes.average(base, counts, how))
             for base in averaged_bases(self.settings)
             for how in classes.AVERAGES
         }
-        if self.multiclass:
-            values |= {record.name: compute(record, counts)[0] for record in classes.WHOLE_MATRIX}
+        return averages | self.unaveraged_values
+
+    @property
+    def unaveraged_values(self) -> dict[str, float]:
+        counts = self.counted.cells.counts
+        values = {record.name: compute(record, counts)[0] for record in classes.WHOLE_MATRIX if self.multiclass}
         with np.errstate(invalid="ignore"):
             values |= {name: share.value for name, share in self.counted.shares.items()}
         return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
@@ -61,7 +65,7 @@ class ClassFit:
         counts = self.counted.cells.counts
         if self.multiclass:
             for record in classes.WHOLE_MATRIX:
-                slopes = np.nan_to_num(gradient(record, counts), posinf=0, neginf=0)
+                slopes = defined_gradient(record, counts)
                 yield record.name, slopes[:3] - slopes[3]
         for base in averaged_bases(self.settings):
             for how, slopes in classes.average_gradients(base, counts).items():

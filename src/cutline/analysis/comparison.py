@@ -21,6 +21,7 @@ from cutline.decisions.goal import Requirement
 from cutline.decisions.search import threshold_from
 from cutline.errors import InputError, option
 from cutline.metrics.record import Metric
+from cutline.uncertainty.cells import ONE_CLUSTER
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import holm, normal_quantile, t_quantile, tail_of, two_sided_p
 from cutline.wording import listed
@@ -96,7 +97,7 @@ def _difference(old: Estimate, new: Estimate, spread: Spread | None, baseline: E
     error = sqrt(spread.variance) * float(cells.small_sample_factor(freedom))
     freedom = max(1, min(freedom, spread.freedom))
     if isnan(error):
-        return Estimate(value, reason=old.reason, p_value=nan)
+        return Estimate(value, reason=ONE_CLUSTER, p_value=nan)
     if error == 0 and abs(value) > 1e-14 and spread.p_value is None:
         no_spread = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
         return Estimate(value, std_error=0.0, reason=no_spread, p_value=nan)

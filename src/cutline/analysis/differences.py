@@ -15,7 +15,7 @@ from cutline.counts.rows import Rows
 from cutline.counts.tally import Tally
 from cutline.decisions.goal import Requirement
 from cutline.decisions.policy import flags
-from cutline.metrics.decisions import compute, gradient
+from cutline.metrics.decisions import compute, defined_gradient
 from cutline.metrics.ranking import RESCALED
 from cutline.metrics.record import METRICS, Metric
 from cutline.uncertainty.cells import Cells
@@ -69,8 +69,8 @@ def of_decisions(
     old, new = (cell_codes(rows.truth, _flags(*model)) for model in zip(models, settings, strict=True))
     joint, sample = 4 * old + new, rows.sample
     records = decision_metrics(settings[0], priced=settings[0].costs is not None)
-    slopes = [np.array([gradient(record, own.counts) for record in records]) for own in cells]
-    table = np.nan_to_num(slopes[1][:, None, :] - slopes[0][:, :, None], posinf=0, neginf=0).reshape(len(records), 16)
+    slopes = [np.array([defined_gradient(record, own.counts) for record in records]) for own in cells]
+    table = (slopes[1][:, None, :] - slopes[0][:, :, None]).reshape(len(records), 16)
     positive = np.isin(np.arange(16) // 4, (TP, FN))
     weights, heft = sample.totals(joint, 16)
     total = weights.sum()

@@ -43,6 +43,9 @@ def _of_tally(record: Metric, settings: Settings, tally: Tally) -> float:
 def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
     source = InMemory(rows)
     with_ranks = record.needs == "ranking" or record.name in ("roc_auc_hand_till", "ece")
+    settings = (
+        replace(settings, decides=False) if record.name.startswith("top_") and rows.scores is not None else settings
+    )
     fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]
     if record.needs == "decisions" and record.average and settings.decides:
         return float(average(find(record.base or ""), fit.counted.cells.counts, record.average))
@@ -55,9 +58,9 @@ def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
         values = {}
     if record.name in values:
         return float(np.average(values[record.name], weights=rows.sample.weights))
-    if record.name not in fit.values:
+    if record.name not in fit.unaveraged_values:
         raise InputError(f"this {rows.task} task has no metric {record.name}. cl.evaluate shows those that it has.")
-    return fit.values[record.name]
+    return fit.unaveraged_values[record.name]
 
 
 def _lacking(record: Metric, rows: Rows, settings: Settings) -> str | None:

@@ -95,8 +95,12 @@ def forecast(record: Metric, own: Estimate, shifts: Array, confidence: float) ->
         return Estimate(nan, reason="too few rows: most resamples had no threshold to score")
     value = own.value + shifts.mean()
     low, high = own.value + np.quantile(shifts, [tail_of(confidence), 1 - tail_of(confidence)])
-    # Where the sample shows few errors, resamples of it show none of the rest.
-    ends = [value, np.fmin(low, own.low + shifts.mean()), np.fmax(high, own.high + shifts.mean())]
+    # Where the sample shows few errors, resamples of it show none of the rest, so the metric's own interval is a floor.
+    # And a trial at a far threshold can shift by more than the range leaves room for at this one.
+    least, most = record.range
+    inner_low, inner_high = np.clip([own.low + shifts.mean(), own.high + shifts.mean()], least, most)
+    low = np.fmax(np.fmin(low, inner_low), (inner_low + least) / 2)
+    ends = [value, low, np.fmin(np.fmax(high, inner_high), (inner_high + most) / 2)]
     method = f"{len(shifts)} resamples, chosen on one half and scored on the other"
     value, low, high = np.clip(ends, *record.range).tolist()
     return Estimate(value, min(low, value), max(high, value), float(shifts.std()), method, confidence)

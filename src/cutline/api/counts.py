@@ -18,7 +18,7 @@ from cutline.inputs.loading import load
 from cutline.inputs.options import Meaning
 from cutline.inputs.summary import Origin, Summary, merged, with_part
 from cutline.inputs.tally_file import read_summary, write_summary
-from cutline.inputs.values import decision_metric, number
+from cutline.inputs.values import decision_metric, number, price
 from cutline.metrics import classes
 from cutline.metrics.catalogue import can_average, lookup, needing
 from cutline.metrics.decisions import compute
@@ -162,4 +162,4 @@ def refuse_beside_tally(options: dict[str, Any]) -> None:
             )
     for name in ("cost_fp", "cost_fn"):
         if options.get(name) is not None:
-            number(name, options[name], least=0)
+            price(name, options[name])

@@ -204,6 +204,7 @@ class Evaluation(Result):
 
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
         """A row for each threshold, strictest first: "thresholds", "roc", "pr", "gain" (or "lift"); or "reliability".
+        The ROC and gain curves begin with a row for flagging nothing, whose threshold is null.
 
         With several classes, `of` names one; else each one's curve against the rest comes under a `class` column.
         """
@@ -220,7 +221,14 @@ class Evaluation(Result):
             )
         tally = self._tally(of)
         if kind != "reliability":
-            return frame_of(curves.threshold_curve(tally, kind, own.settings.costs))
+            frame = frame_of(curves.threshold_curve(tally, kind, own.settings.costs))
+            # These curves start where nothing is flagged, which has no threshold.
+            origin = {name: [0.0] for name in frame.columns if name in ("fpr", "recall", "flag_rate")}
+            return (
+                frame
+                if kind in ("thresholds", "pr")
+                else pl.concat([frame_of(origin), frame], how="diagonal").select(frame.columns)
+            )
         if not own.settings.probabilities:
             raise InputError("a reliability curve needs probabilities.")
         return frame_of(curves.reliability_curve(tally, own.settings.confidence, own.settings.seed))

@@ -15,8 +15,6 @@ from cutline.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-_FASTER_IN_POLARS = 20_000
-
 
 def by_index(row: int) -> str:
     return f"row {row}"
@@ -177,14 +175,7 @@ def _from_numpy(values: Array, title: str) -> Column:
 
 
 def _from_objects(items: list[Any], title: str) -> Column:
-    if items and isinstance(items[0], str) and len(items) > _FASTER_IN_POLARS:
-        import polars as pl
-
-        try:
-            return from_polars(pl.Series(items, dtype=pl.String), title)
-        except (TypeError, pl.exceptions.PolarsError):
-            pass
-    elif not (items and isinstance(items[0], str)):
+    if not (items and isinstance(items[0], str)):
         try:
             array = np.array(items)
             if array.dtype.kind in "biuf" and array.shape[1:] != (0,):
@@ -193,18 +184,23 @@ def _from_objects(items: list[Any], title: str) -> Column:
                 return Column(title, array.astype(np.float64))
         except (ValueError, TypeError, RuntimeError):
             pass
-    places: dict[Any, int] = {}
+    # Plain Python, not Polars, whose threads do not survive a fork.
     try:
-        codes = np.array([places.setdefault(_hashable(item), len(places)) for item in items], np.intp)
+        try:
+            levels = dict.fromkeys(items)
+        except TypeError:
+            levels = dict.fromkeys(items := list(map(_hashable, items)))
     except TypeError:
         raise InputError(f"{title} must hold numbers or labels, but holds nested values.") from None
-    return _with_levels(title, codes, list(places))
+    places = {level: place for place, level in enumerate(levels)}
+    codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
+    return _with_levels(title, codes, [_hashable(level) for level in levels])
 
 
 def _hashable(item: Any) -> Any:
     if isinstance(item, list | set | frozenset | tuple | np.ndarray):
         return tuple(map(plain, item))
-    return item.item() if library_of(item) == "torch" else item
+    return item
 
 
 def _with_levels(title: str, codes: Array, levels: list[Any]) -> Column:

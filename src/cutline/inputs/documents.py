@@ -19,7 +19,7 @@ from cutline.inputs.column import from_polars, plain, to_column
 from cutline.inputs.files import open_table
 from cutline.inputs.gathering import column_names, frame_columns, is_frame
 from cutline.inputs.labels import class_coding
-from cutline.inputs.numbers import non_negative, numeric, refuse_rows
+from cutline.inputs.numbers import costs_in_range, numeric, refuse_rows
 from cutline.wording import listed
 
 
@@ -121,7 +121,7 @@ def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> A
     for column in columns:
         if (absent := column.absent()) is not None:
             refuse_rows(column, absent, "missing value", "Every pair of classes needs a cost.")
-        non_negative(column, whole=False)
+        costs_in_range(column)
     rows, decisions = _order(down, classes, "row"), _order(across, classes, "column")
     return np.column_stack([column.values for column in columns]).astype(np.float64)[np.ix_(rows, decisions)]
 

@@ -14,7 +14,7 @@ from cutline.errors import InputError, option
 from cutline.inputs.column import Column, from_polars, library_of, refuse_distributed, to_column
 from cutline.inputs.files import Batch, Table, match_columns, open_table
 from cutline.inputs.memory import fits_in_memory
-from cutline.inputs.numbers import non_negative, numeric, refuse_rows
+from cutline.inputs.numbers import costs_in_range, non_negative, numeric, refuse_rows
 from cutline.inputs.options import Options
 from cutline.inputs.slicing import split_spec
 from cutline.inputs.values import as_number
@@ -277,6 +277,8 @@ def cleaned(columns: Columns, options: Options) -> tuple[Columns, int]:
             gaps = absent if gaps is None else gaps | absent
     if gaps is not None:
         columns = taken(columns, (~gaps).nonzero()[0])
-    for role in columns.keys() & {WEIGHT, COUNT, COST_FP, COST_FN}:
+    for role in columns.keys() & {WEIGHT, COUNT}:
         non_negative(columns[role][0], whole=role == COUNT)
+    for role in columns.keys() & {COST_FP, COST_FN}:
+        costs_in_range(columns[role][0])
     return columns, 0 if gaps is None else int(gaps.sum())

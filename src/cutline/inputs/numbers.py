@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from cutline import limits
 from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
 from cutline.errors import InputError
 from cutline.inputs.column import Column, from_polars
@@ -56,6 +57,12 @@ def non_negative(column: Column, *, whole: bool) -> None:
         refuse_rows(
             column, broken, "fractional count", "A count is a whole number of rows; for anything else use a weight."
         )
+
+
+def costs_in_range(column: Column) -> None:
+    non_negative(column, whole=False)
+    if column.ends[1] > limits.LARGEST_COST:
+        refuse_rows(column, column.values > limits.LARGEST_COST, "huge cost", "State the costs in a larger unit.")
 
 
 def score_type(columns: Sequence[Column]) -> str:

@@ -87,7 +87,7 @@ def _field(document: dict[str, Any], name: str, kind: Any, items: Any = None) ->
 
 def _number(document: dict[str, Any], name: str, *, or_never: bool = True) -> Any:
     value = _field(document, name, int | float | None if or_never else int | float)
-    if value is not None and (as_number(value) is None or not (or_never or value >= 0)):
+    if value is not None and (as_number(value) is None or not (or_never or 0 <= value <= limits.LARGEST_COST)):
         raise InputError(f'"{name}" cannot be {str(value)[:60]}.')
     return value if value is None else as_number(value)
 

@@ -22,7 +22,7 @@ from cutline.inputs.labels import Coding
 from cutline.inputs.numbers import as_matrix, distribution_fault, finite, score_type, storage_type
 from cutline.inputs.options import Options
 from cutline.inputs.slicing import grouping
-from cutline.inputs.values import number
+from cutline.inputs.values import price
 
 
 @dataclass(frozen=True)
@@ -200,9 +200,7 @@ def _costs(columns: Columns, options: Options, length: int) -> tuple[Array, Arra
     if not (COST_FP in columns or COST_FN in columns or options.get("rule") == "expected-loss"):
         return None
     fp, fn = (
-        own
-        if (own := _floats(columns, role)) is not None
-        else np.full(length, float(number(role[0], options.get(role[0]), least=0)))
+        own if (own := _floats(columns, role)) is not None else np.full(length, price(role[0], options.get(role[0])))
         for role in (COST_FP, COST_FN)
     )
     return fp, fn

@@ -12,7 +12,7 @@ from cutline.decisions.tree import Node
 from cutline.errors import InputError, option, suggestion
 from cutline.inputs.documents import check_tree, cost_matrix, tree_of
 from cutline.inputs.options import Options
-from cutline.inputs.values import as_number, number, several, share, whole_number
+from cutline.inputs.values import as_number, number, price, several, share, whole_number
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import METRICS, Metric
 from cutline.wording import listed
@@ -30,7 +30,7 @@ def general_settings(options: Options) -> Settings:
         for name in ("cost_fp", "cost_fn")
         if as_number(options.get(name)) is not None or isinstance(options.get(name), float)
     ]
-    prices = [float(number(name, options[name], least=0)) for name in numeric]
+    prices = [price(name, options[name]) for name in numeric]
 
     def optional_share(name: str) -> float | None:
         return None if options.get(name) is None else share(name, options[name], up_to_one=name == "max_fpr")

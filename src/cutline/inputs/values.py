@@ -46,6 +46,13 @@ def number(name: str, value: Any, *, least: float = -math.inf) -> float:
     return found
 
 
+def price(name: str, value: Any) -> float:
+    found = number(name, value, least=0)
+    if found > limits.LARGEST_COST:
+        raise InputError(f"{option(name)} may be at most {limits.LARGEST_COST:g}. State the costs in a larger unit.")
+    return float(found)
+
+
 def share(name: str, value: Any, *, up_to_one: bool = False) -> float:
     found = number(name, value)
     if not (0 < found < 1 or (up_to_one and found == 1)):

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import FN, TP, Confusion
 from cutline.metrics import decisions
-from cutline.metrics.decisions import NO_ROWS, Agreement, Share, agreement, compute, gradient
+from cutline.metrics.decisions import NO_ROWS, Agreement, Share, agreement, compute, defined_gradient
 from cutline.metrics.record import Metric, metric
 
 AVERAGES = {
@@ -74,16 +74,12 @@ def average(base: Metric, counts: Confusion, how: str) -> Any:
     return mean_of(class_values(base, counts), counts.positives, how)
 
 
-def _defined_gradient(base: Metric, counts: Confusion) -> Array:
-    return zero_for_nan(np.where(np.isnan(compute(base, counts)), 0, gradient(base, counts)))
-
-
 def average_gradients(base: Metric, counts: Confusion) -> dict[str, Array]:
     """How each average moves with each cell's share of each class: four rows, a column for each class."""
     size, values = len(counts.tp), class_values(base, counts)
     distinct, places = counts.distinct
-    own = _defined_gradient(base, distinct)[:, places]
-    slopes = {"micro": np.broadcast_to(_defined_gradient(base, pooled(counts))[:, None] / size, (4, size))}
+    own = defined_gradient(base, distinct)[:, places]
+    slopes = {"micro": np.broadcast_to(defined_gradient(base, pooled(counts))[:, None] / size, (4, size))}
     for how in ("macro", "weighted"):
         slopes[how] = own * zero_for_nan(average_weights(values, counts.positives, how))
         slopes[how][[TP, FN]] += support_slopes(values, counts.positives / counts.total, how)

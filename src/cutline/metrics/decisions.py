@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import Confusion
 from cutline.metrics.record import Metric, metric
 
@@ -59,6 +59,11 @@ def gradient(record: Metric, counts: Confusion) -> Array:
         result = record.function(counts.recounted((cells / total)[:, None] + nudges))
         slopes: Array = (result.value if isinstance(result, Share) else result).imag / step
     return slopes * total if record.total else slopes
+
+
+def defined_gradient(record: Metric, counts: Confusion) -> Array:
+    """Zero where the metric is undefined, so that it can enter a sum."""
+    return zero_for_nan(np.where(np.isnan(compute(record, counts)), 0, gradient(record, counts)))
 
 
 def _value(record: Metric, c: Confusion) -> Any:

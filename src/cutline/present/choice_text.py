@@ -216,7 +216,7 @@ def choice_outline(choice: Choice, about: About) -> Outline:
     if first := selection or next(iter(choice.selections.values()), None):
         context += promises(goal, first)
         context += ["Each threshold has its own guarantee; they are not promised together."] * bool(
-            choice.selections and goal.promised
+            len(choice.selections) > 1 and goal.promised
         )
     context += [f"{evaluation_text.headline(evaluation)}. {' '.join(evaluation_text.context(evaluation))}".strip()]
     sections = []

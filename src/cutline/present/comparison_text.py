@@ -28,7 +28,8 @@ def detectable_text(comparison: Comparison, name: str) -> str:
     if not smallest > 0:
         return f"No smallest detectable difference can be given{who}: {change.reason}."
     return (
-        f"The smallest difference that this data could detect{who} is about {float(f'{smallest:.2g}'):g} (80% power)."
+        f"The smallest difference in {comparison.metric.name} that this data could "
+        f"detect{who} is about {float(f'{smallest:.2g}'):g} (80% power)."
     )
 
 

@@ -11,7 +11,7 @@ from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.tally import Tally, accumulated
-from cutline.metrics.decisions import compute, gradient, share_weights
+from cutline.metrics.decisions import compute, defined_gradient, gradient, share_weights
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
@@ -169,7 +169,8 @@ class Cells:
 
     def _class_means(self, slopes: Array) -> Array:
         weighted = slopes * self._weights
-        return np.asarray(zero_for_nan((weighted[:2] + weighted[2:]) / self._class_weights)[_CLASS_OF])
+        totals = self._class_weights
+        return zero_for_nan((weighted[:2] + weighted[2:]) / np.where(totals > 0, totals, 1))[_CLASS_OF]
 
     def centred(self, slopes: Array) -> Array:
         """A gradient as each cell's influence value."""
@@ -247,7 +248,7 @@ class Cells:
         """Within a cluster the three rates can move together."""
         if self.cross is None:
             return 1.0
-        slopes = self.centred(gradient(record, self.counts))
+        slopes = self.centred(defined_gradient(record, self.counts))
         between = self._class_means(slopes)
         within = ((slopes - between).T * side for side in _CLASSES)
         apart = self._quadratic(between) + sum(self._quadratic(part.T) for part in within)

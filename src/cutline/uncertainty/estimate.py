@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isnan, nan
+from math import isinf, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -84,4 +84,6 @@ class Estimates:
             return Estimate(nan, reason=reasons[0])
         if isnan(low) or isnan(high):
             return Estimate(value, reason=reasons[1])
+        if isinf(low) or isinf(high):
+            return Estimate(value, reason="too few rows to bound it")
         return Estimate(value, min(low, value), max(high, value), error, method, self.confidence)
