@@ -453,3 +453,11 @@ def test_ctrl_c_while_waiting_for_input_leaves_no_copy(folder):
         process.send_signal(signal.SIGINT)
     status, errors = ended(process)
     assert (status, errors.strip(), sorted(os.listdir())) == (130, "", before)
+
+
+def test_a_cost_file_with_an_empty_last_column(cutline):
+    Path("saved.csv").write_text(Path("costs.csv").read_text().replace("\n", ",\r\n"))
+    saved, plain = (
+        cutline("evaluate", "rows.csv", *flags(SEVERAL), "--costs", own) for own in ("saved.csv", "costs.csv")
+    )
+    assert saved == plain

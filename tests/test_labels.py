@@ -87,7 +87,7 @@ def test_the_line_is_still_right_after_rows_are_dropped(table):
 def test_a_stray_label_in_a_long_column_is_not_overlooked():
     labels = np.arange(300_001) % 2
     labels[200_003] = 2
-    with pytest.raises(cl.InputError, match="row 200,?003"):
+    with pytest.raises(cl.InputError, match=r"row 200,?003"):
         cl.roc_auc(labels, np.linspace(0, 1, len(labels)))
 
 

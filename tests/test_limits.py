@@ -57,7 +57,7 @@ CALLS = {
     "tags": "cl.evaluate(past(limits.SCORE_COLUMNS), predicted=past(limits.SCORE_COLUMNS), tags=';')",
     "slices": "cl.evaluate(past(limits.SLICES) % 2, past(limits.SLICES), by=past(limits.SLICES))",
     "quantiles": "cl.evaluate('y', 'p', data={'y': Y, 'p': P}, by='p:q999999999')",
-    "cost matrix": "cl.evaluate(past(limits.COST_MATRIX_CLASSES), predicted=past(limits.COST_MATRIX_CLASSES), costs={})",
+    "cost matrix": "cl.evaluate(own := past(limits.COST_MATRIX_CLASSES), predicted=own, costs={})",
     "models": "cl.compare(Y, {str(name): P for name in past(limits.MODELS)})",
     "tree depth": "cl.Hierarchy(nested(limits.TREE_DEPTH.most + 1))",
     "resamples": "cl.bootstrap(Y, P, resamples=10**12)",
@@ -110,11 +110,9 @@ def test_nesting_too_deep_for_the_json_parser(outcomes):
 def test_a_file_too_large_for_the_memory_limit_streams_by_itself(tmp_path):
     place = np.arange(2_000_000)
     part = pl.DataFrame({"y": place % 100 == 0, "p": (place % 1000 + (place % 100 == 0) * 50) / 1100})
-    for index in range(25):
-        if index:
-            os.link(tmp_path / "part-0.parquet", tmp_path / f"part-{index}.parquet")
-        else:
-            part.write_parquet(tmp_path / "part-0.parquet")
+    part.write_parquet(tmp_path / "part-0.parquet")
+    for index in range(1, 25):
+        os.link(tmp_path / "part-0.parquet", tmp_path / f"part-{index}.parquet")
     ran = capped(1200, "print(cl.evaluate('y', 'p', data='.').to_json())", folder=tmp_path)
     assert ran.returncode == 0, ran.stderr[-1000:]
     result = json.loads(ran.stdout)

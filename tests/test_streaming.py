@@ -8,7 +8,8 @@ import cutline as cl
 from cutline.api import opening
 from cutline.engines import coarse, files
 
-ROWS = 13_000
+# Three batches, at the smallest size that a batch takes.
+ROWS = 8500
 # These are fitted by iteration, which in parts starts from elsewhere.
 LOOSE = ("calibration_slope", "calibration_intercept")
 
@@ -57,11 +58,11 @@ def frame():
             "logit": logit,
             "points": (logit * 100).astype(int),
             "flag": (p > 0.4).astype(int),
-            "gappy": pl.Series(p).scatter([3, 5000, 12_999], None),
+            "gappy": pl.Series(p).scatter([3, 5000, ROWS - 1], None),
             "w": random.exponential(size=ROWS) * (random.random(ROWS) > 0.05),
             "n": random.integers(4, size=ROWS),
             "job": random.choice(["x", "y", "z"], ROWS),
-            "late": np.where(np.arange(ROWS) > 12_500, "new", "old"),
+            "late": np.where(np.arange(ROWS) > ROWS - 200, "new", "old"),
             "day": np.datetime64("2024-01-01") + np.sort(random.integers(90, size=ROWS)),
             "topic": names[topic],
             "guess": names[raw.argmax(axis=1)],
@@ -173,9 +174,10 @@ def test_sampled_edges_give_exact_counts_and_true_bounds(stored, name):
             low, high = streamed[f"{stem}bounds/0"] - 1e-12, streamed[f"{stem}bounds/1"] + 1e-12
             if not (low <= value <= high and low <= streamed[path] <= high):
                 wrong.append(f"{path}: {value} is outside {low} to {high}")
-        elif path.endswith("/value") or "/confusion/" in path or "/matrix/" in path:
-            if streamed[path] != near(value, 1e-6):
-                wrong.append(f"{path}: {streamed[path]} has no bounds, and is not {value}")
+        elif any(part in path for part in ("/value", "/confusion/", "/matrix/")) and streamed[path] != near(
+            value, 1e-6
+        ):
+            wrong.append(f"{path}: {streamed[path]} has no bounds, and is not {value}")
     assert not wrong, "\n".join(wrong)
 
 

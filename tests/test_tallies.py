@@ -240,7 +240,8 @@ FORMAT_1_TALLY = {
 }
 FORMAT_1_POLICY = """{"format": 1, "rule": "threshold", "column": "risk", "operator": ">=", "threshold": 0.3,
 "positive": "bad", "logits": false, "goal": "maximize recall", "requirements": ["fpr<=0.5"],
-"expected": {"recall": {"value": 0.9, "low": 0.8, "high": null}}, "checking": {"label": ["status"], "confidence": 0.95}}"""
+"expected": {"recall": {"value": 0.9, "low": 0.8, "high": null}},
+"checking": {"label": ["status"], "confidence": 0.95}}"""
 
 
 def written(path, header):
