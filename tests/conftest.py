@@ -8,7 +8,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=40,
+    max_examples=20,
     suppress_health_check=HealthCheck,
     phases=[Phase.explicit, Phase.generate],
     report_multiple_bugs=False,

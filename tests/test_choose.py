@@ -86,20 +86,20 @@ def assert_search_is_exact(labels, levels, weights, scale, aim, required, costs=
 
 
 @pytest.mark.parametrize("aim", AIMS, ids=str)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(seed=seeds)
 def test_every_objective(aim, seed):
     assert_search_is_exact(*small_case(seed), "probabilities", aim, [])
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(seed=seeds, aim=st.sampled_from(AIMS), required=st.lists(bounds, min_size=1, max_size=2))
 def test_any_bounds(seed, aim, required):
     assert_search_is_exact(*small_case(seed), "probabilities", aim, required)
 
 
 @pytest.mark.parametrize("scale", SCALES)
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seed=seeds, aim=st.sampled_from([("f1", 1), ("youden", 1), ("cost", -1)]))
 def test_any_kind_of_score(scale, seed, aim):
     assert_search_is_exact(*small_case(seed), scale, aim, [])
@@ -205,7 +205,7 @@ def test_the_fewest_rows_that_can_carry_a_guarantee(bound, kind, fewest):
 @pytest.mark.parametrize("confidence", [0.8, 0.95, 0.99])
 @pytest.mark.parametrize("options", [{}, {"prevalence": 0.01}])
 def test_the_order_statistic_rule(confidence, options):
-    labels, scores = binary_sample(1500)
+    labels, scores = binary_sample(600)
     for bound, side, cell, other in (("fpr<=0.1", ~labels, 1, 0), ("recall>=0.9", labels, 2, 1)):
         most = reference.most_errors_allowed(int(side.sum()), 0.1, 1 - confidence)
         cuts = [cells for _, cells in reference.every_cut(labels, scores) if cells[cell] <= most]

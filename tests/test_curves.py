@@ -31,17 +31,19 @@ def test_each_row_holds_the_metrics_at_its_threshold(weights, direction):
 def test_roc_and_pr_curves_equal_scikit_learns(weights):
     result = cl.evaluate(LABELS, SCORES, weight=weights)
     roc = metrics.roc_curve(LABELS, SCORES, sample_weight=weights, drop_intermediate=False)
-    assert result.curve("roc").select("fpr", "recall", "threshold").to_numpy() == close(np.column_stack(roc)[1:])
+    assert result.curve("roc").select("fpr", "recall", "threshold").fill_null(np.inf).to_numpy() == close(
+        np.column_stack(roc)
+    )
     precision, recall, _ = metrics.precision_recall_curve(LABELS, SCORES, sample_weight=weights)
     assert result.curve("pr").select("precision", "recall").to_numpy() == close(
         np.column_stack([precision, recall])[-2::-1]
     )
 
 
-def test_the_gain_curve_ends_at_everything():
+def test_the_gain_curve_runs_from_nothing_to_everything():
     curve = cl.evaluate([1, 0, 1, 0], [0.9, 0.7, 0.7, 0.1]).curve("gain")
     assert curve.select("flag_rate", "recall", "lift").to_numpy() == close(
-        np.array([[0.25, 0.5, 2], [0.75, 1, 4 / 3], [1, 1, 1]])
+        np.array([[0, 0, np.nan], [0.25, 0.5, 2], [0.75, 1, 4 / 3], [1, 1, 1]])
     )
 
 

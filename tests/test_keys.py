@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 import cutline as cl
-from cutline.counts import keys
+from cutline.counts import keys, ties
 from cutline.counts.arrays import BLOCK
 
 LONG = 2 * BLOCK + 37_001
@@ -52,8 +52,7 @@ def drawn(shape, rows):
 
 def assert_sorts(labels, scores):
     order, ends = np.lexsort((labels, scores)), (scores.min().item(), scores.max().item())
-    codec, (packed, repeats) = keys.with_codec(scores, *ends, lambda codec: keys.sorted_keys(codec, scores, labels))
-    packed = packed if repeats is None else packed.repeat(repeats.astype(int))
+    codec, packed = keys.with_codec(scores, *ends, lambda codec: keys.sorted_keys(codec, scores, labels))
     assert np.array_equal(codec.scores(packed), scores[order])
     assert np.array_equal(keys.labels_of(packed), labels[order])
     assert len(np.unique(packed >> 1)) == len(np.unique(scores))
@@ -63,11 +62,28 @@ def assert_sorts(labels, scores):
     assert np.array_equal(scores[rows], scores[order])
     assert np.array_equal(labels[rows], labels[order])
 
+    # Counting must be right whether the probe saw all of the distinct scores, a few, or too many to hash.
+    common = np.unique(scores[: len(scores) // 100 + 1])
+    _, (distinct, repeats) = keys.with_codec(scores, *ends, lambda own: ties.counted_keys(own, scores, labels, common))
+    assert np.array_equal(distinct.repeat(repeats.astype(int)), packed)
+    assert (repeats > 0).all()
+
 
 @pytest.mark.parametrize("rows", [50, 5000, BLOCK + 1])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_keys_sort_as_scores_do(shape, rows):
     assert_sorts(*drawn(shape, rows))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+@pytest.mark.parametrize("levels", [2, 500, 2000])
+def test_tied_neighbours_among_rare_scores_are_counted_exactly(dtype, levels):
+    random, whole = np.random.default_rng(levels), f"i{np.dtype(dtype).itemsize}"
+    steps = np.where(random.random(LONG) < 0.001, random.integers(10**6, size=LONG), random.integers(levels, size=LONG))
+    labels, scores = random.random(LONG) < 0.3, (np.ones(1, dtype).view(whole) + steps.astype(whole)).view(dtype)
+    sweep = cl.Tally.from_scores(labels, scores).sweep()
+    for cell, side in (("tp", labels), ("fp", ~labels)):
+        assert np.array_equal(sweep[cell], np.bincount(steps, side)[np.unique(steps)[::-1]].cumsum())
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
@@ -102,12 +118,11 @@ def test_only_the_order_of_scores_matters(shape, weighted):
 @pytest.mark.parametrize(
     ("share", "decimals", "dtype", "design"),
     [
-        (0.5, None, "float64", ()),
-        (0.01, None, "float32", ()),
+        (0.5, None, "float32", ()),
         (0.3, 2, "float64", ()),
         (0.9, 5, "float64", ("weight",)),
         (0.3, 1, "float32", ("cluster",)),
-        (0.1, None, "float64", ("weight", "cluster")),
+        (0.02, None, "float64", ("weight", "cluster")),
     ],
 )
 def test_inputs_longer_than_a_block(share, decimals, dtype, design):

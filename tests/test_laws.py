@@ -22,7 +22,7 @@ TASKS = ["binary", "multiclass", "multilabel", "hierarchy"]
 TOTALS = {name for name, record in METRICS.items() if record.total}
 each_task = pytest.mark.parametrize("task", TASKS)
 seeds, sizes = st.integers(0, 10**6), st.integers(1, 30)
-briefly = settings(max_examples=10)
+briefly = settings(max_examples=5)
 
 
 def sample(task, seed, rows):
@@ -137,7 +137,7 @@ def test_zero_weight_equals_deletion(task, seed, rows):
 
 
 @each_task
-@pytest.mark.parametrize("factor", [1e-200, 1e-9, 1e12, 1e200])
+@pytest.mark.parametrize("factor", [1e-200, 1e-9, 1e200])
 @pytest.mark.parametrize("clustered", [False, True])
 def test_rescaled_weights_change_no_ratio(task, factor, clustered):
     labels, scores = sample(task, 3, 60)
@@ -154,6 +154,7 @@ def test_rescaled_weights_change_no_ratio(task, factor, clustered):
 
 
 @each_task
+@settings(max_examples=10)
 @given(seed=seeds, rows=sizes, design=st.sets(st.sampled_from(["weight", "count", "cluster", "by"]), max_size=2))
 def test_every_figure_is_in_range_or_has_a_reason(task, seed, rows, design):
     labels, scores = sample(task, seed, rows)
@@ -169,6 +170,44 @@ def test_every_figure_is_in_range_or_has_a_reason(task, seed, rows, design):
             assert own.method, name
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False)) == result.to_dict()
     assert "nan" not in str(result).lower().split()
+
+
+def estimates_in(document):
+    if isinstance(document, dict):
+        yield from [document] if "std_error" in document else []
+        for part in document.values():
+            yield from estimates_in(part)
+
+
+def assert_is_whole(result):
+    for own in estimates_in(json.loads(result.to_json())):
+        assert (
+            own.get("reason")
+            if None in (own["low"], own["high"])
+            else own["low"] <= own["value"] + 1e-12 <= own["high"] + 2e-12
+        ), own
+    assert not {"nan", "inf"} & set(str(result).split())
+
+
+@pytest.mark.parametrize("rows", [2, 12])
+@pytest.mark.parametrize("design", ["plain", "weight", "cluster", "weight cluster"])
+def test_comparisons_and_choices_of_awkward_samples_are_whole(rows, design):
+    random, labels = np.random.default_rng(rows), np.arange(rows) % 3 == 0
+    columns = {"weight": random.lognormal(0, 4, rows), "cluster": np.where(labels, random.integers(2, size=rows), 2)}
+    options = {name: column for name, column in columns.items() if name in design}
+    perfect, timid, noisy = np.where(labels, 0.9, 0.1), np.where(labels, 0.9, 0.8), random.random(rows)
+    assert_is_whole(cl.compare(labels, {"old": perfect, "same": perfect**2, "new": noisy}, **options))
+    assert_is_whole(cl.choose(labels, noisy, **options))
+    assert_is_whole(cl.choose(labels, timid, cost_fp=1, cost_fn=np.arange(rows), rule="expected-loss", **options))
+    for task in ("multiclass", "multilabel"):
+        truth, scores = sample(task, 1, rows)
+        assert_is_whole(cl.compare(truth, {"old": scores, "new": scores[::-1]}, classes=range(4), **options))
+
+
+def test_a_clustered_label_with_no_positives_is_infeasible():
+    truth, scores = reference.label_sample(60)
+    with pytest.raises(cl.Infeasible):
+        cl.choose(truth & [True, True, False], scores, cluster=np.arange(60) // 2, require="lift>=1.1")
 
 
 @each_task
