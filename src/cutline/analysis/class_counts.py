@@ -85,8 +85,8 @@ def count_classes(rows: Rows, settings: Settings) -> Counted:
         return Counted(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
     size = len(rows.classes)
     tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
-    codes, cells = pooled_pairs(truth, predicted, size, sample)
-    pairs = Pairs(codes, cells.mass(len(codes)))
+    codes, pooled = pooled_pairs(truth, predicted, size, sample)
+    pairs = Pairs(codes, pooled.mass(len(codes)))
     return Counted(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
 
 

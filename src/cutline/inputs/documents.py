@@ -93,8 +93,9 @@ def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> A
         table = open_table([given], [str(name) for name in classes], encoding=encoding)
         if Path(given).is_file():
             limits.JSON_BYTES.check(Path(given).stat().st_size)
-        batch = table.read(table.columns[1:], table.columns[:1])
-        down, across = batch.others[table.columns[0]].to_list(), table.columns[1:]
+        across = [name for name in table.columns[1:] if name]
+        batch = table.read(across, table.columns[:1])
+        down = batch.others[table.columns[0]].to_list()
         columns = [
             replace(from_polars(batch.numbers[name], f'the cost column "{name}"'), locate=batch.locate)
             for name in across

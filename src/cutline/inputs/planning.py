@@ -112,9 +112,12 @@ def _from_score_columns(survey: Survey, options: Options, scale: Scale, seen: Co
             f"column: those stand for {listed(classes)}. "
             f"Name each column's class with a pattern such as 'prob_*', or with {option('classes')}. {_COMPARE}"
         )
-    # A class goes by the label's own value, so that the number 3 does not come back as the text "3".
+    # A class goes by its label, so that 3 does not come back as "3", nor "cat" as the header's "CAT". A tally keeps
+    # the header's, as its batches may each lack some labels.
+    spellings = Counter(coding.places.values())
     for label, own in coding.places.items() if options.get("classes") is None else ():
-        classes[own] = label if str(label) == str(classes[own]) else classes[own]
+        if str(label) == str(classes[own]) or (spellings[own] == 1 and not options.get("allow_empty")):
+            classes[own] = label
     if shape.width == 2 and len(coding.places) == len(seen):
         if survey.unnormalised:
             raise InputError(

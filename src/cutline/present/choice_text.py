@@ -122,10 +122,10 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
         lines.append(f"Expect {name} to be {' and '.join(gains)}.")
     if selection.cost_ratios:
         low, high = selection.cost_ratios
-        ends = f"{low:.3g} or more" if high == inf else f"from {low:.3g} to {high:.3g}"
+        ends = f"of {low:.3g} or more" if high == inf else f"from {low:.3g} to {high:.3g}"
         by_row = choice.evaluation.settings.costs is None
         lines.append(
-            f"It stays best with the cost of a miss scaled by {ends}."
+            f"It stays best if the cost of a miss is multiplied by a factor {ends}."
             if by_row
             else f"It stays best for cost_fn / cost_fp {ends}."
         )

@@ -30,7 +30,8 @@ def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False)
     if total and not math.isnan(estimate.value):
         whole = round(estimate.value) if abs(estimate.value) >= 100 else estimate.value
         return ("+" if signed and whole > 0 else "") + amount(whole)
-    return fixed(estimate.value, decimals(estimate), signed=signed)
+    places = decimals(estimate)
+    return fixed(estimate.value, min(places, 3) if estimate.value in (0, 1) else places, signed=signed)
 
 
 def range_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:

@@ -222,7 +222,8 @@ class Cells:
             moved = np.tile(rates[:, None, None], (1, 3, 2, *[1] * (rates.ndim - 1)))
             for index in range(2 if self.stratified else 3):
                 moved[index, index] = self._share_interval(*_RATES[index], tail)[:2]
-            recall, fpr, prevalence = moved
+            # A vanishing end must not underflow to 0 with tiny weights.
+            recall, fpr, prevalence = np.where(moved > 0, np.maximum(moved, 1e-15), moved)
             positives, negatives = prevalence * self.counts.total, (1 - prevalence) * self.counts.total
             cells = [recall * positives, fpr * negatives, (1 - recall) * positives, (1 - fpr) * negatives]
             self._rates[tail] = np.array(cells)
