@@ -32,7 +32,7 @@ def texts(chart_file):
 def rows_of(chart, layer_name):
     spec = chart.to_dict(validate=False)
     layer = next(layer for layer in spec["layer"] if layer.get("name") == layer_name)
-    return spec["datasets"][layer["data"]["name"]]
+    return json.loads(spec["datasets"][layer["data"]["name"]])
 
 
 @pytest.fixture(scope="module")

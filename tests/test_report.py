@@ -9,9 +9,9 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from test_charts import ODD_NAMES, binary, multiclass
 
 import cutline as cl
-from test_charts import ODD_NAMES, binary, multiclass
 
 CELLS = ("tp", "fp", "fn", "tn")
 TRUTH, SCORE = binary()

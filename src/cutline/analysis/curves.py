@@ -119,13 +119,19 @@ def score_histogram(tally: Tally, bins: int = 40) -> Columns:
     return {"from": left, "to": right, "positives": positives, "negatives": negatives}
 
 
+def _isotonic(rates: Array, weights: Array) -> Array:
+    """The best rising fit: the slopes of the convex hull. Importing SciPy's would cost more than all the fits."""
+    total, positive = (np.append(np.cumsum(values[::-1])[::-1], 0) for values in (weights, rates * weights))
+    starts = np.union1d(convex_corners(total, positive), [0, len(rates)])
+    pooled = np.add.reduceat(rates * weights, starts[:-1]) / np.add.reduceat(weights, starts[:-1])
+    return np.repeat(pooled, np.diff(starts))
+
+
 def reliability_curve(tally: Tally, confidence: float, seed: int) -> Columns:
     """The isotonic fit of label on probability (CORP), a row for each stretch of scores.
 
     The band is where the fit would fall if the probabilities were right, found by drawing labels from them.
     """
-    from scipy.optimize import isotonic_regression
-
     steps = tally.passing_ranking().whole()
     assert steps.keys is not None
     corners = convex_corners(steps.fp, steps.tp)
@@ -142,7 +148,7 @@ def reliability_curve(tally: Tally, confidence: float, seed: int) -> Columns:
 
     rows = np.maximum(1, np.round(shares * Cells.of_tally(tally, 0).units.sum())).astype(np.int64)
     drawn = np.random.default_rng(seed).binomial(rows, stated, (200, len(rows))) / rows
-    fits = [isotonic_regression(rates, weights=shares).x for rates in drawn]
+    fits = [_isotonic(rates, shares) for rates in drawn]
     low, high = np.quantile(fits, [tail_of(confidence), 1 - tail_of(confidence)], axis=0)
-    observed = isotonic_regression(positives / weights, weights=shares).x
+    observed = _isotonic(positives / weights, shares)
     return {"probability": stated, "observed": observed, "band_low": low, "band_high": high, "weight": weights}

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.analysis.records import Comparison, Table
 from cutline.errors import InputError
 from cutline.metrics.catalogue import find
-from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
+from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import NotApplicable, Subject, place_among
 from cutline.present.comparison_text import shown_metrics
 from cutline.present.evaluation_text import level, shown_places
@@ -57,11 +57,12 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
     # Long names stand above their dots, and short ones leave their room to the plot, so all charts are about as wide.
     margin = _LETTER * max(len(dot.name) for dot in dots)
     above = margin > _WIDEST_NAMES
-    position = {"align": "left", "dy": -13, "limit": _WIDTH} if above else {"align": "right", "dx": -8}
+    position = {"align": "left", "dy": -11, "limit": _WIDTH} if above else {"align": "right", "dx": -8}
     names = marks(row=rows, text=[label(dot.name) for dot in dots]).mark_text(**position)
     spans = marks(row=rows, x=low, to=high, status=statuses).mark_rule(strokeWidth=2, opacity=0.55)
     points = marks(row=rows, x=value, status=statuses).mark_point(filled=True, size=60, opacity=1)
     layers = [
+        marks(row=rows).mark_rule(color=FAINT).encode(y=y),
         names.encode(x=alt.value(0), y=y, text="text:N"),
         spans.encode(x=x, x2="to:Q", y=y, color=colour),
         points.encode(x=x, y=y, color=colour, shape=shape),

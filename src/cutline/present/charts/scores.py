@@ -26,6 +26,8 @@ from cutline.present.charts.subject import NotApplicable, Subject
 from cutline.present.figures import threshold_text
 from cutline.wording import percent
 
+_MOST_STRETCHES = 40
+
 
 def _require_single(subject: Subject) -> None:
     if not subject.single:
@@ -37,7 +39,8 @@ def _score_axis(subject: Subject, ends: Any) -> Any:
     if subject.tally.has_probabilities and not subject.tally.scale.logits and high - low > 0.5:
         low, high = min(low, 0), max(high, 1)
     scale = alt.Scale(domain=[low, high], nice=False, zero=False)
-    return alt.X("x:Q", title=label(subject.score_name), scale=scale, axis=alt.Axis(format="~g", grid=False))
+    axis = alt.Axis(format=",~f" if 1e-3 < max(-low, high) < 1e9 else "~g", grid=False)
+    return alt.X("x:Q", title=label(subject.score_name), scale=scale, axis=axis)
 
 
 def _cut_layers(subject: Subject, x: Any) -> list[Chart]:
@@ -75,7 +78,9 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
     cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
     x = _score_axis(subject, cuts)
     layers, notes = [], _cut_note(subject)
-    if allowed := [list(map(subject.stops.threshold_from, starts)) for starts in subject.allowed]:
+    # Near a bound on precision the region frays into slivers, too thin to see.
+    widest = sorted(subject.allowed, key=lambda starts: starts[0] - starts[1])[:_MOST_STRETCHES]
+    if allowed := [list(map(subject.stops.threshold_from, starts)) for starts in widest]:
         left, right = np.array(allowed, np.float64).T
         layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.1).encode(x=x, x2="to:Q"))
         notes.append("Shaded: allowed")
@@ -87,7 +92,7 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
         series=[name for name in names for _ in cuts],
     ).mark_line(strokeWidth=2, strokeJoin="round", clip=names == ["cost"])
     layers += [*_cut_layers(subject, x), lines.encode(x=x, y=y, color=series_colour(names), order="step:Q")]
-    return titled(layers, title, ". ".join(notes) or "From the loosest to the strictest")
+    return titled(layers, title, ". ".join(notes) or f"Flag when score {subject.tally.scale.operator} threshold")
 
 
 def rates(subject: Subject) -> Chart:
@@ -110,7 +115,7 @@ def one_metric(subject: Subject, metric: str) -> Chart:
     if name == "cost":
         # Flagging everything can cost so much that it would flatten the valley where the choice lies.
         marked = [values[subject.stops.place_of(cut)] for cut in subject.cuts]
-        top = min(values.max(), 1.5 * max(min(values[0], values[-1]), *marked, 0))
+        top = min(values.max(), max(1.5 * max([min(values[0], values[-1]), *marked]), 4 * values[:-1].min()))
         scale = alt.Scale(domain=[0, float(top or values.max() or 1)])
     y = alt.Y(
         "y:Q", title=name, scale=scale, axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g")

@@ -1,5 +1,6 @@
 """The look that all charts share, and the way that numbers and names get into one."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -72,7 +73,8 @@ def marks(name: str | None = None, **columns: Any) -> Chart:
         for row in zip(*lists, strict=True)
         if all(isinstance(cell, str) or math.isfinite(cell) for cell in row)
     ]
-    return alt.Chart({"values": rows}, name=name or alt.Undefined)
+    # As text, since Altair copies a list cell by cell each time that it combines or converts a chart.
+    return alt.Chart({"values": json.dumps(rows), "format": {"type": "json"}}, name=name or alt.Undefined)
 
 
 def series_colour(names: Sequence[str], colours: Sequence[str] = PALETTE) -> Any:

@@ -61,7 +61,7 @@ class Subject:
         if self.place is not None and own.class_tally is not None:
             return own.class_tally(self.place)
         if own.scale.hard or own.tally is None:
-            raise NotApplicable("scores")
+            raise NotApplicable("scores" if own.class_tally is None else "of= to name one class")
         return own.tally
 
     @property
@@ -93,7 +93,7 @@ class Subject:
             self._class_stops[place] = Stops.of(self.evaluation.class_tally(place), most)
         return self._class_stops[place]
 
-    @property
+    @cached_property
     def allowed(self) -> list[tuple[int, int]]:
         """The stretches of thresholds that meet the requirements, each as its loosest and strictest start."""
         starts = [list(map(self.stops.start_of, ends)) for ends in (self.selection.allowed if self.selection else ())]

@@ -111,8 +111,11 @@ def page(record: Record, about: About) -> str:
     ]
     tracking = gallery.tracking() if explorer else []
     curves = ([] if explorer else gallery.curves()) + gallery.unplaced()
-    # What a choice or a check promises comes before the freedom to explore.
-    lead = 0 if subject.evaluation is record and explorer else 1
+    if explorer:
+        # What a choice or a check promises comes before the freedom to explore.
+        lead = int(subject.evaluation is not record)
+    else:
+        lead = sum(not block.section.key.startswith("slices:") for block in blocks)
     parts = {"blocks": blocks, "lead": lead, "explorer": explorer, "tracking": tracking, "curves": curves}
     return _render("page.html", record, about, outline, facts=_facts(subject), command=about.command, **parts)
 

@@ -7,28 +7,29 @@ import numpy as np
 from cutline.counts.confusion import CELLS
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
-from cutline.present.figures import threshold_text, value_text
+from cutline.present.figures import decimals, fixed, threshold_text, value_text
 from cutline.present.report.summary import metric_title
+from cutline.present.terminal import printable
 from cutline.uncertainty.estimate import Estimate
 from cutline.wording import amount
 
 
 class Explorer(NamedTuple):
-    rule: str
-    """What comes before the threshold."""
     start: int
     titles: dict[str, str]
     columns: dict[str, list[str]]
-    """For the threshold, each cell, each metric and a remark: the text at each stop."""
+    """For the rule, its threshold, each cell, each metric and a remark: the text at each stop."""
 
 
 def _texts(name: str, values: list[float]) -> list[str]:
-    total = find(name).total
-    return [value_text(Estimate(value), total=total) for value in values]
+    if find(name).total:
+        return [value_text(Estimate(value), total=True) for value in values]
+    # A small rate keeps two figures, since a rate is what the reader is tuning.
+    return [fixed(value, decimals(Estimate(value)) + (0 < abs(value) < 0.01)) for value in values]
 
 
 def _remarks(subject: Subject, start: int, home: str) -> list[str]:
-    stops, remarks = subject.stops, ["not allowed" if subject.allowed else ""] * len(subject.stops.starts)
+    stops, remarks = subject.stops, [""] * len(subject.stops.starts)
     for first, last in subject.allowed:
         for place in ((stops.starts >= first) & (stops.starts <= last)).nonzero()[0].tolist():
             remarks[place] = "allowed"
@@ -50,11 +51,13 @@ def explorer_of(subject: Subject) -> Explorer | None:
     asked = [*subject.goal_metrics, *["cost"] * subject.priced]
     names = list(dict.fromkeys(["precision", "recall", "fpr", "flagged", *asked, "f1", "accuracy"]))
     names = names[: max(6, len({"precision", "recall", "fpr", "flagged", *asked}))]
+    rule = printable(f"Flag when {subject.score_name} {own.scale.operator}")
     columns = {
+        "rule": [rule] * (len(stops.starts) - 1) + ["Flag nothing: the threshold is"],
         "threshold": list(map(threshold_text, stops.thresholds)),
         "remark": _remarks(subject, start, home),
         **{cell: list(map(amount, getattr(stops.counts, cell).tolist())) for cell in CELLS},
         **{name: _texts(name, stops.values(name).tolist()) for name in names},
     }
     titles = {name: metric_title(name) for name in names}
-    return Explorer(f"{subject.score_name} {own.scale.operator}", start, titles, columns)
+    return Explorer(start, titles, columns)

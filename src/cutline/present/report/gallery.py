@@ -20,7 +20,7 @@ _BESIDE: dict[str, tuple[Builder, ...]] = {
     "differences": (dots.differences,),
     "matrix": (matrix.confusion,),
     "classes": (dots.classes,),
-    "thresholds": (dots.classes,),
+    "thresholds": (scores.reliability,),
     "splits": (dots.hierarchy,),
 }
 

@@ -67,9 +67,13 @@ def _tiles(names: list[str], estimates: dict[str, Estimate]) -> list[Tile]:
     return [_tile(name, estimates[name]) for name in defined[:_TILES]]
 
 
-def _evaluation_tiles(evaluation: Evaluation, first: list[str]) -> list[Tile]:
+def _usual_metrics(evaluation: Evaluation) -> list[str]:
     names = [name for name in leading_metrics(evaluation) if not name.endswith("_weighted")]
-    return _tiles([*first, "cost", *names[:2], "hierarchical_f1", *names], evaluation.metrics)
+    return ["cost", *names[:2], "hierarchical_f1", *names]
+
+
+def _evaluation_tiles(evaluation: Evaluation, first: list[str]) -> list[Tile]:
+    return _tiles([*first, *_usual_metrics(evaluation)], evaluation.metrics)
 
 
 def _share(estimate: Estimate) -> str:
@@ -113,7 +117,7 @@ def _of_evaluation(evaluation: Evaluation, about: About, outline: Outline) -> Su
     rule = [f"{rule_text(evaluation, about)}."] * (evaluation.confusion is not None and evaluation.tally is not None)
     sentences = [" ".join([*rule, *[f"{outline.headline}."] * bool(headline), *outline.context])]
     tiles = _evaluation_tiles(evaluation, list(evaluation.settings.shown))
-    return Summary("Evaluation", headline or outline.headline, sentences, tiles, f"{level(evaluation)} intervals")
+    return Summary("Evaluation", headline or outline.headline, sentences, tiles, f"With {level(evaluation)} intervals")
 
 
 def _of_choice(choice: Choice, outline: Outline) -> Summary:
@@ -124,7 +128,7 @@ def _of_choice(choice: Choice, outline: Outline) -> Summary:
             f" and raises {counted(counts.fp, 'false alarm')}."
         )
     names = telling_metrics(choice.goal, choice.expected)
-    tiles = _tiles([*names, *(name for name in leading_metrics(own) if name in choice.expected)], choice.expected)
+    tiles = _tiles([*names, *_usual_metrics(own)], choice.expected)
     caption = f"Expected on as many new rows, with {level(own)} ranges"
     if not tiles:
         tiles, caption = _evaluation_tiles(own, names), f"On this sample, with {level(own)} intervals"
