@@ -341,3 +341,28 @@ def test_a_prevalence_moves_the_choice_as_weights_would():
     cuts = reference.every_cut(labels, scores, reference.at_prevalence(labels, None, 0.03))
     wanted = reference.best_cut(cuts, lambda _, cells: decision_metrics(*cells)["f1"])
     assert np.array_equal(cl.choose(labels, scores, prevalence=0.03).policy.decide(scores), wanted)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"prevalence": 0.03}, {"weight": np.full(200, 0.1)}], ids=["plain", "prevalence", "weight"]
+)
+@pytest.mark.parametrize(
+    ("name", "cell"), [("fpr<=", "fp"), ("specificity>=", "tn"), ("recall>=", "tp"), ("fnr<=", "fn")]
+)
+def test_a_bound_that_is_met_exactly_is_met(name, cell, options):
+    labels, scores = np.arange(200) % 2 == 1, np.arange(200)
+    for percent in (7, 10, 29, 57, 70):
+        choice = cl.choose(labels, scores, require=f"{name}{percent}%", in_sample=True, **options)
+        assert getattr(cl.confusion(labels, scores, threshold=choice.threshold), cell) == percent
+
+
+@pytest.mark.parametrize(
+    "goal", [{}, {"require": "precision>=0.6"}, {"require": "fpr<=0.1"}, {"require": "mcc>=0.3"}], ids=str
+)
+def test_counts_equal_repetition_and_the_scale_of_weights_is_nothing(goal):
+    (labels, scores), counts = binary_sample(400), np.arange(400) % 3 + 1
+    repeated = cl.choose(labels.repeat(counts), scores.repeat(counts), **goal)
+    assert cl.choose(labels, scores, count=counts, **goal).threshold == repeated.threshold
+    plain, tiny, huge = (cl.choose(labels, scores, weight=counts * factor, **goal) for factor in (1, 1e-200, 1e200))
+    assert tiny.threshold == plain.threshold == huge.threshold
+    assert [tiny.expected["recall"].value, huge.expected["recall"].value] == close([plain.expected["recall"].value] * 2)

@@ -240,3 +240,29 @@ def test_differences_within_slices():
     wanted = reference.roc_auc(LABELS[1::2], POOR[1::2]) - reference.roc_auc(LABELS[1::2], GOOD[1::2])
     assert (slices["0"]["new"]["value"], slices["1"]["new"]["value"]) == close((0, wanted))
     assert slices["1"]["new"]["p_value"] < 0.001
+
+
+@pytest.mark.parametrize("sample", [binary_sample, class_sample, label_sample])
+def test_counts_equal_repetition_and_the_scale_of_weights_is_nothing(sample):
+    (labels, old), counts = sample(90), np.arange(90) % 3 + 1
+    new = np.concatenate([old[:30][::-1], old[30:]])
+
+    def changes(times=1, **options):
+        models = {"old": old.repeat(times, 0), "new": new.repeat(times, 0)}
+        found = cl.compare(labels.repeat(times, 0), models, classes=range(3) if old.ndim > 1 else None, **options)
+        return (
+            found.to_frame().filter(pl.col("metric") != "flagged").select("value", "low", "high", "p_value").to_numpy()
+        )
+
+    assert changes(count=counts) == close(changes(counts), 1e-5)
+    for factor in (1e-200, 1e200):
+        assert changes(weight=counts * factor) == close(changes(weight=counts), 1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"prevalence": 0.03}], ids=str)
+def test_a_match_that_is_met_exactly_is_met(options):
+    labels, scores = np.arange(200) % 2 == 1, np.arange(200)
+    for rate in (0.07, 0.1, 0.29, 0.57, 0.7):
+        assert cl.compare(labels, {"old": scores, "new": -scores}, match=f"fpr={rate}", **options).models["old"][
+            "fpr"
+        ].value == close(rate)
