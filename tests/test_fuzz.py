@@ -249,3 +249,25 @@ def test_tallies(tally, path, data):
                 archive.writestr(name, content)
     if own := loaded(cl.Tally.load, path):
         only_our_errors(lambda: cl.evaluate(own), lambda: cl.evaluate(own + tally), lambda: cl.choose(own).policy)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: cl.evaluate(confusion=f"tp={'9' * 19},fp={'9' * 19},fn=0,tn=0"),
+        lambda: cl.evaluate(**BINARY, prevalence=1e-320),
+        lambda: cl.evaluate(**BINARY, cost_fp=1e308, cost_fn="amount"),
+        lambda: cl.evaluate([0, 1], ["0.5", "\ud800"]),
+    ],
+    ids=["huge counts", "tiny prevalence", "huge cost", "lone surrogate"],
+)
+def test_past_finds(call):
+    only_our_errors(call)
+
+
+@pytest.mark.parametrize("number", ["NaN", "1e999"])
+def test_past_finds_in_a_policy(path, number):
+    document = cl.choose(**BINARY).policy.to_dict() | {"expected": {"f1": {"value": "here"}}}
+    path.write_text(json.dumps(document).replace('"here"', number))
+    with pytest.raises(cl.InputError, match="damaged"):
+        cl.Policy.load(path)
