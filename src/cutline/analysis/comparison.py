@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from math import copysign, inf, isnan, nan, sqrt
+from math import copysign, inf, isfinite, isnan, nan, sqrt
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -71,6 +71,12 @@ def _identical(old: _Model, new: _Model) -> bool:
 
 
 def _spreads(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Spread]:
+    # With vast weights a total's variance is past any float. It then has no interval.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _spreads_by_task(old, new, match)
+
+
+def _spreads_by_task(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Spread]:
     rows, settings = (old.rows, new.rows), (old.evaluation.settings, new.evaluation.settings)
     if old.rows.task != "binary":
         return differences.of_classes(rows, (old.fitted, new.fitted))
@@ -91,7 +97,8 @@ def _difference(old: Estimate, new: Estimate, spread: Spread | None, baseline: E
     value, cells, confidence = new.value - old.value, baseline.cells, baseline.settings.confidence
     if isnan(value):
         return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
-    if spread is None or isnan(spread.variance):
+    value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
+    if spread is None or not isfinite(spread.variance):
         return Estimate(value, reason=old.reason or new.reason or "too few rows to estimate the error", p_value=nan)
     freedom = float(cells.freedom()) if cells.weighted or cells.cross is not None else inf
     error = sqrt(spread.variance) * float(cells.small_sample_factor(freedom))

@@ -101,9 +101,11 @@ def forecast(record: Metric, own: Estimate, shifts: Array, confidence: float) ->
     inner_low, inner_high = np.clip([own.low + shifts.mean(), own.high + shifts.mean()], least, most)
     low = np.fmax(np.fmin(low, inner_low), (inner_low + least) / 2)
     ends = [value, low, np.fmin(np.fmax(high, inner_high), (inner_high + most) / 2)]
+    size = max(1.0, float(np.abs(shifts).max()))
+    error = size * float((shifts / size).std())
     method = f"{len(shifts)} resamples, chosen on one half and scored on the other"
     value, low, high = np.clip(ends, *record.range).tolist()
-    return Estimate(value, min(low, value), max(high, value), float(shifts.std()), method, confidence)
+    return Estimate(value, min(low, value), max(high, value), error, method, confidence)
 
 
 def select(found: Found, goal: Goal, trials: Trials, settings: Settings) -> Selection:

@@ -32,7 +32,9 @@ class Requirement:
         return _COMPARE[self.operator](value, self.bound)
 
     def met_by(self, counts: Confusion) -> Any:
-        return self.allows(decisions.compute(self.metric, counts))
+        # With fractional weights, a bound that is met exactly can come out a rounding error to either side.
+        slack = 1e-12 * abs(self.bound) * (1 if self.operator in ("<=", ">") else -1)
+        return _COMPARE[self.operator](decisions.compute(self.metric, counts), self.bound + slack)
 
 
 @dataclass(frozen=True)

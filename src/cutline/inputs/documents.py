@@ -1,6 +1,7 @@
 """The small files beside the data: JSON documents, hierarchies and cost matrices."""
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -39,8 +40,13 @@ def parse_json(content: bytes, title: str) -> Any:
             raise ValueError(f'"{Counter(name for name, _ in pairs).most_common(1)[0][0]}" appears twice')
         return found
 
+    def finite(text: str) -> float:
+        if not math.isfinite(value := float(text)):
+            raise ValueError(f"{text[:40]} is no finite number")
+        return value
+
     try:
-        return json.loads(content, object_pairs_hook=without_repeats)
+        return json.loads(content, object_pairs_hook=without_repeats, parse_float=finite, parse_constant=finite)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{title} is damaged or is not JSON: {error}.") from None
 

@@ -36,7 +36,10 @@ def numeric(column: Column) -> Column:
         return replace(column, values=values[column.values], levels=None)
     import polars as pl
 
-    texts = pl.Series([None if level is None else str(level) for level in column.levels], dtype=pl.String)
+    texts = pl.Series(
+        [None if level is None else str(level).encode(errors="replace").decode() for level in column.levels],
+        dtype=pl.String,
+    )
     name = column.name or column.title
     parsed = from_polars(
         parse_numbers(texts.gather(column.values), name, column.locate, decimal_comma=column.decimal_comma), ""

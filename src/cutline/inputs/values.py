@@ -55,7 +55,7 @@ def price(name: str, value: Any) -> float:
 
 def share(name: str, value: Any, *, up_to_one: bool = False) -> float:
     found = number(name, value)
-    if not (0 < found < 1 or (up_to_one and found == 1)):
+    if not (1e-15 <= found <= 1 - 1e-15 or (up_to_one and found == 1)):
         hint = f" Did you mean {found / 100:g}?" if 1 < found < 100 else ""
         raise InputError(f"{option(name)} must lie between 0 and 1, but is {found:g}.{hint}")
     return float(found)
@@ -150,4 +150,4 @@ def confusion_counts(given: Any) -> Confusion:
             raise InputError(f"{name} must be a count, 0 or more, but is {str(count)[:80]!r}.")
     if not any(counts.values()):
         raise InputError("the counts are all 0.")
-    return Confusion(**counts)
+    return Confusion(**{name: float(count or 0) for name, count in counts.items()})

@@ -22,6 +22,12 @@ def verdict_text(comparison: Comparison, name: str) -> str:
     return f"{name} is not shown to differ from {baseline}: {metric.name} {figure}"
 
 
+def by_concern(comparison: Comparison) -> list[str]:
+    """The candidates, with any that holds the gate shut first."""
+    gate = comparison.gate
+    return sorted(comparison.verdicts, key=lambda name: gate is not None and gate.outcomes[name] != gate.outcome)
+
+
 def detectable_text(comparison: Comparison, name: str) -> str:
     change, smallest = comparison.differences[name][comparison.metric.name], comparison.detectable[name]
     who = f" for {name}" if len(comparison.verdicts) > 1 else ""
@@ -102,7 +108,7 @@ def comparison_outline(comparison: Comparison, about: About) -> Outline:
         grid = Grid(["slice", "model", f"change in {comparison.metric.name}", "p"], rows, "llrr")
         sections.append(Section(f"slices:{column}", f"By {column}", grid))
 
-    first, *others = (verdict_text(comparison, name) for name in comparison.verdicts)
+    first, *others = (verdict_text(comparison, name) for name in by_concern(comparison))
     context = [
         *(f"{text}." for text in others),
         *gate_text(comparison),
