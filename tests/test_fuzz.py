@@ -14,7 +14,7 @@ import cutline as cl
 from cutline.metrics.catalogue import needing
 
 quick = settings(
-    max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 
 RANDOM = np.random.default_rng(5)

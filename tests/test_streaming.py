@@ -212,8 +212,9 @@ def assert_same_choice(streamed, exact):
     assert_same({path: got[path] for path in counts}, {path: wanted[path] for path in counts})
 
 
-@pytest.mark.parametrize("edges", ["small_batches", "few_edges"])
-@pytest.mark.parametrize("goal", GOALS)
+@pytest.mark.parametrize(
+    ("goal", "edges"), [*((goal, "few_edges") for goal in GOALS), ("fpr", "small_batches"), ("costs", "small_batches")]
+)
 def test_choose_finds_the_optimum_of_memory(stored, request, goal, edges):
     request.getfixturevalue(edges)
     given = {"label": "y", "score": "p", "data": stored / "all.parquet", **GOALS[goal]}

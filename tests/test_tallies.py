@@ -244,12 +244,12 @@ FORMAT_1_POLICY = """{"format": 1, "rule": "threshold", "column": "risk", "opera
 "checking": {"label": ["status"], "confidence": 0.95}}"""
 
 
-def written(path, header):
+def written(path, header, weights=(3, 1, 2, 2)):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("cutline-tally.json", json.dumps(header))
         archive.writestr("truth", bytes([0, 0, 1, 1]))
         archive.writestr("scores", struct.pack("<4d", 0.1, 0.4, 0.4, 0.8))
-        archive.writestr("weights", struct.pack("<4d", 3, 1, 2, 2))
+        archive.writestr("weights", struct.pack("<4d", *weights))
     return path
 
 
@@ -269,3 +269,8 @@ def test_a_format_1_policy_still_opens(tmp_path):
 def test_a_newer_tally_asks_for_an_upgrade(tmp_path):
     with pytest.raises(cl.InputError, match="Upgrade"):
         cl.Tally.load(written(tmp_path / "new.tally", FORMAT_1_TALLY | {"format": 99}))
+
+
+def test_a_tally_of_impossibly_many_rows_is_refused(tmp_path):
+    with pytest.raises(cl.InputError):
+        cl.Tally.load(written(tmp_path / "huge.tally", FORMAT_1_TALLY, (1e178, 1, 2, 2)))
