@@ -94,6 +94,8 @@ def _number(document: dict[str, Any], name: str, *, or_never: bool = True) -> An
 
 def _policy(document: dict[str, Any]) -> Policy:
     kind, label = _field(document, "rule", str), str | int | float
+    if kind not in _RULES.values():
+        raise InputError(f'"rule" cannot be {kind[:60]!r}.')
     binary = kind in ("threshold", "expected-loss")
     positive: Any = _field(document, "positive", label) if binary else None
     if binary and "columns" not in document:
@@ -149,8 +151,6 @@ def _rule(kind: str, document: dict[str, Any], classes: list[Any]) -> Rule:
         check_tree(tree, classes)
         split_thresholds(tree, None, dict.fromkeys(named, 0.0))
         return TopDown(tree, {name: _number(named, name) for name in named})
-    if kind != "least-cost":
-        raise InputError(f'"rule" cannot be {kind[:60]!r}.')
     rows = _field(document, "cost_matrix", list, list)
     if len(rows) != len(classes) or any(len(row) != len(classes) for row in rows):
         raise InputError('"cost_matrix" needs a row and a column for each class.')

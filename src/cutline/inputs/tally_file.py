@@ -197,4 +197,7 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
         unnormalised=header["unnormalised"],
         notes=tuple(header["notes"]),
     )
+    with np.errstate(over="ignore"):
+        for each in (sample.copies(), sample.rows):
+            _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, "it counts impossibly many rows")
     return Summary(rows, origin)
