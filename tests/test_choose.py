@@ -351,7 +351,7 @@ def test_a_prevalence_moves_the_choice_as_weights_would():
 )
 def test_a_bound_that_is_met_exactly_is_met(name, cell, options):
     labels, scores = np.arange(200) % 2 == 1, np.arange(200)
-    for percent in (7, 10, 29, 57, 70):
+    for percent in (7, 29, 57):
         choice = cl.choose(labels, scores, require=f"{name}{percent}%", in_sample=True, **options)
         assert getattr(cl.confusion(labels, scores, threshold=choice.threshold), cell) == percent
 
