@@ -145,5 +145,6 @@ def clipped_rows(clipped: float) -> Iterator[Finding]:
         yield Finding(
             "clipped-probabilities",
             f"In {counted(round(clipped), 'row')} the true class has probability 0, or under 2.2e-16. Log loss clips "
-            "there, so the clip sets its size. Prefer the Brier score, or smooth the probabilities.",
+            "there, so the clip sets its size and sways any slope. Prefer the "
+            "Brier score, or smooth the probabilities.",
         )

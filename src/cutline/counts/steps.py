@@ -146,7 +146,11 @@ class Ranking:
     def hull(self) -> tuple[Array, Array]:
         """The corners of the ROC curve's upper convex hull as (fp, tp), from flagging all to flagging none."""
         corners = self.map(lambda steps: _prune(steps.fp, steps.tp))
-        fp, tp = (np.concatenate(parts) for parts in zip(*corners, strict=True))
+        # With weights, two pieces can disagree by a rounding error where they meet, and the hull needs them in order.
+        fp, tp = (
+            np.minimum.accumulate(np.concatenate([first, *(part[1:] for part in rest)]))
+            for first, *rest in zip(*corners, strict=True)
+        )
         kept = convex_corners(fp, tp)
         return fp[kept], tp[kept]
 
