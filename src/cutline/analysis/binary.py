@@ -38,8 +38,13 @@ class Measured:
     ranking: Ranking | None = None
 
 
-def measure(tallied: Tallied, settings: Settings, *, in_full: bool) -> Measured:
-    """Slices and classes are many, so they go without the costly fits that `in_full` adds."""
+def measure(
+    tallied: Tallied, settings: Settings, *, in_full: bool, losses: Sequence[Metric] = probabilities.PER_ROW
+) -> Measured:
+    """Slices and classes are many, so they go without the costly fits that `in_full` adds.
+
+    `losses` is PER_ROW, or its first few.
+    """
     tally = tallied.tally
     cut = tally.scale.cut(1 if tally.scale.hard else settings.threshold)
     cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
@@ -56,12 +61,12 @@ def measure(tallied: Tallied, settings: Settings, *, in_full: bool) -> Measured:
     if in_full:
         statistics["ks"] = Statistic(float(ks.function(ranking)))
     if settings.probabilities:
-        losses = tallied.losses or tally.total(calibration.loss_sums)
-        names = [record.name for record in probabilities.PER_ROW]
-        statistics |= zip(names, means(losses.moments, tally.sample), strict=True)
-        clipped = losses.clipped
-        if in_full:
-            fit = calibration.summary(tally, ranking, statistics["brier"].value, losses)
+        sums = tallied.losses or (tally.total(calibration.loss_sums) if in_full else None)
+        each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
+        statistics |= zip((record.name for record in losses), each, strict=False)
+        if sums and in_full:
+            clipped = sums.clipped
+            fit = calibration.summary(tally, ranking, statistics["brier"].value, sums)
             statistics |= {record.name: Statistic(float(record.function(fit))) for record in probabilities.OF_THE_FIT}
             fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
             statistics["calibration_slope"], statistics["calibration_intercept"] = fits

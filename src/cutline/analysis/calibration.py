@@ -1,6 +1,6 @@
 """Whether probabilities mean what they say: losses, the isotonic fit, and the logistic slope and intercept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from math import nan
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from cutline.counts.scale import Scale, sigmoid
 from cutline.counts.steps import Ranking
 from cutline.counts.tally import Entries, Tally
 from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Calibration, Forecasts
+from cutline.metrics.record import Metric
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 _LOGIT_LIMIT = float(np.log((1 - EPSILON) / EPSILON))
@@ -25,14 +26,23 @@ class LossSums(NamedTuple):
     """The rows whose true class was given less than EPSILON."""
 
 
-def loss_sums(entries: Entries) -> LossSums:
+def _forecasts(records: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Moments]:
     positive, scores, sample, scale = entries
     probabilities = scale.probabilities(scores)
     # From logits, 1 - p would round a confident error's small likelihood away.
     likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
     forecasts = Forecasts(probabilities - positive, likelihood)
-    losses = np.array([record.function(forecasts) for record in PER_ROW])
+    losses = np.array([record.function(forecasts) for record in records])
+    return probabilities, forecasts, moments(losses, sample, positive)
 
+
+def loss_moments(records: Sequence[Metric], entries: Entries) -> Moments:
+    return _forecasts(records, entries)[2]
+
+
+def loss_sums(entries: Entries) -> LossSums:
+    probabilities, forecasts, sums = _forecasts(PER_ROW, entries)
+    likelihood, sample, scale = forecasts.likelihood, entries.sample, entries.scale
     errors = forecasts.error if sample.weights is None else forecasts.error * sample.weights
     starts = np.append(0, probabilities.searchsorted(_bin_edges(scale)))
     filled = np.diff(starts, append=len(errors)) > 0
@@ -41,7 +51,7 @@ def loss_sums(entries: Entries) -> LossSums:
 
     copies = sample.copies() if likelihood.min() < EPSILON else None
     clipped = np.count_nonzero(likelihood < EPSILON) if copies is None else copies[likelihood < EPSILON].sum()
-    return LossSums(moments(losses, sample, positive), binned, float(clipped))
+    return LossSums(sums, binned, float(clipped))
 
 
 _EDGES: dict[Scale, list[float]] = {}

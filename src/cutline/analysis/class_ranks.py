@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import Tally
 from cutline.metrics import classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
-from cutline.metrics.probabilities import Calibration, ece
+from cutline.metrics.probabilities import Calibration, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
 
 HAND_TILL = classes.roc_auc_hand_till.name
@@ -53,12 +53,17 @@ def indicators(rows: Rows) -> Array:
     return rows.truth.T if rows.task == "multilabel" else rows.truth == np.arange(len(rows.classes))[:, None]
 
 
-class _Digest(NamedTuple):
+@dataclass
+class _Digest:
     values: dict[str, float]
     bounds: Bounds
     lookup: Lookup | None = None
     measured: Measured | None = None
     tally: Tally | None = None
+
+    def __post_init__(self) -> None:
+        lookup = self.lookup
+        self.influences = {name: lookup.influence(name, value) for name, value in self.values.items()} if lookup else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,7 @@ class RankFit:
     per_class: list[Measured]
     lookups: list[Lookup]
     tables: list[Array]
-    """For each class: a row for each of `names`, a column for each cell."""
+    """For each class: a row for each cell, a column for each of `names`."""
     names: list[str]
     pooled: Lookup
     pooled_table: Array
@@ -83,16 +88,19 @@ class RankFit:
     def influences(self, rows: Rows) -> dict[str, Array]:
         assert rows.scores is not None
         truth, scores = indicators(rows), rows.scores.T
-        sums = self.by_true_class[:, rows.truth] if rows.task == "multiclass" else self.by_true_class @ truth
+        # A row's values lie side by side, so that each look-up is one read.
+        sums = self.by_true_class.T[rows.truth] if rows.task == "multiclass" else rows.truth @ self.by_true_class.T
         for lookup, table, positive, column in zip(self.lookups, self.tables, truth, scores, strict=True):
-            sums += table.take(lookup.cells(positive, column), axis=1)
+            sums += table.take(lookup.cells(positive, column), axis=0, mode="wrap")
         if self.hand_till_scale is not None:
-            sums[-1] *= self.hand_till_scale[rows.truth]
-        micro = np.zeros((len(AVERAGED_RANKING), len(rows)))
+            sums[:, -1] *= self.hand_till_scale[rows.truth]
+        micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
         for part in blocks(len(scores), max(1, max(2 * BLOCK, 2 * len(self.pooled.edges)) // len(rows))):
             cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
-            micro += self.pooled_table.take(cells, axis=1).reshape(len(micro), -1, len(rows)).sum(axis=1)
-        return dict(zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums, *micro], strict=True))
+            micro += self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape).sum(axis=0)
+        return dict(
+            zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
+        )
 
 
 def views_of(head: Rows, settings: Settings) -> list[View]:
@@ -123,7 +131,7 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
             values = {name: float(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
             kept = tally if group is WHOLE and head.task == "multilabel" else None
             return _Digest(values, hard_bounds(tally, ranking, None, None), Lookup.of(tally, ranking), tally=kept)
-        measured = measure(tallied, settings, in_full=False)
+        measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
         assert measured.ranking is not None
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
@@ -140,17 +148,25 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
     return {group: _with_hand_till(fit, supports[group], *sums[group]) for group, fit in fits.items()}
 
 
+def _side_by_side(scaled: list[tuple[float, Array]]) -> Array:
+    table = np.empty((len(scaled[0][1]), len(scaled)))
+    for part in blocks(len(table), 4096):
+        for index, (factor, column) in enumerate(scaled):
+            np.multiply(column[part], factor, out=table[part, index])
+    return table
+
+
 def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
     pooled, own, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
     support, total = counted.cells.counts.positives, counted.whole.counts.total
     lookups = [digest.lookup for digest in own if digest.lookup is not None]
     assert pooled.lookup is not None
     values, bounds, names, shifts = {}, {}, [], []
-    tables: list[list[Array]] = [[] for _ in own]
+    tables: list[list[tuple[float, Array]]] = [[] for _ in own]
     for name in AVERAGED_RANKING:
         each = np.array([digest.values[name] for digest in own])
         ends = np.array([digest.bounds.get(name, (value, value)) for digest, value in zip(own, each, strict=True)]).T
-        influences = [lookup.influence(name, value) for lookup, value in zip(lookups, each, strict=True)]
+        influences = [digest.influences[name] for digest in own]
         for how in ("macro", "weighted"):
             names.append(f"{name}_{how}")
             values[names[-1]] = float(classes.mean_of(each, support, how))
@@ -159,7 +175,7 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
             shifts.append(classes.support_slopes(each, support / total, how))
             shares = np.nan_to_num(classes.average_weights(each, support, how)) * total
             for table, share, influence in zip(tables, shares, influences, strict=True):
-                table.append(share * influence)
+                table.append((share, influence))
         values[f"{name}_micro"] = pooled.values[name]
         if name in pooled.bounds:
             bounds[f"{name}_micro"] = pooled.bounds[name]
@@ -168,10 +184,10 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
         bounds,
         [digest.measured for digest in own if digest.measured is not None],
         lookups,
-        [np.array(table) for table in tables],
+        list(map(_side_by_side, tables)),
         names,
         pooled.lookup,
-        np.array([pooled.lookup.influence(name, pooled.values[name]) for name in AVERAGED_RANKING]) * total,
+        _side_by_side([(total, pooled.influences[name]) for name in AVERAGED_RANKING]),
         np.array(shifts),
         None,
         top[0].tally if top else pooled.tally,
@@ -200,7 +216,7 @@ def _with_hand_till(fit: RankFit, support: Array, balanced: tuple[Array, ...], o
     steps = [Steps.from_cells(cells.reshape(3, -1)) for cells in balanced]
     each = np.array([roc_auc.function(Ranking.of([own])) for own in steps], np.float64)
     tables = [
-        np.vstack([table, lookup._replace(steps=own).influence("roc_auc", value) / present])
+        np.column_stack([table, lookup._replace(steps=own).influence("roc_auc", value) / present])
         for table, lookup, own, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
     ]
     # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from cutline.analysis.records import Matrix, Table
-from cutline.counts.arrays import Array, spaced_ranks
+from cutline.counts.arrays import Array, spaced_ranks, sum_in_parallel
 from cutline.counts.confusion import CELLS, Confusion
-from cutline.counts.steps import convex_corners
+from cutline.counts.steps import Steps, convex_corners
 from cutline.counts.tally import Tally
 from cutline.decisions.search import threshold_from
 from cutline.metrics.catalogue import find, needing
@@ -127,23 +127,38 @@ def _isotonic(rates: Array, weights: Array) -> Array:
     return np.repeat(pooled, np.diff(starts))
 
 
+def _probability_sums(tally: Tally, starts: Array, part: slice) -> Array:
+    _, scores, sample, scale = tally.entries(part)
+    stated = scale.probabilities(scores)
+    if tally.floors is not None:
+        stated = (stated + scale.probabilities(tally.floors[part])) / 2
+    running = np.append(0, np.cumsum(stated if sample.weights is None else stated * sample.weights))
+    ends = (np.append(starts, len(tally)) - part.start).clip(0, len(stated))
+    return np.asarray(running[ends[1:]] - running[ends[:-1]])
+
+
 def reliability_curve(tally: Tally, confidence: float, seed: int) -> Columns:
     """The isotonic fit of label on probability (CORP), a row for each stretch of scores.
 
     The band is where the fit would fall if the probabilities were right, found by drawing labels from them.
     """
-    steps = tally.passing_ranking().whole()
-    assert steps.keys is not None
-    corners = convex_corners(steps.fp, steps.tp)
+    ranking = tally.passing_ranking()
     # The fit can change only at a corner of the hull, or above the last positive.
-    corner_keys = steps.keys[corners[(corners > 0) & (corners <= len(steps.keys))] - 1]
-    breaks = [tally.keys.searchsorted(corner_keys - 1), tally.keys.searchsorted(steps.keys[-1:], "right")]
+    levels = ranking.hull()[1] if ranking.positives else np.zeros(1)
+
+    def corner_keys(steps: Steps) -> Array:
+        assert steps.keys is not None
+        places = (-steps.tp[1:-1]).searchsorted(-levels * (1 + 1e-12))
+        inside = (levels <= steps.tp[0] * (1 + 1e-12)) & (places < len(steps.keys))
+        return np.concatenate([steps.keys[places[inside]], steps.keys[-1:]])
+
+    keys = np.concatenate(ranking.map(corner_keys))
+    breaks = [tally.keys.searchsorted(keys - 1), tally.keys.searchsorted(keys[-1:], "right")]
     starts = np.unique(np.concatenate([tally.spaced_starts(400), *breaks]))[:-1]
     positives, negatives = tally.between(starts)[:, 1:]
     weights = positives + negatives
-    highest = tally.scale.probabilities(tally.codec.scores(tally.keys))
-    middle = highest if tally.floors is None else (highest + tally.scale.probabilities(tally.floors)) / 2
-    stated = (tally.between(starts, middle)[:, 1:].sum(axis=0) / weights).clip(0, 1)
+    sums = sum_in_parallel(partial(_probability_sums, tally, starts), tally.blocks)
+    stated = (sums / weights).clip(0, 1)
     shares = weights / weights.sum()
 
     rows = np.maximum(1, np.round(shares * Cells.of_tally(tally, 0).units.sum())).astype(np.int64)

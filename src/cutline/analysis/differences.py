@@ -8,8 +8,8 @@ import numpy as np
 from cutline.analysis.binary import Measured, decision_metrics
 from cutline.analysis.class_fit import CLIPPED, ClassFit, named_means, named_moments
 from cutline.analysis.records import Settings
-from cutline.analysis.source import batches, sum_over
-from cutline.counts.arrays import Array
+from cutline.analysis.source import batches
+from cutline.counts.arrays import Array, sum_in_parallel
 from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.tally import Tally
@@ -139,7 +139,7 @@ def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> di
             changes |= {"lost": change == -1, "gained": change == 1, "shared": change % 1 != 0}
         return named_moments(changes, own[0])
 
-    found = named_means(sum_over(batches(models[0]), of_batch), models[0])
+    found = named_means(sum_in_parallel(of_batch, batches(models[0])), models[0])
     lost, gained, shared = (found.pop(name, None) for name in ("lost", "gained", "shared"))
     spreads = {name: Spread(mean.variance) for name, mean in found.items() if name != CLIPPED}
     if lost and gained and shared and not shared.value and models[0].sample.independent:

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add_all, in_parallel
+from cutline.counts.arrays import Array, sum_in_parallel
 from cutline.counts.keys import labels_of, ranks_among
 from cutline.counts.sample import Sample
 from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
 from cutline.counts.tally import Tally
 from cutline.metrics.ranking import STATISTICS, average_precision_fall
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
+
+_SMALLEST = 2.0**-16
 
 
 def statistic_names(max_fpr: float | None) -> list[str]:
@@ -38,13 +40,44 @@ def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float
         by_entry = np.repeat(table.transpose(0, 2, 1).reshape(len(names), -1), steps.lengths.T.ravel(), axis=1)
         return moments(by_entry, sample.take(part), labels_of(tally.keys[part]))
 
-    spreads = means(add_all(in_parallel(of_piece, range(ranking.piece_count))), sample)
+    spreads = means(sum_in_parallel(of_piece, range(ranking.piece_count)), sample)
     found = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
     # Where negatives were sampled thinly, the top of the ranking usually lacks one, and precision there looks perfect.
     if (excess := tally.negatives / sizes[1] - tally.positives / sizes[0]) > 0 and sample.heft is not None:
         fall = average_precision_fall(ranking, excess)
         found["average_precision"] = found["average_precision"]._replace(fragility=fall)
     return found
+
+
+class Buckets(NamedTuple):
+    """A short cut for most scores: a table over their logarithms, with the gap that a whole bucket lies in, or -1."""
+
+    origin: float
+    scale: float
+    shift: int
+    gaps: Array
+
+    @staticmethod
+    def of(edges: Array, tops: Array) -> "Buckets | None":
+        span = float(tops[-1]) - float(edges[0]) if len(edges) else 0.0
+        if not 1e-30 < span < 1e30:
+            return None
+        buckets = Buckets(float(edges[0]), 1 / span, 23 - min(max(len(edges).bit_length() - 1, 8), 16), edges[:0])
+        size = int(buckets.place(np.array([np.inf]))[0]) + 1
+        opened, closing = (np.bincount(buckets.place(own), minlength=size) for own in (edges, tops))
+        steps = opened.cumsum()
+        clear = steps == closing.cumsum() - closing
+        return buckets._replace(gaps=np.where(clear, steps + GAP * (len(edges) + 1), -1).astype(np.int32))
+
+    def place(self, scores: Array) -> Array:
+        """A float's leading bits rise with it, on about a log scale. Scores under the first edge get bucket 0."""
+        with np.errstate(over="ignore"):
+            scaled = np.subtract(scores, self.origin, dtype=np.float64)
+            scaled *= self.scale
+            scaled += 1.5 * _SMALLEST
+            bits = scaled.astype(np.float32).clip(_SMALLEST, 2).view(np.int32)
+        bits -= np.float32(_SMALLEST).view(np.int32)
+        return np.right_shift(bits, self.shift, dtype=np.intp)
 
 
 class Lookup(NamedTuple):
@@ -54,6 +87,7 @@ class Lookup(NamedTuple):
     tops: Array
     """Each step's highest score, which only a streamed tally has above its edge."""
     steps: Steps
+    buckets: Buckets | None
 
     @staticmethod
     def of(tally: Tally, ranking: Ranking) -> "Lookup":
@@ -61,7 +95,7 @@ class Lookup(NamedTuple):
         assert steps.keys is not None
         tops = tally.codec.scores(steps.keys)
         edges = tops if tally.floors is None else tally.floors[tally.keys.searchsorted(steps.keys)]
-        return Lookup(edges, tops, Steps(*steps[:3]))
+        return Lookup(edges, tops, Steps(*steps[:3]), Buckets.of(edges, tops) if len(tally) > 8192 else None)
 
     @property
     def blurred(self) -> Array:
@@ -70,6 +104,14 @@ class Lookup(NamedTuple):
 
     def cells(self, positive: Array, scores: Array) -> Array:
         """Places in a flattened table of three rows."""
+        if self.buckets is None:
+            return self._searched(positive, scores)
+        cells = self.buckets.gaps.take(self.buckets.place(scores), mode="wrap").astype(np.intp)
+        near = (cells < 0).nonzero()[0]
+        cells[near] = self._searched(positive.take(near), scores.take(near))
+        return cells
+
+    def _searched(self, positive: Array, scores: Array) -> Array:
         step, width = ranks_among(self.edges, scores), len(self.edges) + 1
         if not len(self.edges):
             return step + GAP * width

@@ -36,7 +36,7 @@ def _of_tally(record: Metric, settings: Settings, tally: Tally) -> float:
     if record.needs == "ranking":
         return float(record.function(tally.passing_ranking(), settings.max_fpr))
     if record in PER_ROW:
-        return means(tally.total(calibration.loss_sums).moments, tally.sample)[PER_ROW.index(record)].value
+        return means(tally.total(partial(calibration.loss_moments, [record])), tally.sample)[0].value
     return measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[record.name].value
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from cutline.counts.arrays import add_all, in_parallel, thread_count
+from cutline.counts.arrays import BLOCK, in_parallel, sum_in_parallel
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import Entries, Tally
@@ -87,22 +87,33 @@ class InMemory:
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
         def total_of(group: Group) -> T:
             rows = self.groups[group]
-            return sum_over(batches(rows), lambda part: work(group, rows.subset(part)))
+            return sum_in_parallel(lambda part: work(group, rows.subset(part)), batches(rows))
 
         return {group: total_of(group) for group in self.groups}
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
-        def one(job: tuple[Group, int]) -> T:
-            rows = views[job[1]](self.groups[job[0]])
+        def one(group: Group, own: Rows, index: int) -> T:
+            rows = views[index](own)
             tally = self.whole_tally if rows is self.head else rows.tally()
-            return work(*job, Tallied(tally, rows.count, tally.total))
+            return work(group, index, Tallied(tally, rows.count, tally.total))
 
-        # Threads pay only on long columns: on short ones they queue for the interpreter lock.
-        def each(group: Group) -> list[T]:
-            jobs = [(group, index) for index in range(len(views))]
-            return in_parallel(one, jobs) if 20_000 < len(self.groups[group]) < 2_000_000 else list(map(one, jobs))
+        def each(group: Group, own: Rows) -> list[T]:
+            # Threads pay only on long columns: on short ones they queue for the interpreter lock.
+            if 20_000 < len(own) < 2_000_000:
+                return in_parallel(partial(one, group, own), range(len(views)))
+            return [one(group, own, index) for index in range(len(views))]
 
-        return {group: each(group) for group in self.groups}
+        def whole() -> dict[Group, list[T]]:
+            return {WHOLE: each(WHOLE, self.head)}
+
+        def slices() -> dict[Group, list[T]]:
+            return {group: each(group, own) for group, own in self.groups.items() if group is not WHOLE}
+
+        # Many small slices keep one thread in the interpreter, so the whole is worked on beside them.
+        count = max((len(grouping.names) for grouping in self.head.groupings.values()), default=1)
+        side_by_side = len(self.head) / count < BLOCK < len(self.head)
+        first, rest = in_parallel(lambda job: job(), [whole, slices]) if side_by_side else (whole(), slices())
+        return first | rest
 
     def deciding(self, rule: Rule) -> "InMemory":
         return InMemory(with_decisions(rule, self.head))
@@ -115,16 +126,13 @@ def _tally_of(rows: Rows, views: Sequence[View], index: int) -> Tally:
     return views[index](rows).tally()
 
 
-def sum_over(parts: list[slice], work: Callable[[slice], T]) -> T:
-    """Adds as it goes, as a partial sum can be as long as the classes."""
-    step = 4 * thread_count()
-    return add_all(add_all(in_parallel(work, parts[start : start + step])) for start in range(0, len(parts), step))
-
-
 def batches(rows: Rows) -> list[slice]:
     """Stretches of rows whose temporary arrays stay small. Clustered rows must be in order of cluster."""
     width = len(rows.classes) if rows.scores is not None or rows.task == "multilabel" else 1
-    size = max(2048, min(1 << 15, (1 << 23) // width), len(rows.classes) // width)
+    size = max(2048, min(1 << 16, (1 << 25) // width), len(rows.classes) // width)
+    # An even number of equal batches keeps two threads busy to the end.
+    count = -(-len(rows) // size)
+    size = -(-len(rows) // max(1, count + count % 2 * (len(rows) * width > 1 << 20))) or 1
     starts = np.arange(0, len(rows), size)
     if rows.sample.units is not None:
         starts = np.unique(rows.sample.units.searchsorted(rows.sample.units[starts]))

@@ -13,14 +13,14 @@ from cutline.api.counts import Confusion, Tally, refuse_beside_tally
 from cutline.api.keywords import takes
 from cutline.api.opening import open_source
 from cutline.counts import tally
-from cutline.counts.arrays import in_parallel
+from cutline.counts.arrays import BLOCK, Array, blocks, in_parallel, sum_in_parallel
 from cutline.counts.confusion import count_cells
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.engines.streamed import Streamed
 from cutline.errors import InputError, option, suggestion
-from cutline.inputs.loading import load, plain_binary
+from cutline.inputs.loading import are_plain, load, plain_truth
 from cutline.inputs.options import Meaning, Thresholded
 from cutline.inputs.settings import beyond_the_usual
 from cutline.inputs.summary import Summary
@@ -47,12 +47,9 @@ def _ranking_value(record: Metric, label: Any, score: Any, data: Any, options: d
     def value_of(own: tally.Tally) -> float:
         return float(record.function(own.passing_ranking()))
 
-    if (
-        data is None
-        and not any(value is not None for value in options.values())
-        and (plain := plain_binary(label, score))
-    ):
-        return value_of(tally.Tally.build(*plain[:2], _PLAIN_SCALE, _PLAIN_SAMPLE, plain[2]))
+    plain = data is None and all(value is None for value in options.values()) and are_plain(label, score)
+    if plain and len(label) <= BLOCK and (truth := plain_truth(label, score)) is not None:
+        return value_of(tally.Tally.build(truth, score, _PLAIN_SCALE, _PLAIN_SAMPLE))
     rows = _rows(label, score, data, options)
     if rows.scores is None or not len(rows):
         raise InputError(f"{record.name} needs some rows with scores.")
@@ -79,6 +76,16 @@ def confusion(
     label: Any, score: Any = None, *, threshold: float | None = None, data: Any = None, **options: Unpack[Meaning]
 ) -> Confusion:
     """The four counts of a binary task where `score >= threshold` is flagged, with no sort."""
+    if threshold is not None and data is None and not options and are_plain(label, score):
+        cut = Scale(score.dtype.name).cut(number("threshold", threshold))
+
+        def count(part: slice) -> Array:
+            # Checked and counted together, so that each row comes from memory once.
+            truth = plain_truth(label[part], score[part])
+            return np.full(4, -len(label) - 1) if truth is None else count_cells(truth, score[part], cut)
+
+        if (cells := sum_in_parallel(count, blocks(len(label), 2 * BLOCK))).min() >= 0:
+            return Confusion.of(cells.tolist())
     rows = _rows(label, score, data, dict(options))
     if rows.task != "binary":
         raise InputError(

@@ -63,6 +63,9 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
 def blocks(length: int, size: int = BLOCK) -> list[slice]:
     if length <= size:
         return [slice(0, length)]
+    # Once glibc has freed a block this large, it stops handing each block's temporaries back to the system and
+    # faulting them in again, which otherwise takes a third of the time. No page of it is ever touched.
+    np.empty(31 << 20, np.uint8)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
@@ -80,6 +83,14 @@ def add(left: Any, right: Any) -> Any:
 
 def add_all(parts: Iterable[T]) -> T:
     return reduce(add, parts)
+
+
+def sum_in_parallel(work: Callable[[T], R], items: Sequence[T]) -> R:
+    """Each thread adds up as it goes, since a partial sum can be as long as the clusters or the classes."""
+    if len(items) == 1:
+        return work(items[0])
+    stretches = blocks(len(items), -(-len(items) // thread_count()))
+    return add_all(in_parallel(lambda part: add_all(map(work, items[part])), stretches))
 
 
 def dot(left: Array, right: Array) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add_all, blocks, in_parallel
+from cutline.counts.arrays import BLOCK, Array, blocks, sum_in_parallel
 from cutline.counts.lazy import lazy
 
 CELLS = ("tp", "fp", "fn", "tn")
@@ -79,14 +79,15 @@ def cell_codes(positive: Array, flagged: Array) -> Array:
     return codes
 
 
-def count_cells(positive: Array, scores: Array, cut: float, weights: Array | None) -> Array:
+def count_cells(positive: Array, scores: Array, cut: float, weights: Array | None = None) -> Array:
     """The four counts at one cut, with no sort."""
-
-    def count(part: slice) -> Array:
-        truth, flagged = positive[part], scores[part] >= cut
-        if weights is not None:
-            return np.bincount(cell_codes(truth, flagged), weights[part], 4)
-        tp, positives, flags = np.count_nonzero(truth & flagged), np.count_nonzero(truth), np.count_nonzero(flagged)
-        return np.array([tp, flags - tp, positives - tp, len(truth) - positives - flags + tp])
-
-    return add_all(in_parallel(count, blocks(len(scores), 1 << 19)))
+    if len(scores) > 4 * BLOCK:
+        return sum_in_parallel(
+            lambda part: count_cells(positive[part], scores[part], cut, None if weights is None else weights[part]),
+            blocks(len(scores), 4 * BLOCK),
+        )
+    flagged = scores >= cut
+    if weights is not None:
+        return np.bincount(cell_codes(positive, flagged), weights, 4)
+    tp, positives, flags = np.count_nonzero(positive & flagged), np.count_nonzero(positive), np.count_nonzero(flagged)
+    return np.array([tp, flags - tp, positives - tp, len(positive) - positives - flags + tp])

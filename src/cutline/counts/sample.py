@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutline.counts.arrays import Array, dense_codes, gather
+from cutline.counts.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,11 @@ class Sample:
     @property
     def bare(self) -> bool:
         return self.weights is None and self.units is None and self.stakes is None
+
+    @lazy
+    def unit_weights(self) -> Array:
+        assert self.units is not None
+        return np.bincount(self.units, self.weights, self.unit_count)
 
     def take(self, index: Array | slice) -> "Sample":
         if self.bare:

@@ -43,13 +43,14 @@ class Steps(NamedTuple):
         return np.array([self.fp[:-1] - above, self.positives, above - self.fp[1:]])
 
     @classmethod
-    def from_cells(cls, cells: Array) -> "Steps":
-        *leading, length = cells[POSITIVE].shape
-        tp, fp = np.zeros((2, *leading, length + 1))
-        np.cumsum(cells[POSITIVE][..., ::-1], axis=-1, out=tp[..., -2::-1])
-        np.cumsum((cells[TIED] + cells[GAP])[..., ::-1], axis=-1, out=fp[..., -2::-1])
+    def from_cells(cls, cells: Any) -> "Steps":
+        """The tied cells may be None, for none."""
+        tied, positives, gaps = cells
+        tp, fp = _from_the_top(positives), _from_the_top(gaps if tied is None else tied + gaps)
+        if tied is None:
+            return cls(tp, fp, fp)
         fp_above = fp.copy()
-        fp_above[..., :-1] -= cells[TIED]
+        fp_above[..., :-1] -= tied
         return cls(tp, fp, fp_above)
 
     def corners(self) -> "Steps":
@@ -108,11 +109,11 @@ def _run_beginnings(keys: Array, lasts: Array) -> Array:
     return lasts
 
 
-def _from_the_top(weights: Array, beyond: float) -> Array:
-    sums = np.zeros(len(weights) + 1)
-    np.cumsum(weights[::-1], out=sums[-2::-1])
-    sums += beyond
-    return sums
+def _from_the_top(weights: Array, beyond: float = 0.0) -> Array:
+    """The sum from each place to the end, and then the empty sum."""
+    sums = np.zeros((*weights.shape[:-1], weights.shape[-1] + 1), weights.dtype)
+    np.cumsum(weights[..., ::-1], axis=-1, out=sums[..., -2::-1])
+    return np.add(sums, beyond, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -145,19 +146,19 @@ class Ranking:
 
     def hull(self) -> tuple[Array, Array]:
         """The corners of the ROC curve's upper convex hull as (fp, tp), from flagging all to flagging none."""
-        corners = self.map(lambda steps: _prune(steps.fp, steps.tp))
+
+        def corners(steps: Steps) -> tuple[Array, Array]:
+            kept = _thinned(steps.fp, steps.tp, 256)
+            return steps.fp[kept], steps.tp[kept]
+
+        pieces = self.map(corners)
         # With weights, two pieces can disagree by a rounding error where they meet, and the hull needs them in order.
         fp, tp = (
             np.minimum.accumulate(np.concatenate([first, *(part[1:] for part in rest)]))
-            for first, *rest in zip(*corners, strict=True)
+            for first, *rest in zip(*pieces, strict=True)
         )
         kept = convex_corners(fp, tp)
         return fp[kept], tp[kept]
-
-
-def _prune(fp: Array, tp: Array) -> tuple[Array, Array]:
-    kept = _thinned(fp, tp, 256)
-    return fp[kept], tp[kept]
 
 
 def _thinned(x: Array, y: Array, enough: int) -> Array:

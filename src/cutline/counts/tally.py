@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, add_all, dot, in_parallel, run_starts, spaced_ranks, value_range
+from cutline.counts.arrays import BLOCK, Array, dot, in_parallel, run_starts, spaced_ranks, sum_in_parallel, value_range
 from cutline.counts.confusion import Confusion
 from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
 from cutline.counts.lazy import lazy
@@ -71,6 +71,8 @@ class Tally:
 
     def index(self, cut: float) -> int:
         """The first entry whose score is at least `cut`."""
+        if len(self) <= 16_384:
+            return int(np.count_nonzero(self.codec.scores(self.keys) < cut))
         return bisect_left(range(len(self)), cut, key=self.score)
 
     @property
@@ -100,16 +102,14 @@ class Tally:
     @lazy
     def blocks(self) -> list[slice]:
         """Stretches that never split a score."""
-        # Each block sums into an array as long as the units, which must not cost more than the block.
-        size = max(BLOCK, 2 * self.sample.unit_count)
-        if len(self) <= size:
+        if len(self) <= BLOCK:
             return [slice(0, len(self))]
-        inner = self.keys.searchsorted(self.keys[size::size] >> 1 << 1).tolist()
+        inner = self.keys.searchsorted(self.keys[BLOCK::BLOCK] >> 1 << 1).tolist()
         return [slice(start, stop) for start, stop in pairwise(sorted({0, *inner, len(self)}))]
 
     def total(self, work: Callable[[Entries], R]) -> R:
         """The sum of `work` over all entries."""
-        return add_all(in_parallel(lambda part: work(self.entries(part)), self.blocks))
+        return sum_in_parallel(lambda part: work(self.entries(part)), self.blocks)
 
     @lazy
     def _beyond(self) -> list[tuple[float, float]]:
@@ -173,8 +173,15 @@ class Tally:
         stakes = self.sample.stakes
         return accumulated(self.between(starts), None if stakes is None else self.between(starts, stakes))
 
+    def counts_at(self, start: int) -> Confusion:
+        if self.sample.weights is not None or self.sample.stakes is not None or len(self) > BLOCK:
+            return self.counts_from(np.array([start])).pick(0)
+        tp = np.float64(np.count_nonzero(labels_of(self.keys[start:])))
+        fp = len(self) - start - tp
+        return Confusion(tp=tp, fp=fp, fn=self.positives - tp, tn=self.negatives - fp)
+
     def at(self, threshold: float | None) -> Confusion:
-        return self.counts_from(np.array([self.index(self.scale.cut(threshold))])).pick(0)
+        return self.counts_at(self.index(self.scale.cut(threshold)))
 
     def score_starts(self) -> Array:
         """The first entry of each distinct score, then the end, where nothing is flagged."""

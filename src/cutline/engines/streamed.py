@@ -10,7 +10,7 @@ import numpy as np
 
 from cutline import limits
 from cutline.analysis.source import WHOLE, Group, InMemory, Tallied, View, own_scores, with_decisions
-from cutline.counts.arrays import Array, add_all, blocks, in_parallel
+from cutline.counts.arrays import Array, blocks, sum_in_parallel
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Entries, Tally
@@ -133,7 +133,7 @@ def _over_entries(work: Callable[[Entries], T], rows: Rows) -> T:
     def of_block(part: slice) -> T:
         return work(Entries(rows.truth[part], coarse.scores_of(rows)[part], rows.sample.take(part), rows.scale))
 
-    return add_all(in_parallel(of_block, blocks(len(rows))))
+    return sum_in_parallel(of_block, blocks(len(rows)))
 
 
 class Streamed:

@@ -171,7 +171,20 @@ def _from_numpy(values: Array, title: str) -> Column:
         raise InputError(
             f"{title} must hold numbers or labels, but holds {values.dtype} with the shape {values.shape}."
         )
+    if kind in "US" and values.ndim == 1 and len(values) > BLOCK and (found := _common_texts(values)):
+        return _with_levels(title, *found)
     return _from_objects((values[:, 0] if values.shape[1:] == (1,) else values).tolist(), title)
+
+
+def _common_texts(values: Array) -> tuple[Array, list[Any]] | None:
+    """Places and levels with no Python string for each row, if a probe has seen every level."""
+    levels, codes = np.unique(values[:: len(values) // 16_384]), np.empty(len(values), np.intp)
+
+    def all_known(part: slice) -> bool:
+        codes[part] = levels.searchsorted(values[part])
+        return np.array_equal(levels.take(codes[part], mode="clip").view(np.uint8), values[part].copy().view(np.uint8))
+
+    return (codes, levels.tolist()) if len(levels) < 2048 and all(in_parallel(all_known, blocks(len(values)))) else None
 
 
 def _from_objects(items: list[Any], title: str) -> Column:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array, dense_codes, value_range
+from cutline.counts.arrays import Array, dense_codes
 from cutline.counts.rows import Rows
 from cutline.errors import InputError, option
 from cutline.inputs.column import Column
@@ -33,6 +33,8 @@ from cutline.inputs.reader import Part, Plan
 from cutline.inputs.settings import tree_option
 from cutline.inputs.values import several
 from cutline.wording import counted
+
+_PLAIN_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def request_for(label: Any, score: Any, data: Any, options: Options) -> Request:
@@ -65,16 +67,21 @@ def load(label: Any, score: Any, data: Any, options: Options) -> tuple[Rows, Pla
     return rows_of(*cleaned(request_for(label, score, data, options).gather(data, options), options), options)
 
 
-def plain_binary(label: Any, score: Any) -> tuple[Array, Array, tuple[float, float]] | None:
-    """A short cut for hot loops: NumPy 0/1 labels and finite floats. Anything else takes the whole way."""
-    if not (type(label) is type(score) is np.ndarray and label.ndim == 1 and 0 < len(label) < 50_000):
-        return None
-    if label.shape != score.shape or score.dtype not in (np.float64, np.float32) or label.dtype.kind not in "biuf":
-        return None
-    truth = label if label.dtype == bool else label == 1
-    low, high = value_range(score)
-    sound = -np.inf < low <= high < np.inf and (truth is label or np.count_nonzero(truth) == np.count_nonzero(label))
-    return (truth, score, (low, high)) if sound else None
+def are_plain(label: Any, score: Any) -> bool:
+    """Whether these are NumPy columns that `plain_truth` can look at."""
+    if not (type(label) is type(score) is np.ndarray and label.ndim == 1 and label.shape == score.shape):
+        return False
+    return len(label) > 0 and score.dtype in _PLAIN_FLOATS and label.dtype.kind in "biuf"
+
+
+def plain_truth(label: Array, score: Array) -> Array | None:
+    """A short cut for hot loops: the labels as booleans, if all are 0 or 1 and all scores finite.
+
+    Anything else takes the whole way, which names the fault.
+    """
+    truth = label if label.dtype.kind == "b" else label == 1
+    sound = truth is label or np.count_nonzero(truth) == np.count_nonzero(label != 0)
+    return truth if sound and np.count_nonzero(np.isfinite(score)) == len(score) else None
 
 
 def load_models(label: Any, score: Any, data: Any, options: Options) -> dict[str, Rows]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from math import nan
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 from cutline.counts.arrays import BLOCK, Array, blocks, in_parallel, thread_count
 from cutline.counts.confusion import Confusion
 from cutline.counts.sample import Sample
-from cutline.counts.steps import Ranking, Steps
+from cutline.counts.steps import TIED, Ranking, Steps
 from cutline.counts.tally import Tally
 from cutline.progress import tracked
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import tail_of
+
+_MOST_TABLED = 15
 
 
 def resampled(
@@ -53,19 +56,33 @@ def resample_counts(counts: Confusion, resamples: int, seed: int) -> Confusion:
     return counts.recounted(drawn.T.astype(np.float64))
 
 
+@cache
+def _poisson_quantiles() -> Array:
+    """For each small mean, 65,536 equally likely counts."""
+    means, counts = np.arange(_MOST_TABLED + 1)[:, None], np.arange(1, 64)
+    below = np.exp(-means) * np.cumsum(np.cumprod(np.hstack([np.ones_like(means), means / counts]), axis=1), axis=1)
+    levels = (np.arange(1 << 16) + 0.5) / (1 << 16)
+    return np.array([row.searchsorted(levels) for row in below], np.uint8).ravel()
+
+
 def resample_steps(steps: Steps, statistic: Callable[[Ranking], Array], resamples: int, seed: int) -> Array:
     """For a ratio of independent rows. Rows in one cell are alike, so one Poisson count is drawn for each cell."""
     cells = steps.cells()
-    filled = [(row.nonzero()[0], row[row > 0]) for row in cells]
+    first = int(not cells[TIED].any())
+    sizes = cells[first:].ravel()
+    # Most cells hold a few rows, and a look-up is several times quicker than a draw.
+    large = (sizes > _MOST_TABLED).nonzero()[0]
+    offsets, table = np.minimum(sizes, _MOST_TABLED).astype(np.intp) << 16, _poisson_quantiles()
     batches = blocks(resamples, max(1, BLOCK // cells.shape[1]))
 
     def run(batch: slice) -> Array:
         # A stream for each batch keeps the result the same on any number of threads.
         random, size = np.random.default_rng([seed, batch.start]), batch.stop - batch.start
-        drawn = np.zeros((3, size, cells.shape[1]))
-        for row, (places, sizes) in zip(drawn, filled, strict=True):
-            row[:, places] = random.poisson(sizes, (size, len(sizes)))
-        return statistic(Ranking.of([Steps.from_cells(drawn)]))
+        levels = random.bit_generator.random_raw(-(-size * len(sizes) // 4)).view(np.uint16)[: size * len(sizes)]
+        drawn = table.take(offsets + levels.reshape(size, -1), mode="wrap").astype(np.int64)
+        drawn[:, large] = random.poisson(sizes[large], (size, len(large)))
+        by_kind = list(drawn.reshape(size, 3 - first, -1).swapaxes(0, 1))
+        return statistic(Ranking.of([Steps.from_cells([None] * first + by_kind)]))
 
     rounds = blocks(len(batches), 16 * thread_count())
     parts = (in_parallel(run, batches[part]) for part in tracked(rounds, "Resampling", len(rounds)))

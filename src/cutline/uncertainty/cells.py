@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add, zero_for_nan
+from cutline.counts.arrays import Array, add, sum_in_parallel, zero_for_nan
 from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
+from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.tally import Tally, accumulated
 from cutline.metrics.decisions import compute, defined_gradient, gradient, share_weights
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
+from cutline.uncertainty.influence import UnitSums
 from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
 
 _CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
@@ -66,7 +68,8 @@ class Cells:
         codes = cell_codes(positive, flagged)
         weights, heft = sample.totals(codes, 4)
         squares = None if heft is None else weights * (heft / sample.magnitude)
-        return Cells.of(Confusion.of(weights), sample, squares, _cross(codes, sample))
+        cross = _cross(_by_cluster(codes, sample), sample) if sample.clustered else None
+        return Cells.of(Confusion.of(weights), sample, squares, cross)
 
     @staticmethod
     def of_tally(tally: Tally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
@@ -75,10 +78,13 @@ class Cells:
         if sample.heft is not None:
             squares = accumulated(tally.between(starts, sample.heft / sample.magnitude)).cells[:, 0]
         if sample.clustered:
-            flagged = np.zeros(len(tally), bool)
-            flagged[start:] = True
-            cross = _cross(cell_codes(tally.labels(), flagged), sample)
-        return Cells.of(tally.counts_from(starts).pick(0).priced(costs), sample, squares, cross)
+
+            def of_block(part: slice) -> UnitSums:
+                flagged = np.arange(part.start, part.stop) >= start
+                return _by_cluster(cell_codes(labels_of(tally.keys[part]), flagged), sample.take(part))
+
+            cross = _cross(sum_in_parallel(of_block, tally.blocks), sample)
+        return Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
 
     @staticmethod
     def stack(parts: Sequence["Cells"]) -> "Cells":
@@ -137,6 +143,8 @@ class Cells:
     @lazy
     def rows(self) -> Array:
         """The effective number of positive and of negative rows (Kish 1965)."""
+        if self.squares is None:
+            return zero_for_nan(np.array([self.counts.positives, self.counts.negatives]))
         return np.divide(self._class_weights, self._class_heft)
 
     @lazy
@@ -292,10 +300,12 @@ class Cells:
         return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
 
 
-def _cross(codes: Array, sample: Sample) -> Array | None:
-    if not sample.clustered or sample.units is None:
-        return None
-    table = np.bincount(4 * sample.units + codes, sample.weights, 4 * sample.unit_count).reshape(-1, 4)
-    totals = table / sample.magnitude
+def _by_cluster(codes: Array, sample: Sample) -> UnitSums:
+    assert sample.units is not None
+    return UnitSums(4 * sample.units + codes, [sample.weights], 4 * sample.unit_count)
+
+
+def _cross(by_cluster: UnitSums, sample: Sample) -> Array:
+    totals = by_cluster.table().reshape(-1, 4) / sample.magnitude
     cross: Array = totals.T @ totals
     return cross

@@ -4,13 +4,43 @@ A statistic moves, to first order, as the weighted mean of its rows' influence v
 independent unit, and the sums squared (Obuchowski 1997). A paired difference subtracts two models' sums.
 """
 
+from collections.abc import Sequence
 from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, run_starts, weighted_sum
+from cutline.counts.arrays import Array, dot, run_starts
 from cutline.counts.sample import Sample
+
+
+class UnitSums:
+    """Rows of values, to be summed by unit. None stands for a row of ones.
+
+    Blocks wait until they outnumber the units, since summing costs a table as long as those. Adding uses up both sides.
+    """
+
+    def __init__(self, units: Array, rows: Sequence[Array | None], size: int) -> None:
+        self._waiting, self._size = [(units, rows)], size
+        self._table: Array | None = None
+
+    def table(self) -> Array:
+        if self._waiting:
+            units, blocks = np.concatenate([own for own, _ in self._waiting]), [rows for _, rows in self._waiting]
+            self._table = np.zeros((len(blocks[0]), self._size)) if self._table is None else self._table
+            for sums, parts in zip(self._table, zip(*blocks, strict=True), strict=True):
+                sums += np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
+            self._waiting = []
+        assert self._table is not None
+        return self._table
+
+    def __add__(self, other: "UnitSums") -> "UnitSums":
+        self._waiting += other._waiting
+        if other._table is not None:
+            self._table = other._table if self._table is None else np.add(self._table, other._table, out=self._table)
+        if sum(len(units) for units, _ in self._waiting) > self._size:
+            self.table()
+        return self
 
 
 class Moments(NamedTuple):
@@ -21,8 +51,8 @@ class Moments(NamedTuple):
     second: Array
     mass: Array
     squares: Array
-    by_unit: Array | None
-    unit_mass: Array | None
+    by_unit: UnitSums | None
+    """The weighted values and then, where the sample is stratified, each class's weight."""
 
 
 class Statistic(NamedTuple):
@@ -40,26 +70,22 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
     if weights is not None and sample.heft is not None:
         weights = weights / sample.magnitude
         squares = weights * (sample.heft / sample.magnitude)
-    second = np.einsum("mi,mi->m", values, values if squares is None else values * squares)
-
-    def by_stratum(mass: Array | None) -> list[Array | None]:
-        if not sample.stratified or mass is None or positive is None:
-            return [mass]
-        return [mass * positive, mass * ~positive]
-
-    def sums(masses: list[Array | None]) -> tuple[Array, Array]:
-        totals = np.array([length if mass is None else mass.sum() for mass in masses], np.float64)
-        return np.array([weighted_sum(values, mass) for mass in masses]).T, totals
-
-    strata = by_stratum(weights)
-    first, mass = sums(strata)
-    lean, squared = (first, mass) if squares is weights else sums(by_stratum(squares))
-    by_unit = unit_mass = None
-    if (units := sample.units) is not None:
-        weighted = values if weights is None else values * weights
-        by_unit = np.array([np.bincount(units, row, sample.unit_count) for row in weighted])
-        unit_mass = np.array([np.bincount(units, stratum, sample.unit_count) for stratum in strata])
-    return Moments(first, lean, second, mass, squared, by_unit, unit_mass)
+    weighted = values if weights is None else values * weights
+    second = dot(values, weighted if squares is weights else values * squares)
+    strata: list[Array] = []
+    if sample.stratified and weights is not None and squares is not None and positive is not None:
+        sides = np.array([positive, ~positive])
+        strata = list(weights * sides)
+        (first, mass), (lean, squared) = (
+            (dot(values[:, None], own), own.sum(axis=1)) for own in (weights * sides, squares * sides)
+        )
+    else:
+        first = lean = weighted.sum(axis=1, keepdims=True)
+        mass = squared = np.array([float(length)]) if weights is None else weights.sum(keepdims=True)
+        if squares is not weights and squares is not None:
+            lean, squared = dot(values, squares)[:, None], squares.sum(keepdims=True)
+    by_unit = None if sample.units is None else UnitSums(sample.units, [*weighted, *strata], sample.unit_count)
+    return Moments(first, lean, second, mass, squared, by_unit)
 
 
 def means(sums: Moments, sample: Sample) -> list[Statistic]:
@@ -70,9 +96,13 @@ def means(sums: Moments, sample: Sample) -> list[Statistic]:
     # What is left of a constant after centring is rounding, not spread.
     variances = np.where(around_centres > 1e-13 * sums.second, around_centres, 0) / total**2
     values = (sums.first.sum(axis=1) / total).tolist()
-    if sums.by_unit is None or sums.unit_mass is None:
+    if sums.by_unit is None:
         return list(map(Statistic, values, variances.tolist()))
-    by_unit = (sums.by_unit - np.einsum("ms,su->mu", centres, sums.unit_mass)) / total
+    table = sums.by_unit.table()
+    masses = table[len(values) :] if len(table) > len(values) else sample.unit_weights[None] / sample.magnitude
+    by_unit = table[: len(values)] / total
+    for shift, mass in zip(centres.T / total, masses, strict=True):
+        by_unit -= np.multiply.outer(shift, mass)
     if sample.clustered:
         variances = np.where(variances > 0, np.einsum("mu,mu->m", by_unit, by_unit), 0)
     return list(map(Statistic, values, variances.tolist(), by_unit))

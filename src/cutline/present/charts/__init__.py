@@ -63,12 +63,16 @@ def chart(record: Record, name: str, about: About, **choices: Any) -> Any:
         raise InputError(f'the chart "{name}" needs {lack}. {_available(subject)}') from None
 
 
+def without_joiners(svg: str) -> str:
+    from cutline.present.charts.style import JOINER
+
+    return svg.replace(f"&lt;{JOINER}", "&lt;")
+
+
 def as_svg(chart: Any) -> str:
     import vl_convert
 
-    from cutline.present.charts.style import JOINER
-
-    return vl_convert.vegalite_to_svg(chart.to_dict(validate=False)).replace(f"&lt;{JOINER}", "&lt;")
+    return without_joiners(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
 
 
 def rendered(chart: Any, suffix: str) -> bytes:

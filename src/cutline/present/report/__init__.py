@@ -12,6 +12,7 @@ from cutline.present.comparison_text import thresholds_text
 from cutline.present.evaluation_text import level, rule_text
 from cutline.present.outline import About, Grid, Outline, Section
 from cutline.present.report.explorer import explorer_of
+from cutline.present.report.painter import Paint, painter
 from cutline.present.report.summary import outline_of, summary_of
 from cutline.present.terminal import printable
 from cutline.version import __version__
@@ -96,11 +97,16 @@ def _render(template: str, record: Record, about: About, outline: Outline, **par
 
 
 def page(record: Record, about: About) -> str:
+    with painter() as paint:
+        return _page(record, about, paint)
+
+
+def _page(record: Record, about: About, paint: Paint) -> str:
     from cutline.present.report.gallery import Gallery
 
     about = replace(about, everything=False)
     subject, outline = Subject(record, about), outline_of(record, about)
-    gallery, explorer = Gallery(subject), explorer_of(subject)
+    gallery, explorer = Gallery(subject, paint), explorer_of(subject)
     whole = {section.key: section for section in outline_of(record, replace(about, everything=True)).sections}
     # An explorer that starts at the threshold in force already shows its counts.
     repeated = {"confusion"} if explorer and subject.cuts else set()

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from cutline.present.charts import as_svg, dots, drawn, matrix, scores, tradeoffs
+from cutline.present.charts import dots, drawn, matrix, scores, tradeoffs, without_joiners
 from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.report.painter import Paint
 
 _TAG = re.compile(r"<[^>]+>")
 _LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
@@ -26,13 +28,26 @@ _BESIDE: dict[str, tuple[Builder, ...]] = {
 
 
 class Figure(NamedTuple):
-    svg: str
+    drawing: Future[str]
     description: str
+    number: int
+
+    @property
+    def svg(self) -> str:
+        # Each drawing numbers its clip paths anew, and a page has one space of ids.
+        own = f"figure{self.number}-clip"
+
+        def tidy(tag: re.Match[str]) -> str:
+            return _LONG_DECIMALS.sub("", tag[0]).replace('id="clip', f'id="{own}').replace("(#clip", f"(#{own}")
+
+        # Users' text stands only between the tags, where Vega has escaped it.
+        return _TAG.sub(tidy, without_joiners(self.drawing.result()))
 
 
 @dataclass
 class Gallery:
     subject: Subject
+    paint: Paint
     _tried: list[Builder] = field(default_factory=list)
 
     def _draw(self, build: Builder, **choices: Any) -> list[Figure]:
@@ -42,14 +57,7 @@ class Gallery:
             chart = drawn(build, self.subject, **choices)
         except NotApplicable:
             return []
-        # Each drawing numbers its clip paths anew, and a page has one space of ids.
-        own = f"figure{len(self._tried)}-clip"
-
-        def tidy(tag: re.Match[str]) -> str:
-            return _LONG_DECIMALS.sub("", tag[0]).replace('id="clip', f'id="{own}').replace("(#clip", f"(#{own}")
-
-        # Users' text stands only between the tags, where Vega has escaped it.
-        return [Figure(_TAG.sub(tidy, as_svg(chart)), chart.title.text)]
+        return [Figure(self.paint(chart.to_dict(validate=False)), chart.title.text, len(self._tried))]
 
     def tracking(self) -> list[Figure]:
         """The curves that follow the explorer."""
