@@ -38,7 +38,7 @@ def run(*command):
     )
     with tempfile.NamedTemporaryFile("r") as figures:
         arguments = [sys.executable, "-c", measure, figures.name, *map(str, command)]
-        output = subprocess.run(arguments, stdout=subprocess.PIPE, text=True, check=True).stdout
+        output = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
         seconds, kibibytes = map(float, figures.read().split())
     return seconds, kibibytes * 1024, output
 

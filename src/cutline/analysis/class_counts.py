@@ -97,6 +97,17 @@ def row_confusions(rows: Rows) -> Confusion:
     return Confusion(tp=tp, fp=flags - tp, fn=positives - tp, tn=len(rows.classes) - positives - flags + tp)
 
 
+def label_sums(marks: list[Array], table: Array) -> Array:
+    """For each row, the sum of the table's rows for its marked labels. The table has a block for each of `marks`."""
+    from scipy.sparse import coo_array
+
+    # Marks are sparse, and a dense product would set BLAS's threads against ours.
+    length = len(marks[0])
+    column, row = np.divmod(np.concatenate([own.T for own in marks]).ravel().nonzero()[0], length)
+    sums: Array = coo_array((np.ones(len(row)), (row, column)), (length, len(table))).tocsr() @ table
+    return sums
+
+
 def row_shares(rows: Rows, settings: Settings) -> dict[str, Share]:
     """The metrics that are a ratio of two sums over rows."""
     if rows.task == "multilabel":

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from cutline.analysis.class_counts import Counted, count_classes, decided, row_confusions, row_shares
+from cutline.analysis.class_counts import Counted, count_classes, decided, label_sums, row_confusions, row_shares
 from cutline.analysis.class_ranks import RankFit, fit_ranks, has_distributions, label_ranks
 from cutline.analysis.records import Settings
 from cutline.analysis.source import Group, Source
@@ -95,9 +95,8 @@ class ClassFit:
             values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
         else:
             names, tables = zip(*self._kept_slopes, strict=True)
-            tp, fp, fn = np.array(tables).transpose(1, 0, 2)
-            sums = (tp - fp - fn) @ (truth & predicted).T + fn @ truth.T + fp @ predicted.T
-            values |= zip(names, sums, strict=True)
+            marks = [truth & predicted, predicted > truth, truth > predicted]
+            values |= zip(names, label_sums(marks, np.array(tables).reshape(len(names), -1).T).T, strict=True)
         for name, (part, rest) in row_shares(rows, self.settings).items():
             whole = sum(self.counted.shares[name]) / self.counted.whole.counts.total
             values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)

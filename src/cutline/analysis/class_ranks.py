@@ -10,7 +10,7 @@ import numpy as np
 from cutline.analysis import calibration
 from cutline.analysis.binary import Measured, measure
 from cutline.analysis.bounds import Bounds, extreme_orders, hard_bounds
-from cutline.analysis.class_counts import Counted, decided
+from cutline.analysis.class_counts import Counted, decided, label_sums
 from cutline.analysis.ranks import Lookup
 from cutline.analysis.records import Settings
 from cutline.analysis.source import WHOLE, Group, Source, Tallied, View
@@ -89,13 +89,17 @@ class RankFit:
         assert rows.scores is not None
         truth, scores = indicators(rows), rows.scores.T
         # A row's values lie side by side, so that each look-up is one read.
-        sums = self.by_true_class.T[rows.truth] if rows.task == "multiclass" else rows.truth @ self.by_true_class.T
+        sums = (
+            self.by_true_class.T[rows.truth]
+            if rows.task == "multiclass"
+            else label_sums([rows.truth], self.by_true_class.T)
+        )
         for lookup, table, positive, column in zip(self.lookups, self.tables, truth, scores, strict=True):
             sums += table.take(lookup.cells(positive, column), axis=0, mode="wrap")
         if self.hand_till_scale is not None:
             sums[:, -1] *= self.hand_till_scale[rows.truth]
         micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
-        for part in blocks(len(scores), max(1, max(2 * BLOCK, 2 * len(self.pooled.edges)) // len(rows))):
+        for part in blocks(len(scores), max(1, BLOCK // len(rows))):
             cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
             micro += self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape).sum(axis=0)
         return dict(
@@ -130,13 +134,17 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
             ranking = Ranking.of([tally.passing_ranking().whole()])
             values = {name: float(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
             kept = tally if group is WHOLE and head.task == "multilabel" else None
-            return _Digest(values, hard_bounds(tally, ranking, None, None), Lookup.of(tally, ranking), tally=kept)
+            return _Digest(
+                values, hard_bounds(tally, ranking, None, None), Lookup.of(tally, ranking, exact=False), tally=kept
+            )
         measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
         assert measured.ranking is not None
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
         light = replace(measured, statistics=statistics, tally=None, ranking=None)
-        return _Digest(values, measured.bounds, Lookup.of(tally, measured.ranking), light)
+        # Hand and Till's AUC is itself counted through the look-up.
+        lookup = Lookup.of(tally, measured.ranking, exact=head.task == "multiclass")
+        return _Digest(values, measured.bounds, lookup, light)
 
     digests = source.digest(views_of(head, settings), digest)
     fits = {group: _averages(parts, size, counted[group]) for group, parts in digests.items()}
@@ -148,21 +156,13 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
     return {group: _with_hand_till(fit, supports[group], *sums[group]) for group, fit in fits.items()}
 
 
-def _side_by_side(scaled: list[tuple[float, Array]]) -> Array:
-    table = np.empty((len(scaled[0][1]), len(scaled)))
-    for part in blocks(len(table), 4096):
-        for index, (factor, column) in enumerate(scaled):
-            np.multiply(column[part], factor, out=table[part, index])
-    return table
-
-
 def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
     pooled, own, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
     support, total = counted.cells.counts.positives, counted.whole.counts.total
     lookups = [digest.lookup for digest in own if digest.lookup is not None]
     assert pooled.lookup is not None
     values, bounds, names, shifts = {}, {}, [], []
-    tables: list[list[tuple[float, Array]]] = [[] for _ in own]
+    tables: list[list[Array]] = [[] for _ in own]
     for name in AVERAGED_RANKING:
         each = np.array([digest.values[name] for digest in own])
         ends = np.array([digest.bounds.get(name, (value, value)) for digest, value in zip(own, each, strict=True)]).T
@@ -175,7 +175,7 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
             shifts.append(classes.support_slopes(each, support / total, how))
             shares = np.nan_to_num(classes.average_weights(each, support, how)) * total
             for table, share, influence in zip(tables, shares, influences, strict=True):
-                table.append((share, influence))
+                table.append(share * influence)
         values[f"{name}_micro"] = pooled.values[name]
         if name in pooled.bounds:
             bounds[f"{name}_micro"] = pooled.bounds[name]
@@ -184,10 +184,10 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
         bounds,
         [digest.measured for digest in own if digest.measured is not None],
         lookups,
-        list(map(_side_by_side, tables)),
+        list(map(np.column_stack, tables)),
         names,
         pooled.lookup,
-        _side_by_side([(total, pooled.influences[name]) for name in AVERAGED_RANKING]),
+        np.column_stack([total * pooled.influences[name] for name in AVERAGED_RANKING]),
         np.array(shifts),
         None,
         top[0].tally if top else pooled.tally,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, sum_in_parallel
+from cutline.counts.arrays import Array, spaced_ranks, sum_in_parallel
 from cutline.counts.keys import labels_of, ranks_among
 from cutline.counts.sample import Sample
 from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
@@ -12,6 +12,7 @@ from cutline.counts.tally import Tally
 from cutline.metrics.ranking import STATISTICS, average_precision_fall
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
+_ENOUGH_STEPS = 2048
 _SMALLEST = 2.0**-16
 
 
@@ -62,7 +63,7 @@ class Buckets(NamedTuple):
         span = float(tops[-1]) - float(edges[0]) if len(edges) else 0.0
         if not 1e-30 < span < 1e30:
             return None
-        buckets = Buckets(float(edges[0]), 1 / span, 23 - min(max(len(edges).bit_length() - 1, 8), 16), edges[:0])
+        buckets = Buckets(float(edges[0]), 1 / span, 23 - min(max(len(edges).bit_length() + 1, 8), 13), edges[:0])
         size = int(buckets.place(np.array([np.inf]))[0]) + 1
         opened, closing = (np.bincount(buckets.place(own), minlength=size) for own in (edges, tops))
         steps = opened.cumsum()
@@ -90,8 +91,14 @@ class Lookup(NamedTuple):
     buckets: Buckets | None
 
     @staticmethod
-    def of(tally: Tally, ranking: Ranking) -> "Lookup":
+    def of(tally: Tally, ranking: Ranking, *, exact: bool = True) -> "Lookup":
+        """Unless `exact`, a long staircase keeps a few thousand of its steps, which is ample for a variance."""
         steps = ranking.whole()
+        assert steps.keys is not None
+        if not exact and len(steps.keys) > 2 * _ENOUGH_STEPS:
+            kept = spaced_ranks(len(steps.keys), _ENOUGH_STEPS)
+            places = np.concatenate([[0], kept + 1, [-1]])
+            steps = Steps(steps.tp[places], steps.fp[places], steps.fp_above[places], steps.keys[kept])
         assert steps.keys is not None
         tops = tally.codec.scores(steps.keys)
         edges = tops if tally.floors is None else tally.floors[tally.keys.searchsorted(steps.keys)]
@@ -107,7 +114,7 @@ class Lookup(NamedTuple):
         if self.buckets is None:
             return self._searched(positive, scores)
         cells = self.buckets.gaps.take(self.buckets.place(scores), mode="wrap").astype(np.intp)
-        near = (cells < 0).nonzero()[0]
+        near = ((cells < 0) | positive).nonzero()[0]
         cells[near] = self._searched(positive.take(near), scores.take(near))
         return cells
 

@@ -86,10 +86,11 @@ def add_all(parts: Iterable[T]) -> T:
 
 
 def sum_in_parallel(work: Callable[[T], R], items: Sequence[T]) -> R:
-    """Each thread adds up as it goes, since a partial sum can be as long as the clusters or the classes."""
+    """Each stretch of items adds up as it goes, since a partial sum can be as long as the clusters or the classes."""
     if len(items) == 1:
         return work(items[0])
-    stretches = blocks(len(items), -(-len(items) // thread_count()))
+    # The same stretches on any number of threads, so that the sums round the same way.
+    stretches = blocks(len(items), -(-len(items) // _MOST_THREADS))
     return add_all(in_parallel(lambda part: add_all(map(work, items[part])), stretches))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cutline.analysis.records import Check, Choice, Comparison, Evaluation, Selection, Table
 from cutline.counts.confusion import CELLS, Confusion
 from cutline.decisions.goal import Goal
-from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.estimate import Estimate, Estimates
 
 FORMAT = 1
 Document = dict[str, Any]
@@ -49,8 +49,27 @@ def confusion_document(counts: Confusion | None) -> Document | None:
     return None if counts is None else {cell: count(getattr(counts, cell)) for cell in CELLS}
 
 
+def _column_documents(column: Estimates) -> list[Document]:
+    """Tables can hold millions of estimates, so the usual ones skip the making of an Estimate."""
+    if column.bounds and any(column.bounds):
+        return list(map(estimate_document, column.each()))
+    return [
+        {"value": value, "low": low, "high": high, "std_error": error, "method": method}
+        if method and math.isfinite(value + error)
+        else {
+            "value": finite(value),
+            "low": finite(low),
+            "high": finite(high),
+            "std_error": finite(error),
+            "method": method,
+        }
+        | ({"reason": reason} if reason else {})
+        for value, low, high, error, method, reason in zip(*column.columns(), strict=True)
+    ]
+
+
 def _table(table: Table, size: str) -> Document:
-    metrics = {name: list(map(estimate_document, column.each())) for name, column in table.metrics.items()}
+    metrics = {name: _column_documents(column) for name, column in table.metrics.items()}
     cells = None if table.counts is None else table.counts.cells.T.tolist()
     return {
         table.names[place]: {

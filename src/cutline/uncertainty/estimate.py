@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isinf, isnan, nan
+from itertools import repeat
+from math import isnan, nan
 from typing import Any
 
 import numpy as np
+
+_NOTHING = np.array(None)
 
 
 @dataclass(frozen=True)
@@ -66,24 +69,26 @@ class Estimates:
         parts = {name: part[places] for name, part in vars(self).items() if name != "bounds" and np.ndim(part)}
         return replace(self, **parts, bounds=self.bounds and [self.bounds[place] for place in places])
 
+    def columns(self) -> list[list[Any]]:
+        """Lists of the values, lows, highs, standard errors, methods and reasons, as each Estimate holds them."""
+        value, low, high = np.ravel(self.value), np.ravel(self.low), np.ravel(self.high)
+        undefined = np.isnan(value)
+        bounded = np.isfinite(low) & np.isfinite(high) & ~undefined
+        why_unbounded = np.where(np.isnan(low) | np.isnan(high), self.no_interval, "too few rows to bound it")
+        reason = np.where(undefined, self.undefined, np.where(bounded, _NOTHING, why_unbounded))
+        ends = (
+            np.where(bounded, part, nan) for part in (np.minimum(low, value), np.maximum(high, value), self.std_error)
+        )
+        return [part.tolist() for part in (value, *ends, np.where(bounded, self.method, _NOTHING), reason)]
+
     def each(self) -> list[Estimate]:
-        fields = (self.value, self.low, self.high, self.std_error, self.method, self.undefined, self.no_interval)
-        arrays = [np.asarray(field) for field in fields]
-        columns = (array.ravel().tolist() if array.ndim else [array.item()] * arrays[0].size for array in arrays)
-        estimates = [self._one(*row) for row in zip(*columns, strict=True)]
-        for index, bounds in enumerate(self.bounds or ()):
-            if bounds:
-                estimates[index] = replace(estimates[index], bounds=bounds)
-        return estimates
+        columns = self.columns()
+        return [
+            Estimate(value, low, high, error, method, self.confidence if method else None, reason, bounds=bounds)
+            for value, low, high, error, method, reason, bounds in zip(
+                *columns, self.bounds or repeat(None), strict=False
+            )
+        ]
 
     def only(self) -> Estimate:
         return self.each()[0]
-
-    def _one(self, value: float, low: float, high: float, error: float, method: str, *reasons: str) -> Estimate:
-        if isnan(value):
-            return Estimate(nan, reason=reasons[0])
-        if isnan(low) or isnan(high):
-            return Estimate(value, reason=reasons[1])
-        if isinf(low) or isinf(high):
-            return Estimate(value, reason="too few rows to bound it")
-        return Estimate(value, min(low, value), max(high, value), error, method, self.confidence)
