@@ -1,6 +1,6 @@
 """Times cutline beside its peers in one run, checks that the answers agree, and fills docs/performance.md.
 
-    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes]
+    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes many_classes]
 
 cutline's times include its input checks. Each peer is handed its own best input, made before the clock starts.
 """
@@ -9,7 +9,6 @@ import argparse
 import json
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -21,7 +20,7 @@ import rapidstats
 import scors
 from pages import fill, table
 from sklearn import metrics
-from timing import binary, cutline, duration, guesses, machine, multiclass, multilabel, run, timed
+from timing import binary, cutline, duration, guesses, machine, multiclass, multilabel, peak_of, run, timed
 
 import cutline as cl
 
@@ -87,7 +86,7 @@ def ranking():
             "scors": partial(scors.average_precision, truth, score),
             "rapidstats": partial(rapidstats.metrics.average_precision, truth, score),
             "polars-ds": lambda frame=frame: frame.select(polars_ds.query_binary_metrics("y", "s")).item()[
-                "average_precision"
+                "avg_precision"
             ],
         } | (
             {"scikit-learn": partial(metrics.average_precision_score, label, score)}
@@ -147,10 +146,7 @@ def whole():
         yield race(title, ours, {"scikit-learn's AUC": partial(metrics.roc_auc_score, label, score)}, 4)
         yield race("The same, against a bare AUC (an aim)", ours, auc_peers(label, score), 1)
         truth = label.astype(bool)
-        tracemalloc.start()
-        ours(truth)
-        extra = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        extra = peak_of(partial(ours, truth))
         size = truth.nbytes + score.nbytes
         yield [
             "Its extra memory, with boolean labels",
@@ -285,8 +281,27 @@ def classes():
         yield race(f"`evaluate`, {title}", partial(macro, "roc_auc_macro", *pair), theirs, 3)
 
 
+def many_classes():
+    peaks = []
+    for count in (100_000, 200_000):
+        label = np.random.default_rng(0).integers(count, size=5 * count)
+        work = partial(cl.evaluate, label, predicted=guesses(label, count))
+        peaks.append(peak_of(work))
+    sizes = [f"{peak / 1e6:.0f} MB" for peak in peaks]
+    title = f"Memory for hard labels, 1M rows over 200,000 classes ({duration(timed(work)[0])})"
+    yield [
+        title,
+        sizes[1],
+        "half the rows and classes",
+        sizes[0],
+        f"{peaks[1] / peaks[0]:.1f} times the size",
+        "linear",
+    ]
+
+
 def main():
-    groups = {group.__name__: group for group in (ranking, single, whole, command_line, comparing, choosing, classes)}
+    every = (ranking, single, whole, command_line, comparing, choosing, classes, many_classes)
+    groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups))
     parser.add_argument("--write", action="store_true", help="fill docs/performance.md")

@@ -9,7 +9,6 @@ A case is marked where it is slower than the scikit-learn call that does the sam
 import argparse
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ import pandas as pd
 import polars as pl
 from pages import fill, table
 from sklearn import metrics
-from timing import binary, cutline, duration, guesses, multiclass, multilabel, timed
+from timing import binary, cutline, duration, guesses, multiclass, multilabel, peak_of, timed
 
 import cutline as cl
 
@@ -185,14 +184,6 @@ COMMANDS = {
     "`check`": "check policy.json data.csv --confidence 0.6",
     "`tally`": f"tally data.parquet {COLUMNS} --save data.tally",
 }
-
-
-def peak_of(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def write_files(folder, rows):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from engine_cases import leaves
 
 import cutline as cl
 from cutline.api import opening
@@ -12,14 +13,6 @@ from cutline.engines import coarse, files
 ROWS = 8500
 # These are fitted by iteration, which in parts starts from elsewhere.
 LOOSE = ("calibration_slope", "calibration_intercept")
-
-
-def leaves(document, path=""):
-    if isinstance(document, list):
-        document = dict(enumerate(document))
-    if not isinstance(document, dict):
-        return {path: document}
-    return {name: leaf for key, own in document.items() for name, leaf in leaves(own, f"{path}/{key}").items()}
 
 
 def near(value, tolerance):

@@ -18,6 +18,7 @@ from cutline.counts.confusion import count_cells
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
+from cutline.counts.ties import common_scores, hashed_rows
 from cutline.engines.streamed import Streamed
 from cutline.errors import InputError, option, suggestion
 from cutline.inputs.loading import are_plain, load, plain_truth
@@ -50,6 +51,11 @@ def _ranking_value(record: Metric, label: Any, score: Any, data: Any, options: d
     plain = data is None and all(value is None for value in options.values()) and are_plain(label, score)
     if plain and len(label) <= BLOCK and (truth := plain_truth(label, score)) is not None:
         return value_of(tally.Tally.build(truth, score, _PLAIN_SCALE, _PLAIN_SAMPLE))
+    if plain and label.dtype == bool and (common := common_scores(score)) is not None:
+        # Only the few distinct scores then need checking, which saves a pass over the rows.
+        fewer = hashed_rows(score, label, common)
+        if fewer and np.isfinite(fewer[0]).all():
+            return value_of(tally.Tally.of_counts(*fewer, _PLAIN_SCALE))
     rows = _rows(label, score, data, options)
     if rows.scores is None or not len(rows):
         raise InputError(f"{record.name} needs some rows with scores.")

@@ -15,7 +15,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking, Steps, steps_of
-from cutline.counts.ties import common_scores, counted_keys
+from cutline.counts.ties import common_scores, counted_keys, hashed_rows
 
 R = TypeVar("R")
 
@@ -43,17 +43,22 @@ class Tally:
         positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
     ) -> "Tally":
         """`ends` is any range that holds the scores, where one is already known."""
+        common = common_scores(scores) if sample.bare else None
+        if common is not None and (fewer := hashed_rows(scores, positive, common)):
+            return Tally.of_counts(*fewer, scale)
         low, high = ends or (value_range(scores) if len(scores) else (0, 0))
-        if sample.bare and (common := common_scores(scores)) is not None:
-            codec, (keys, counts) = with_codec(
-                scores, low, high, lambda own: counted_keys(own, scores, positive, common)
-            )
+        if common is not None:
+            codec, (keys, counts) = with_codec(scores, low, high, lambda codec: counted_keys(codec, scores, positive))
             return Tally(keys, codec, scale, Sample(counts))
         if sample.bare:
             codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
             return Tally(keys, codec, scale, sample)
         codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))
         return Tally(keys, codec, scale, sample.take(order))
+
+    @staticmethod
+    def of_counts(scores: Array, positive: Array, counts: Array, scale: Scale) -> "Tally":
+        return Tally.build(positive, scores, scale, Sample(counts)).compact()
 
     def compact(self) -> "Tally":
         """One entry for each key. Entries without clusters or stakes lose nothing by it."""

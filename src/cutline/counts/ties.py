@@ -20,21 +20,26 @@ def common_scores(scores: Array) -> Array | None:
     return probe[starts] if 3 * len(starts) < len(probe) else None
 
 
-def counted_keys(codec: Codec, scores: Array, positive: Array, common: Array) -> tuple[Array, Array]:
-    """The distinct keys, ascending, and how often each occurs."""
-    table = _Table.of(common) if len(common) <= _MOST_HASHED else None
+def hashed_rows(scores: Array, positive: Array, common: Array) -> tuple[Array, Array, Array] | None:
+    """Far fewer scores and labels, with how many rows each stands for. None where too many scores are common."""
+    if len(common) > _MOST_HASHED:
+        return None
+    table, stretches = _Table.of(common), blocks(len(scores), -(-len(scores) // thread_count()))
+    parts = in_parallel(lambda part: table.tally(scores[part], positive[part]), stretches)
+    counts = add_all(counts for counts, _ in parts)
+    missed = np.concatenate([rows + part.start for (_, rows), part in zip(parts, stretches, strict=True)])
+    filled = counts.nonzero()[0]
+    return (
+        np.concatenate([table.bits[filled].view(scores.dtype), scores[missed]]),
+        np.concatenate([table.labels[filled], positive[missed]]),
+        np.concatenate([counts[filled], np.ones(len(missed))]),
+    )
 
-    def count(stretch: slice) -> list[tuple[Array, Array]]:
-        own_scores, own_labels = scores[stretch], positive[stretch]
-        if table is None:
-            return [_by_sorting(codec.pack(own_scores[part], own_labels[part])) for part in blocks(len(own_scores))]
-        counts, missed = table.tally(own_scores, own_labels)
-        filled = counts.nonzero()[0]
-        hashed = codec.pack(table.bits[filled].view(scores.dtype), table.labels[filled]), counts[filled]
-        return [hashed, _by_sorting(codec.pack(own_scores[missed], own_labels[missed]))]
 
-    stretches = blocks(len(scores), -(-len(scores) // thread_count()))
-    keys, counts = map(np.concatenate, zip(*add_all(in_parallel(count, stretches)), strict=True))
+def counted_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array]:
+    """The distinct keys, ascending, and how often each occurs. Each block is sorted while it is in cache."""
+    parts = in_parallel(lambda part: _by_sorting(codec.pack(scores[part], positive[part])), blocks(len(scores)))
+    keys, counts = map(np.concatenate, zip(*parts, strict=True))
     distinct, place = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(place, counts)
 
@@ -60,7 +65,7 @@ class _Table(NamedTuple):
     def of(common: Array) -> "_Table":
         own = np.tile(common.view(f"u{common.itemsize}"), 2)
         labels, width = np.arange(len(own)) >= len(common), 8 * common.itemsize
-        size = min(15, max(8, len(own).bit_length() + 5))
+        size = min(15, max(8, len(own).bit_length() + 6))
         # A multiplier in the middle half of its range always parts a score's two labels.
         tries = np.random.default_rng(0).integers(1 << (width - 2), 3 << (width - 2), 32, own.dtype) | 1
         slots = np.sort((own + labels) * tries[:, None] >> (width - size), axis=1)

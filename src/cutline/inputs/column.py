@@ -218,8 +218,12 @@ def _hashable(item: Any) -> Any:
 
 def _with_levels(title: str, codes: Array, levels: list[Any]) -> Column:
     """Place -1 is a missing value, as is any level that spells one."""
-    levels = [plain(level) for level in levels]
-    empty = np.array([*map(_is_missing, levels), True])
+    if set(map(type, levels)) == {str} and all(map(str.strip, levels)):
+        # Ids and clusters can have millions of levels, which need no look one by one.
+        empty = np.arange(len(levels) + 1) == len(levels)
+    else:
+        levels = [plain(level) for level in levels]
+        empty = np.array([*map(_is_missing, levels), True])
     if not empty[:-1].any() and not (len(codes) and codes.dtype.kind == "i" and codes.min() < 0):
         return Column(title, codes, levels)
     places = np.where(empty, empty[:-1].size - empty[:-1].sum(), np.cumsum(~empty) - 1)

@@ -31,6 +31,10 @@ _NUMERIC = {"score", "weight", "count", "cost_fp", "cost_fn"}
 _MAY_BE_SEVERAL = {"label", "score", "predicted"}
 
 
+def _reads_as_numbers(role: Role) -> bool:
+    return role[0] in _NUMERIC or (role[0] == "by" and (split_spec(role[1])[1] or "")[1:].isdigit())
+
+
 def is_files(data: Any) -> bool:
     return bool(paths := data if isinstance(data, list | tuple) else [data]) and all(
         isinstance(path, str | os.PathLike) for path in paths
@@ -181,7 +185,7 @@ class Resolved:
         numbers, others = (
             list(
                 dict.fromkeys(
-                    name for role, found in self.roles.items() if (role[0] in _NUMERIC) == kind for name in found
+                    name for role, found in self.roles.items() if _reads_as_numbers(role) == kind for name in found
                 )
             )
             for kind in (True, False)
@@ -196,7 +200,7 @@ class Resolved:
 
     def from_batch(self, batch: Batch) -> Columns:
         def read(role: Role, name: str, title: str) -> Column:
-            column = from_polars((batch.numbers if role[0] in _NUMERIC else batch.others)[name], title)
+            column = from_polars((batch.numbers if _reads_as_numbers(role) else batch.others)[name], title)
             return replace(column, locate=batch.locate, decimal_comma=batch.decimal_comma)
 
         return self._each(read)
