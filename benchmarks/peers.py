@@ -81,7 +81,7 @@ def ranking():
         yield race(
             f"`roc_auc`, {title}", partial(cl.roc_auc, truth, score), auc_peers(label, score, with_sklearn=referee), 8
         )
-        frame = pl.DataFrame({"y": label.astype(np.uint32), "s": score})
+        frame = pl.DataFrame({"y": label.astype(np.uint32), "s": score.astype(np.float64)})
         peers = {
             "scors": partial(scors.average_precision, truth, score),
             "rapidstats": partial(rapidstats.metrics.average_precision, truth, score),

@@ -62,10 +62,12 @@ def assert_sorts(labels, scores):
     assert np.array_equal(scores[rows], scores[order])
     assert np.array_equal(labels[rows], labels[order])
 
-    # Counting must be right whether the probe saw all of the distinct scores, a few, or too many to hash.
-    common = np.unique(scores[: len(scores) // 100 + 1])
-    _, (distinct, repeats) = keys.with_codec(scores, *ends, lambda own: ties.counted_keys(own, scores, labels, common))
+    codec, (distinct, repeats) = keys.with_codec(scores, *ends, lambda own: ties.counted_keys(own, scores, labels))
     assert np.array_equal(distinct.repeat(repeats.astype(int)), packed)
+
+    # Hashing must be right whether the probe saw all of the distinct scores or only a few.
+    few_scores, few_labels, repeats = ties.hashed_rows(scores, labels, np.unique(scores[:200]))
+    assert np.array_equal(np.sort(codec.pack(few_scores, few_labels).repeat(repeats.astype(int))), packed)
     assert (repeats > 0).all()
 
 
