@@ -11,7 +11,7 @@ from cutline.analysis import calibration
 from cutline.analysis.binary import Measured, measure
 from cutline.analysis.bounds import Bounds, extreme_orders, hard_bounds
 from cutline.analysis.class_counts import Counted, decided, label_sums
-from cutline.analysis.ranks import Lookup
+from cutline.analysis.ranks import Lookup, thinned
 from cutline.analysis.records import Settings
 from cutline.analysis.source import WHOLE, Group, Source, Tallied, View
 from cutline.counts.arrays import BLOCK, Array, blocks, run_starts, value_range
@@ -23,6 +23,7 @@ from cutline.metrics import classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
 from cutline.metrics.probabilities import Calibration, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
+from cutline.uncertainty.influence import UnitSums
 
 HAND_TILL = classes.roc_auc_hand_till.name
 
@@ -60,6 +61,7 @@ class _Digest:
     lookup: Lookup | None = None
     measured: Measured | None = None
     tally: Tally | None = None
+    exact: Lookup | None = None
 
     def __post_init__(self) -> None:
         lookup = self.lookup
@@ -142,18 +144,21 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
         light = replace(measured, statistics=statistics, tally=None, ranking=None)
-        # Hand and Till's AUC is itself counted through the look-up.
-        lookup = Lookup.of(tally, measured.ranking, exact=head.task == "multiclass")
-        return _Digest(values, measured.bounds, lookup, light)
+        ranking = Ranking.of([measured.ranking.whole()])
+        # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
+        exact = Lookup.of(tally, ranking) if head.task == "multiclass" else None
+        short = exact if exact and thinned(exact.steps) is exact.steps else Lookup.of(tally, ranking, exact=False)
+        return _Digest(values, measured.bounds, short, light, exact=exact)
 
     digests = source.digest(views_of(head, settings), digest)
     fits = {group: _averages(parts, size, counted[group]) for group, parts in digests.items()}
     if head.task == "multilabel":
         return fits
     supports = {group: part.cells.counts.positives for group, part in counted.items()}
-    lookups = {group: fit.lookups for group, fit in fits.items()}
-    sums = source.total(partial(_balanced_sums, lookups, supports))
-    return {group: _with_hand_till(fit, supports[group], *sums[group]) for group, fit in fits.items()}
+    lookups = {group: [own.exact for own in parts if own.exact] for group, parts in digests.items()}
+    placed = {group: [(lookup, _shares_above(lookup.steps)) for lookup in own] for group, own in lookups.items()}
+    sums = source.total(partial(_balanced_sums, placed, supports))
+    return {group: _with_hand_till(fit, lookups[group], supports[group], *sums[group]) for group, fit in fits.items()}
 
 
 def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
@@ -194,36 +199,43 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
     )
 
 
+def _shares_above(steps: Steps) -> Array:
+    """For each cell of negatives, the share of the positives that outrank it."""
+    found = steps.tp / (steps.tp[0] or 1)
+    return np.concatenate([(found[:-1] + found[1:]) / 2, 0 * found[1:], found[1:]])
+
+
 def _balanced_sums(
-    lookups: dict[Group, list[Lookup]], supports: dict[Group, Array], group: Group, rows: Rows
-) -> tuple[tuple[Array, ...], Array]:
+    lookups: dict[Group, list[tuple[Lookup, Array]]], supports: dict[Group, Array], group: Group, rows: Rows
+) -> tuple[tuple[UnitSums, ...], Array]:
     """Each class's cells with every class's rows weighing 1 in all; and, by true class, the mean of how far a row
     lies below the other classes' positives."""
     assert rows.scores is not None
     weights = rows.sample.mass(len(rows)) / supports[group][rows.truth]
     balanced, outranked = [], np.zeros(len(rows))
-    for index, lookup in enumerate(lookups[group]):
+    for index, (lookup, found) in enumerate(lookups[group]):
         cells = lookup.cells(rows.truth == index, rows.scores[:, index])
-        found = lookup.steps.tp / (lookup.steps.tp[0] or 1)
-        outranked += np.concatenate([(found[:-1] + found[1:]) / 2, 0 * found[1:], found[1:]]).take(cells)
-        balanced.append(np.bincount(cells, weights, 3 * (len(found) - 1)))
+        outranked += found.take(cells)
+        balanced.append(UnitSums([(cells, [weights])], len(found)))
     return tuple(balanced), np.bincount(rows.truth, weights * outranked, len(rows.classes))
 
 
-def _with_hand_till(fit: RankFit, support: Array, balanced: tuple[Array, ...], outranked: Array) -> RankFit:
+def _with_hand_till(
+    fit: RankFit, exact: list[Lookup], support: Array, balanced: tuple[UnitSums, ...], outranked: Array
+) -> RankFit:
     """Hand and Till's mean over pairs is the mean one-vs-rest AUC once every class weighs the same."""
     present = int(np.count_nonzero(support))
-    steps = [Steps.from_cells(cells.reshape(3, -1)) for cells in balanced]
+    steps = [Steps.from_cells(cells.table().reshape(3, -1)) for cells in balanced]
     each = np.array([roc_auc.function(Ranking.of([own])) for own in steps], np.float64)
     tables = [
-        np.column_stack([table, lookup._replace(steps=own).influence("roc_auc", value) / present])
+        np.column_stack([table, lookup._replace(steps=thinned(own)).influence("roc_auc", value) / present])
         for table, lookup, own, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
     ]
     # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.
     class_means = (outranked - (np.nansum(each) - np.nan_to_num(each))) / max(present * (present - 1), 1)
     bounds = dict(fit.bounds)
     if fit.bounds:
-        orders = [extreme_orders(own, lookup.blurred) for own, lookup in zip(steps, fit.lookups, strict=True)]
+        orders = [extreme_orders(own, lookup.blurred) for own, lookup in zip(steps, exact, strict=True)]
         best, worst = (np.array([roc_auc.function(order) for order in side]) for side in zip(*orders, strict=True))
         bounds[HAND_TILL] = tuple(float(classes.roc_auc_hand_till.function(side)) for side in (worst, best))  # type: ignore[assignment]
     return replace(

@@ -50,6 +50,17 @@ def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float
     return found
 
 
+def thinned(steps: Steps) -> Steps:
+    """A long staircase with a few thousand of its steps, which is ample for a variance."""
+    if len(steps.tp) <= 2 * _ENOUGH_STEPS + 2:
+        return steps
+    kept = spaced_ranks(len(steps.tp) - 2, _ENOUGH_STEPS)
+    places = np.concatenate([[0], kept + 1, [-1]])
+    return Steps(
+        steps.tp[places], steps.fp[places], steps.fp_above[places], None if steps.keys is None else steps.keys[kept]
+    )
+
+
 class Buckets(NamedTuple):
     """A short cut for most scores: a table over their logarithms, with the gap that a whole bucket lies in, or -1."""
 
@@ -92,13 +103,7 @@ class Lookup(NamedTuple):
 
     @staticmethod
     def of(tally: Tally, ranking: Ranking, *, exact: bool = True) -> "Lookup":
-        """Unless `exact`, a long staircase keeps a few thousand of its steps, which is ample for a variance."""
-        steps = ranking.whole()
-        assert steps.keys is not None
-        if not exact and len(steps.keys) > 2 * _ENOUGH_STEPS:
-            kept = spaced_ranks(len(steps.keys), _ENOUGH_STEPS)
-            places = np.concatenate([[0], kept + 1, [-1]])
-            steps = Steps(steps.tp[places], steps.fp[places], steps.fp_above[places], steps.keys[kept])
+        steps = ranking.whole() if exact else thinned(ranking.whole())
         assert steps.keys is not None
         tops = tally.codec.scores(steps.keys)
         edges = tops if tally.floors is None else tally.floors[tally.keys.searchsorted(steps.keys)]

@@ -178,7 +178,10 @@ def ranks_among(table: Array, scores: Array) -> Array:
     codec, (keys, order) = with_codec(
         scores, scores.min().item(), scores.max().item(), lambda codec: ordered_keys(codec, scores, none)
     )
-    lengths = np.diff(codec.scores(keys).searchsorted(table), prepend=0, append=len(scores))
-    ranks = np.empty(len(scores), np.intp)
-    ranks[order] = np.repeat(np.arange(len(lengths)), lengths)
+    ordered, ranks = codec.scores(keys), np.empty(len(scores), np.intp)
+    if len(table) > len(scores):
+        ranks[order] = table.searchsorted(ordered, "right")
+    else:
+        lengths = np.diff(ordered.searchsorted(table), prepend=0, append=len(scores))
+        ranks[order] = np.repeat(np.arange(len(lengths)), lengths)
     return ranks

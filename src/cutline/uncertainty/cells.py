@@ -302,7 +302,7 @@ class Cells:
 
 def _by_cluster(codes: Array, sample: Sample) -> UnitSums:
     assert sample.units is not None
-    return UnitSums(4 * sample.units + codes, [sample.weights], 4 * sample.unit_count)
+    return UnitSums([(4 * sample.units + codes, [sample.weights])], 4 * sample.unit_count)
 
 
 def _cross(by_cluster: UnitSums, sample: Sample) -> Array:

@@ -10,37 +10,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dot, run_starts
+from cutline.counts.arrays import Array, add, dot, run_starts
 from cutline.counts.sample import Sample
 
 
 class UnitSums:
     """Rows of values, to be summed by unit. None stands for a row of ones.
 
-    Blocks wait until they outnumber the units, since summing costs a table as long as those. Adding uses up both sides.
+    Blocks wait until they outnumber the units, since summing costs a table as long as those.
     """
 
-    def __init__(self, units: Array, rows: Sequence[Array | None], size: int) -> None:
-        self._waiting, self._size = [(units, rows)], size
-        self._table: Array | None = None
+    def __init__(
+        self, waiting: list[tuple[Array, Sequence[Array | None]]], size: int, table: Array | None = None
+    ) -> None:
+        self._waiting, self._size, self._table = waiting, size, table
+        if sum(len(units) for units, _ in waiting) > size:
+            self.table()
 
     def table(self) -> Array:
         if self._waiting:
             units, blocks = np.concatenate([own for own, _ in self._waiting]), [rows for _, rows in self._waiting]
-            self._table = np.zeros((len(blocks[0]), self._size)) if self._table is None else self._table
-            for sums, parts in zip(self._table, zip(*blocks, strict=True), strict=True):
-                sums += np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
-            self._waiting = []
+            table = np.empty((len(blocks[0]), self._size))
+            for sums, parts in zip(table, zip(*blocks, strict=True), strict=True):
+                sums[:] = np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
+            self._waiting, self._table = [], table if self._table is None else np.add(table, self._table, out=table)
         assert self._table is not None
         return self._table
 
     def __add__(self, other: "UnitSums") -> "UnitSums":
-        self._waiting += other._waiting
-        if other._table is not None:
-            self._table = other._table if self._table is None else np.add(self._table, other._table, out=self._table)
-        if sum(len(units) for units, _ in self._waiting) > self._size:
-            self.table()
-        return self
+        return UnitSums(self._waiting + other._waiting, self._size, add(self._table, other._table))
 
 
 class Moments(NamedTuple):
@@ -84,7 +82,7 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
         mass = squared = np.array([float(length)]) if weights is None else weights.sum(keepdims=True)
         if squares is not weights and squares is not None:
             lean, squared = dot(values, squares)[:, None], squares.sum(keepdims=True)
-    by_unit = None if sample.units is None else UnitSums(sample.units, [*weighted, *strata], sample.unit_count)
+    by_unit = None if sample.units is None else UnitSums([(sample.units, [*weighted, *strata])], sample.unit_count)
     return Moments(first, lean, second, mass, squared, by_unit)
 
 
