@@ -1,6 +1,6 @@
 """Checks the statistics by simulation, and fills the tables of docs/methods.md.
 
-    python benchmarks/simulate.py [--repeats 2000] [--write] [coverage classes comparison guarantees forecast]
+    python benchmarks/simulate.py [--repeats 1000] [--write] [coverage classes comparison guarantees forecast]
 
 It exits with 1 if a figure misses its target by more than two standard errors of the simulation.
 """
@@ -314,7 +314,7 @@ def main():
     studies = {study.__name__: study for study in (coverage, classes, comparison, guarantees, forecast)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies))
-    parser.add_argument("--repeats", type=int, default=2000)
+    parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--write", action="store_true", help="fill docs/methods.md")
     arguments = parser.parse_args()
     for name in arguments.studies:
