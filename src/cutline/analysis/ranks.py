@@ -12,7 +12,7 @@ from cutline.counts.tally import Tally
 from cutline.metrics.ranking import STATISTICS, average_precision_fall
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
-_ENOUGH_STEPS = 2048
+_ENOUGH_STEPS = 8192
 _SMALLEST = 2.0**-16
 
 
