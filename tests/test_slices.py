@@ -101,6 +101,55 @@ def test_quantiles_never_split_equal_values():
     assert {name: own["rows"] for name, own in table.items()} == {"0": 400, "1 to 2": 190, "(empty)": 10}
 
 
+def rows_by_slice(table):
+    return [(name, own["rows"]) for name, own in table.items()]
+
+
+def amounts_frame(seed):
+    """Small amounts stand for many rows, some entries for none, and some amounts are tied or missing."""
+    random = np.random.default_rng(seed)
+    amounts = random.lognormal(size=600).round(2)
+    counts = random.poisson(4 / (0.2 + amounts))
+    amounts[::50] = np.nan
+    return pl.DataFrame({"y": LABELS, "p": SCORES, "g": amounts, "n": counts, "w": random.uniform(0.1, 3, 600)})
+
+
+@pytest.mark.parametrize("spec", ["g", "g:q2", "g:q4", "g:q7"])
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_quantiles_of_counted_entries_are_those_of_the_repeated_rows(spec, weight):
+    entries = amounts_frame(0)
+    rows = entries[np.arange(600).repeat(entries["n"])]
+    found = slices_of(cl.evaluate("y", "p", data=entries, by=spec, count="n", weight=weight))
+    wanted = slices_of(cl.evaluate("y", "p", data=rows, by=spec, weight=weight))
+    assert list(found) == list(wanted)
+    for name, own in found.items():
+        assert own["rows"] == close(wanted[name]["rows"])
+        assert own["metrics"]["roc_auc"]["low"] == close(wanted[name]["metrics"]["roc_auc"]["low"], 1e-7)
+
+
+def test_quantiles_share_out_the_weight():
+    frame = amounts_frame(1).drop_nans()
+    names = slices_of(cl.evaluate("y", "p", data=frame, by="g:q4", weight="n"))
+    wanted = np.quantile(frame["g"].to_numpy().repeat(frame["n"]), [0, 0.25, 0.5, 0.75], method="higher")
+    assert [float(name.split()[0]) for name in names] == wanted.tolist()
+
+
+@pytest.mark.parametrize("unit", [1, 0.1, 1 / 3, 1e-30, 7e20])
+@pytest.mark.parametrize("pattern", [[1], [1, 2, 3]])
+def test_rescaled_weights_move_no_quantile(unit, pattern):
+    frame = pl.DataFrame({"y": LABELS, "p": SCORES, "g": np.arange(600), "w": np.resize(pattern, 600) * float(unit)})
+    table = slices_of(cl.evaluate("y", "p", data=frame, by="g:q4", weight="w"))
+    assert list(table) == ["0 to 149", "150 to 299", "300 to 449", "450 to 599"]
+
+
+def test_measurements_are_recognised_behind_a_long_run_of_one_value():
+    counts = np.append(100_000, np.full(599, 200))
+    entries = pl.DataFrame({"y": LABELS, "p": SCORES, "g": np.arange(600) / 8, "n": counts})
+    found = slices_of(cl.evaluate("y", "p", data=entries[np.arange(600).repeat(counts)], by="g"))
+    assert rows_by_slice(found) == rows_by_slice(slices_of(cl.evaluate("y", "p", data=entries, by="g", count="n")))
+    assert len(found) == 3
+
+
 def test_a_planted_weak_slice_is_found_among_healthy_ones():
     (labels, scores), groups = binary_sample(8000), np.arange(8000) % 20
     assert "weak-slice" not in codes_of(cl.evaluate(labels, scores, by=groups))

@@ -159,6 +159,9 @@ class Plan:
 
         costs = _costs(part.columns, options, len(part))
         stakes = None if costs is None else np.where(truth, costs[1], costs[0])
+        sample = _sample(part.columns, stakes)
+        # Equal weights are left out, so that their rounding cannot move a quantile.
+        slicing_weights = sample.weights if sample.weighted else _floats(part.columns, COUNT)
         return Rows(
             self.task,
             truth,
@@ -166,11 +169,11 @@ class Plan:
             predicted,
             self.classes if self.positive is None else (self.positive,),
             scale,
-            _sample(part.columns, stakes),
+            sample,
             ends,
             costs,
             {
-                spec: grouping(own[0], spec, in_parts=in_parts)
+                spec: grouping(own[0], spec, in_parts=in_parts, weights=slicing_weights)
                 for (role, spec), own in part.columns.items()
                 if role == "by"
             },
