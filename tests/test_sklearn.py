@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.base import clone
+from scipy.special import logit
+from scipy.stats import norm
 from sklearn.datasets import make_classification, make_multilabel_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer, roc_curve
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupShuffleSplit,
     RepeatedStratifiedKFold,
     StratifiedGroupKFold,
     cross_val_predict,
@@ -183,7 +185,7 @@ def test_the_classifier_passes_scikit_learns_checks(estimator, check):
     "goal",
     [
         {},
-        {"require": "fpr<=0.05", "confidence": 0.9},
+        {"require": "flagged<=200", "confidence": 0.9},
         {"minimize": "fnr", "require": ["precision>=0.7"], "in_sample": True},
         {"maximize": "mcc", "prevalence": 0.05},
         {"cost_fp": 1, "cost_fn": 5},
@@ -201,31 +203,95 @@ def guarantee_of(model):
     return model.choice_.to_dict()["requirements"][0]["guarantee"]
 
 
-def test_only_a_model_that_is_not_refitted_keeps_an_exact_guarantee():
-    refitted = ThresholdClassifier(LogisticRegression(), require="fpr<=0.1").fit(X, Y)
-    assert guarantee_of(refitted) == "approximate"
-    assert "refitted" in str(refitted.choice_)
-
-    held_out = clone(refitted).set_params(cv=0.4).fit(X, Y)
-    x_train, x_test, y_train, y_test = train_test_split(X, Y, test_size=0.4, stratify=Y, random_state=0)
+@pytest.mark.parametrize(("cv", "share"), [(None, 0.5), (0.4, 0.4)])
+def test_a_promise_is_made_of_the_model_that_was_tested(cv, share):
+    held_out = ThresholdClassifier(LogisticRegression(), require="fpr<=0.1", cv=cv).fit(X, Y)
+    x_train, x_test, y_train, y_test = train_test_split(X, Y, test_size=share, stratify=Y, random_state=0)
     base = LogisticRegression().fit(x_train, y_train)
     prefit = ThresholdClassifier(base, require="fpr<=0.1", cv="prefit").fit(x_test, y_test)
     assert prefit.estimator_ is base
     assert np.array_equal(held_out.estimator_.coef_, base.coef_)
     assert held_out.threshold_ == prefit.threshold_
     assert guarantee_of(held_out) == guarantee_of(prefit) == "exact"
+    assert f"{len(y_test)} of the 900 rows" in str(held_out.choice_)
+
+
+@pytest.mark.parametrize("cv", [5, RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0)])
+def test_a_refitted_model_is_promised_nothing(cv):
+    with pytest.warns(UserWarning, match="not guaranteed"):
+        model = ThresholdClassifier(LogisticRegression(), require="fpr<=0.1", cv=cv).fit(X, Y)
+    assert np.array_equal(model.estimator_.coef_, BINARY.coef_)
+    assert guarantee_of(model) == "in-sample"
+    assert "guarantee" not in str(model.choice_).split("The bounds are not guaranteed")[0].lower()
+
+
+def shifted_normals(seed, rows, positives):
+    """Twelve features, of which the first is 1.5 higher among the positives."""
+    features, labels = np.random.default_rng(seed).normal(size=(rows, 12)), np.arange(rows) < positives
+    features[labels, 0] += 1.5
+    return features, labels
+
+
+def true_fpr(model):
+    """A linear model's logit is normal among the negatives of `shifted_normals`."""
+    linear = model.estimator_
+    return norm.sf(logit(model.threshold_), linear.intercept_[0], np.linalg.norm(linear.coef_))
+
+
+def test_a_strongly_regularised_model_keeps_its_promise():
+    model = ThresholdClassifier(LogisticRegression(C=0.002), require="fpr<=0.05")
+    rates = np.array([true_fpr(model.fit(*shifted_normals(seed, 1500, 300))) for seed in range(40)])
+    assert (rates > 0.05).sum() <= 4
+    assert rates.mean() > 0.03
+
+
+def test_a_threshold_follows_the_scale_of_the_refitted_model():
+    model = ThresholdClassifier(LogisticRegression(C=0.0005), require="fpr<=0.05", in_sample=True)
+    rates = [true_fpr(model.fit(*shifted_normals(seed, 1500, 300))) for seed in range(10)]
+    assert np.mean(rates) == pytest.approx(0.05, abs=0.007)
+    assert "put on its scale" in " ".join(model.choice_.notes)
+
+
+@pytest.mark.parametrize(
+    ("bound", "rows", "positives", "held_out"),
+    [
+        ("recall>=0.95", 1000, 100, 740),  # It takes 59 positives, which half would not hold.
+        ("fpr<=0.01", 600, 200, 480),  # It takes 299 negatives.
+        ("precision>=0.5", 1000, 300, 700),
+        ("f1>=0.3", 1000, 300, 500),
+        ("fpr<=0.2", 8000, 1000, 2000),
+    ],
+)
+def test_the_held_out_share_follows_what_the_bound_needs(bound, rows, positives, held_out):
+    model = ThresholdClassifier(LogisticRegression(), require=bound).fit(*shifted_normals(0, rows, positives))
+    assert model.choice_.rows == held_out
+
+
+def test_a_total_is_bounded_on_all_the_rows():
+    model = ThresholdClassifier(LogisticRegression(), require=["flagged<=100", "fpr<=0.2"]).fit(X, Y)
+    assert 75 <= model.predict(X).sum() <= 125
+
+
+def test_held_out_groups_keep_their_weights_and_costs():
+    groups, amounts = np.arange(len(Y)) // 3, np.random.default_rng(1).lognormal(1, 1, len(Y))
+    goal = {"cost_fp": 2, "require": "fpr<=0.2"}
+    model = ThresholdClassifier(LogisticRegression(), **goal).fit(X, Y, WEIGHTS, groups=groups, cost_fn=amounts)
+
+    train, test = next(GroupShuffleSplit(1, test_size=0.5, random_state=0).split(X, Y, groups))
+    scores = LogisticRegression().fit(X[train], Y[train], WEIGHTS[train]).predict_proba(X[test])[:, 1]
+    expected = cl.choose(Y[test], scores, weight=WEIGHTS[test], cluster=groups[test], cost_fn=amounts[test], **goal)
+    assert model.threshold_ == expected.threshold
+    assert model.choice_["cost"].high == pytest.approx(expected["cost"].high)
 
 
 def test_groups_weights_and_costs_follow_their_rows():
     groups, amounts = np.arange(len(Y)) // 3, np.random.default_rng(1).lognormal(1, 1, len(Y))
-    model = ThresholdClassifier(LogisticRegression(), cost_fp=2, require="fpr<=0.2")
+    model = ThresholdClassifier(LogisticRegression(), cost_fp=2)
     model.fit(X, Y, WEIGHTS, groups=groups, cost_fn=pd.Series(amounts, index=-np.arange(len(Y))))
 
     folds, params = StratifiedGroupKFold(5), {"sample_weight": WEIGHTS}
     scores = cross_val_predict(model.estimator, X, Y, groups=groups, cv=folds, params=params, method="predict_proba")
-    expected = cl.choose(
-        Y, scores[:, 1], weight=WEIGHTS, cluster=groups, cost_fp=2, cost_fn=amounts, require="fpr<=0.2"
-    )
+    expected = cl.choose(Y, scores[:, 1], weight=WEIGHTS, cluster=groups, cost_fp=2, cost_fn=amounts)
     assert model.threshold_ == expected.threshold
     assert model.choice_["cost"].high == pytest.approx(expected["cost"].high)
 
@@ -274,6 +340,8 @@ def test_what_the_classifier_assumes_is_said():
     ("model", "error", "message"),
     [
         (ThresholdClassifier(LogisticRegression(), require="fpr<=0.0001"), cl.Infeasible, "more negatives"),
+        (ThresholdClassifier(LogisticRegression(), require="fpr<=0.005", cv=0.5), cl.Infeasible, "450 of .* cv=0.75"),
+        (ThresholdClassifier(LogisticRegression(), require="recall>=1"), cl.Infeasible, "720 of the 900 .*prefit"),
         (ThresholdClassifier(None, maximize="fpr"), cl.InputError, "better when lower"),
         (ThresholdClassifier(LogisticRegression(), cv=30.0), cl.InputError, "between 0 and 1"),
         (ThresholdClassifier(TASKS["multiclass"][0], cv="prefit"), cl.InputError, "but a model knows"),

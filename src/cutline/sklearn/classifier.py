@@ -1,7 +1,7 @@
 """A classifier whose `predict` uses a threshold chosen for a goal."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import inf
 from typing import Any, Self
@@ -24,18 +24,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from cutline.api.choosing import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
-from cutline.errors import InputError, option
+from cutline.decisions.goal import Goal
+from cutline.errors import Infeasible, InputError, option
 from cutline.inputs import values
 from cutline.inputs.labels import has_default_positive
 from cutline.inputs.settings import general_settings
-from cutline.sklearn import responses
+from cutline.sklearn import refitting, responses
+from cutline.sklearn.holding_out import held_out_note, held_out_remedy, held_out_share
+from cutline.sklearn.refitting import Fold
 from cutline.wording import counted, listed
 
 _GOAL = ("maximize", "minimize", "require", "cost_fp", "cost_fn", "in_sample", "confidence", "prevalence")
-_REFITTED = (
-    "The threshold was chosen on the scores of models fitted to folds, and is used with one refitted to all rows, "
-    'whose scores differ somewhat. For an exact guarantee, hold rows out with cv=0.3 or cv="prefit".'
-)
+_FOLDS = 5
 
 
 def _offers_probabilities(classifier: "ThresholdClassifier") -> bool:
@@ -57,20 +57,23 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         threshold meets the requirements.
     positive : class, optional
         Without it, 1 or True. For other labels it is `classes_[1]`, as everywhere in scikit-learn, with a warning.
-    cv : int, splitter, iterable of splits, float or "prefit", default 5
-        With several splits, the threshold is chosen on the out-of-fold scores and the estimator is then refitted to all
-        rows. The refitted model scores differently from the folds' models, so a guarantee is only approximate; the
-        more the model varies with its training rows, the less it is worth.
+    cv : float, "prefit", int, splitter or iterable of splits, optional
+        Which rows the threshold is chosen on. By default, rows are held out where a bound is to be guaranteed: half
+        of them (70% for precision or npv), up to 80% where the bound needs more, and down to 25% where rows are
+        plentiful. For any other goal, the default is 5 folds.
 
         A float holds out that share of the rows, and the model fitted to the rest is kept. "prefit" takes `estimator`
         as fitted, and `fit` must then get rows that it has not seen. Both keep the guarantee as `choose` states it.
+
+        With several splits, the threshold is chosen on the out-of-fold scores and the estimator is then refitted to all
+        rows. No row has tested that model, so no bound is guaranteed, and `fit` warns if one was to be.
     with_proba : bool, default False
         Offer the estimator's own `predict_proba`. It is off because scikit-learn expects `predict` to give the likelier
         class, which is just what a chosen threshold does not do.
     n_jobs : int, optional
         How many folds are fitted at once.
     random_state : int, default 0
-        Picks the held-out rows where `cv` is a float.
+        Picks the held-out rows.
 
     Attributes
     ----------
@@ -96,7 +99,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         confidence: float = 0.95,
         prevalence: float | None = None,
         positive: Any = None,
-        cv: Any = 5,
+        cv: Any = None,
         with_proba: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -127,37 +130,54 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         """
         given = {"weight": sample_weight, "cluster": groups, "cost_fp": cost_fp, "cost_fn": cost_fn}
         per_row = {name: np.asarray(own) for name, own in given.items() if own is not None and not np.isscalar(own)}
-        goal = {name: getattr(self, name) for name in _GOAL} | {
+        options = {name: getattr(self, name) for name in _GOAL} | {
             name: own for name, own in given.items() if own is not None
         }
         # A mistake in the goal should not wait for the models to be fitted.
-        values.goal(goal, general_settings(goal).confidence, priced=goal["cost_fp"] is not None)
+        goal = values.goal(options, general_settings(options).confidence, priced=options["cost_fp"] is not None)
         X, y, *_ = indexable(X, self._checked_labels(y), *per_row.values())
+        classes = np.unique(y)
+        positive = self._positive_among(classes.tolist())
+
+        def scores_of(model: Any, rows: Array) -> Array:
+            return responses.class_scores(model, _safe_indexing(X, rows), positive, responses.PROBABILITIES_FIRST)
 
         if isinstance(self.cv, str) and self.cv == "prefit":
             check_is_fitted(self.estimator)
-            models, held_out = [self.estimator], [np.arange(len(y))]
+            folds = [Fold(self.estimator, np.arange(0), np.arange(len(y)))]
         else:
             params |= self._weights_for_estimator(per_row.get("weight"))
-            models, held_out = self._fitted_to_splits(X, y, per_row.get("cluster"), params)
-        classes = np.unique(y)
-        for model in models:
-            if (known := responses.classes_of(model)) != classes.tolist():
+            splitter = self._splitter(goal, y == positive, per_row)
+            folds = self._fitted_to_splits(X, y, splitter.split(X, y, per_row.get("cluster")), params)
+        for fold in folds:
+            if (known := responses.classes_of(fold.model)) != classes.tolist():
                 raise InputError(f"y has the classes {listed(classes.tolist())}, but a model knows {listed(known)}.")
-        positive = self._positive_among(classes.tolist())
-        scores = [
-            responses.class_scores(model, _safe_indexing(X, rows), positive, responses.PROBABILITIES_FIRST)
-            for model, rows in zip(models, held_out, strict=True)
-        ]
-        rows = np.concatenate(held_out)
-        if "cluster" not in per_row and len(np.unique(rows)) < len(rows):
-            # A row that several splits hold out is still one row of evidence.
-            per_row["cluster"] = np.arange(len(y))
-        goal |= {name: own[rows] for name, own in per_row.items()}
-        choice = choose(y[rows], np.concatenate(scores), positive=positive, **goal)
+        scores = [scores_of(fold.model, fold.held_out) for fold in folds]
+        rows = np.concatenate([fold.held_out for fold in folds])
 
-        self.estimator_ = clone(self.estimator).fit(X, y, **params) if len(models) > 1 else models[0]
-        self.choice_ = _after_refitting(choice) if len(models) > 1 else choice
+        model, notes = folds[0].model, []
+        is_refitted = len(folds) > 1
+        is_held_out = not is_refitted and len(rows) < len(y)
+        if is_held_out:
+            notes.append(held_out_note(len(rows), len(y)))
+        if is_refitted:
+            model = clone(self.estimator).fit(X, y, **params)
+            if refitting.spreads_differently(model, folds, y, scores_of):
+                scores = refitting.rescaled(model, folds, scores, len(y), scores_of)
+                notes.append(refitting.RESCALED)
+        options |= _options_for_rows(per_row, rows, len(y), goal)
+        try:
+            choice = choose(y[rows], np.concatenate(scores), positive=positive, **options)
+        except Infeasible as failure:
+            if not is_held_out:
+                raise
+            raise Infeasible(f"{failure}\n{notes[0]} {held_out_remedy(len(rows), len(y))}") from None
+        if is_refitted and goal.promised:
+            warnings.warn(refitting.UNPROMISED, stacklevel=2)
+            choice = refitting.without_promise(choice)
+            notes.append(refitting.UNPROMISED)
+
+        self.estimator_, self.choice_ = model, _with_notes(choice, notes)
         self.classes_, self.positive_, self.policy_ = classes, positive, choice.policy
         self.threshold_ = inf if choice.threshold is None else choice.threshold
         return self
@@ -195,33 +215,36 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         )
         return {}
 
-    def _splitter(self, y: Array, *, grouped: bool) -> Any:
-        if isinstance(self.cv, float):
-            shuffle = GroupShuffleSplit if grouped else StratifiedShuffleSplit
-            return shuffle(1, test_size=values.share("cv", self.cv), random_state=self.random_state)
-        if grouped and isinstance(self.cv, int | np.integer):
-            return StratifiedGroupKFold(self.cv)
-        return check_cv(self.cv, y, classifier=True)
+    def _splitter(self, goal: Goal, truth: Array, per_row: dict[str, Array]) -> Any:
+        cv, groups = self.cv, per_row.get("cluster")
+        if cv is None:
+            # A promise holds only for the very model whose scores were tested, so that model is not refitted.
+            cv = held_out_share(goal, truth, per_row.get("weight"), groups) if goal.promised else _FOLDS
+        if isinstance(cv, float):
+            shuffle = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
+            return shuffle(1, test_size=values.share("cv", cv), random_state=self.random_state)
+        if groups is not None and isinstance(cv, int | np.integer):
+            return StratifiedGroupKFold(cv)
+        return check_cv(cv, truth, classifier=True)
 
-    def _fitted_to_splits(
-        self, X: Any, y: Array, groups: Array | None, params: dict[str, Any]
-    ) -> tuple[list[Any], list[Array]]:
-        """A model for each split, and the rows that it has not seen."""
+    def _fitted_to_splits(self, X: Any, y: Array, splits: Iterable[Any], params: dict[str, Any]) -> list[Fold]:
+        """A model for each split, with the rows that it has and has not seen."""
         if get_tags(self.estimator).input_tags.pairwise:
             raise InputError(f"an estimator with a precomputed kernel needs {option('cv', 'prefit')}.")
-        splits = list(self._splitter(y, grouped=groups is not None).split(X, y, groups))
+        rows = np.arange(len(y))
+        indexes = [(rows[train], rows[test]) for train, test in splits]
         fitted = cross_validate(
             self.estimator,
             X,
             y,
-            cv=splits,
+            cv=indexes,
             scoring=_unscored,
             params=params,
             n_jobs=self.n_jobs,
             return_estimator=True,
             error_score="raise",
         )
-        return fitted["estimator"], [np.arange(len(y))[test] for _, test in splits]
+        return [Fold(model, *split) for model, split in zip(fitted["estimator"], indexes, strict=True)]
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "threshold_")
@@ -270,15 +293,18 @@ def _unscored(*_: Any) -> float:
     return 0.0
 
 
-def _after_refitting(choice: Choice) -> Choice:
-    """The same choice, no longer claiming an exact guarantee."""
-    record = choice.record
-    if not record.goal.promised:
-        return choice
-    strengths = tuple(
-        "approximate" if bound in record.goal.promised else strength
-        for bound, strength in zip(record.goal.requirements, record.selection.strengths, strict=True)
-    )
-    evaluation = replace(record.evaluation, notes=(*record.evaluation.notes, _REFITTED))
-    record = replace(record, evaluation=evaluation, selection=replace(record.selection, strengths=strengths))
-    return Choice(record, choice.about, choice.policy)
+def _options_for_rows(per_row: dict[str, Array], rows: Array, all_rows: int, goal: Goal) -> dict[str, Array]:
+    """The weights, clusters and costs of the rows that the threshold is chosen on."""
+    options = {name: own[rows] for name, own in per_row.items()}
+    if "cluster" not in options and len(np.unique(rows)) < len(rows):
+        # A row that several splits hold out is still one row of evidence.
+        options["cluster"] = rows
+    if len(rows) != all_rows and any(bound.metric.total for bound in goal.requirements):
+        # A bound such as flagged<=200 is on all the rows given to `fit`, so these stand for as many.
+        options["weight"] = options.get("weight", np.ones(len(rows))) * (all_rows / len(rows))
+    return options
+
+
+def _with_notes(choice: Choice, notes: list[str]) -> Choice:
+    evaluation = replace(choice.record.evaluation, notes=(*choice.record.evaluation.notes, *notes))
+    return Choice(replace(choice.record, evaluation=evaluation), choice.about, choice.policy)
