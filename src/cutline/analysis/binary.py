@@ -11,6 +11,8 @@ from cutline.analysis.bounds import Bounds, hard_bounds
 from cutline.analysis.ranks import classes_overlap, measure_ranking
 from cutline.analysis.records import Evaluation, Settings, Table
 from cutline.analysis.source import WHOLE, Group, Source, Tallied, View, own_scores
+from cutline.analysis.unseen_errors import UnseenErrors
+from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.confusion import Confusion
 from cutline.counts.rows import Rows
 from cutline.counts.sample import prevalence_factor
@@ -24,7 +26,6 @@ from cutline.metrics.record import METRICS, Metric
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
-from cutline.uncertainty.intervals import mean_estimates, ranking_estimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Measured:
     bounds: Bounds = field(default_factory=dict)
     tally: Tally | None = None
     ranking: Ranking | None = None
+    extremes: tuple[float, float] = (0.0, 1.0)
+    """The lowest and the highest probability."""
 
 
 def measure(
@@ -50,14 +53,12 @@ def measure(
     cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
     statistics = {}
     if tally.sample.stakes is not None:
-        mean, weight = means(tally.total(partial(_stakes_lost, cut)), tally.sample)[0], cells.counts.total
-        by_unit = None if mean.by_unit is None else mean.by_unit * weight
-        statistics["cost"] = Statistic(mean.value * weight, mean.variance * weight * weight, by_unit)
+        statistics["cost"] = _cost_by_row(tally, cut)
     if tally.scale.hard:
         return Measured(tallied.rows, cells, statistics)
 
     ranking, fit, clipped = tally.ranking(), None, 0.0
-    statistics |= measure_ranking(tally, ranking, cells.rows, settings.max_fpr)
+    statistics |= measure_ranking(tally, ranking, cells, settings.max_fpr)
     if in_full:
         statistics["ks"] = Statistic(float(ks.function(ranking)))
     if settings.probabilities:
@@ -71,13 +72,29 @@ def measure(
             fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
             statistics["calibration_slope"], statistics["calibration_intercept"] = fits
     bounds = hard_bounds(tally, ranking, settings.max_fpr, fit)
-    return Measured(tallied.rows, cells, statistics, clipped, bounds, tally, ranking)
+    ends = np.array([tally.lowest_scores(np.array([0]))[0], tally.score(-1)])
+    lowest, highest = tally.scale.probabilities(ends).tolist()
+    return Measured(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest))
 
 
-def _stakes_lost(cut: float, entries: Entries) -> Moments:
-    wrong = entries.positive != (entries.scores >= cut)
-    assert entries.sample.stakes is not None
-    return moments((entries.sample.stakes * wrong)[None], entries.sample, entries.positive)
+def _cost_by_row(tally: Tally, cut: float) -> Statistic:
+    """The total cost of the errors. The amounts on all rows of a class tell how large the next one may be."""
+
+    def sums(entries: Entries) -> tuple[Moments, Array]:
+        positive, scores, sample, _ = entries
+        assert sample.stakes is not None
+        lost = moments((sample.stakes * (positive != (scores >= cut)))[None], sample, positive)
+        amounts = np.array([sample.stakes * positive, sample.stakes * ~positive])
+        weights = None if sample.weights is None else sample.weights / sample.magnitude
+        return lost, np.array([weighted_sum(amounts, weights), weighted_sum(amounts * amounts, weights)])
+
+    lost, amounts = tally.total(sums)
+    mean, weight = means(lost, tally.sample)[0], tally.positives + tally.negatives
+    with np.errstate(all="ignore"):
+        first, second = amounts / (np.array([tally.positives, tally.negatives]) / tally.sample.magnitude)
+    by_unit = None if mean.by_unit is None else mean.by_unit * weight
+    variance = mean.variance * weight * weight
+    return Statistic(mean.value * weight, variance, by_unit, sway=tuple(first), mean_squares=tuple(second))
 
 
 def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
@@ -97,20 +114,22 @@ def estimates(groups: Sequence[Measured], settings: Settings) -> dict[str, Estim
     )
 
 
+def unseen_errors(groups: Sequence[Measured], cells: Cells, settings: Settings) -> UnseenErrors:
+    stacked = {name: Statistic.stack([group.statistics[name] for group in groups]) for name in groups[0].statistics}
+    return UnseenErrors(stacked, cells, np.array([group.extremes for group in groups]).T, settings.max_fpr)
+
+
 def score_estimates(groups: Sequence[Measured], cells: Cells, settings: Settings) -> dict[str, Estimates]:
-    found = {}
-    for name in groups[0].statistics:
-        value, variance = np.array([group.statistics[name][:2] for group in groups]).T
-        if derived := {metric: line for metric, line in RESCALED.items() if line.statistic == name}:
-            fragility = np.array([group.statistics[name].fragility for group in groups])
-            own = ranking_estimates(name, value, variance, fragility, cells, settings.confidence)
-            for metric, line in derived.items():
-                rescaled = own.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
-                found[metric] = replace(rescaled, undefined=METRICS[metric].undefined)
-        elif (record := METRICS[name]).no_interval:
-            found[name] = Estimates(value, undefined=record.undefined, no_interval=record.no_interval)
-        else:
-            found[name] = mean_estimates(record, value, variance, cells, settings.confidence)
+    """The metrics that come from statistics rather than from the four counts."""
+    unseen, found = unseen_errors(groups, cells, settings), {}
+    for name, statistic in unseen.statistics.items():
+        if (record := METRICS.get(name)) and record.no_interval:
+            found[name] = Estimates(statistic.value, undefined=record.undefined, no_interval=record.no_interval)
+            continue
+        found[name] = own = unseen.estimates(name, settings.confidence)
+        for metric, line in RESCALED.items():
+            if line.statistic == name:
+                found[metric] = own.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
     if any(group.bounds for group in groups):
         for name, column in found.items():
             found[name] = replace(column, bounds=[group.bounds.get(name) for group in groups])
@@ -160,7 +179,8 @@ def evaluate_binary(source: Source, settings: Settings, groups: dict[Group, Meas
         notes=head.notes,
         tally=whole.tally,
     )
-    return replace(evaluation, findings=findings.of_binary(evaluation, whole.clipped))
+    unseen = unseen_errors([whole], Cells.stack([whole.cells]), settings)
+    return replace(evaluation, findings=findings.of_binary(evaluation, whole.clipped, unseen))
 
 
 def _slice_table(groups: list[Measured], names: list[str], settings: Settings, *, ordered: bool) -> Table:
@@ -181,4 +201,4 @@ def evaluate_counts(counts: Confusion, settings: Settings) -> Evaluation:
     metrics = {name: column.only() for name, column in estimates([Measured(0, cells)], settings).items()}
     rows = None if np.isnan(counts.total) else round(counts.total)
     evaluation = Evaluation("binary", rows, settings, Scale(hard=True), metrics, cells)
-    return replace(evaluation, findings=findings.of_binary(evaluation, 0))
+    return replace(evaluation, findings=findings.of_binary(evaluation, 0, None))

@@ -190,4 +190,14 @@ def logistic_fits(tally: Tally, total: Callable[[Any], Any], *, overlap: bool) -
         Statistic(value, mean.variance * weight**2, None if mean.by_unit is None else mean.by_unit * weight)
         for value, mean in zip((float(fit[0].slope), float(fit[0].shift)), means(fit[2], tally.sample), strict=True)
     )
-    return slope if has_slope else undefined, intercept
+    point, inverse = fit[0], fit[1] * weight
+    intercept = intercept._replace(sway=(inverse[0, 0], inverse[0, 0]))
+    if not (has_slope and inverse[2, 2] > 0):
+        return slope if has_slope else undefined, intercept
+    # An error flattens the line by its distance from the pivot, and would lie among the other class's scores.
+    distances, mass = (logits - point.centre + inverse[1, 2] / inverse[2, 2]) ** 2, sketch.sample.mass(len(logits))
+    below, above = (
+        inverse[2, 2] * np.sqrt(np.average(distances[side], weights=mass[side]))
+        for side in (~sketch.positive, sketch.positive)
+    )
+    return slope._replace(sway=(below, above), least_variance=inverse[2, 2]), intercept

@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline.analysis.binary import evaluate_binary
 from cutline.analysis.class_counts import decided
-from cutline.analysis.class_fit import averaged_bases
+from cutline.analysis.class_fit import class_bases
 from cutline.analysis.class_ranks import FIRST_CLASS_VIEW, views_of
 from cutline.analysis.evaluation import evaluate_rows, evaluate_source, split_rows, with_splits
 from cutline.analysis.records import Evaluation, Finding, Selection, Settings
@@ -191,11 +191,11 @@ def _expected_averages(evaluation: Evaluation, trials: list[Trials]) -> dict[str
     whole = Confusion.of(np.stack([trial.whole.cells for trial in trials], axis=-1))
     left_out = Confusion.of(np.stack([trial.left_out.cells for trial in trials], axis=-1))
     expected = {}
-    for base in averaged_bases(evaluation.settings):
+    for base in class_bases(evaluation.settings):
         # A half with none of a label's rows says nothing of it, so that label keeps its value in that trial.
         before, after = classes.class_values(base, whole), classes.class_values(base, left_out)
         moved = np.where(np.isnan(before), np.nan, np.where(left_out.positives > 0, np.nan_to_num(after - before), 0))
-        for how in classes.AVERAGES:
+        for how in classes.averages_of(base):
             shifts = (classes.average_weights(moved, whole.positives, how) * np.nan_to_num(moved)).sum(axis=-1)
             if how == "micro":
                 shifts = classes.average(base, left_out, how) - classes.average(base, whole, how)

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cutline.analysis.findings import clipped_rows, few_clusters, of_ranking
+from cutline.analysis import sharpness
+from cutline.analysis.findings import FEW_ROWS, bias_causes, biased, clipped_rows, few_clusters, near_chance, of_ranking
 from cutline.analysis.records import Evaluation, Finding, Settings, Table
 from cutline.analysis.slices import TOO_FEW, WEAK, weak_slices
+from cutline.analysis.source import Source
+from cutline.analysis.unseen_errors import UnseenErrors
 from cutline.counts.arrays import Array
 from cutline.metrics.decisions import f1
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
-from cutline.uncertainty.proportions import binomial_interval, normal_quantile
+from cutline.uncertainty.proportions import binomial_interval
 from cutline.wording import counted, listed, percent
 
 _WEAK_GAP = 0.2
@@ -36,11 +39,20 @@ def class_table(
     )
 
 
-def of_classes(evaluation: Evaluation, clipped: float, unnormalised: str | None) -> tuple[Finding, ...]:
+def of_classes(
+    evaluation: Evaluation, source: Source, clipped: float, unseen: UnseenErrors | None
+) -> tuple[Finding, ...]:
+    """`unseen` is of each class's scores against the rest."""
     assert evaluation.classes is not None
+    table, unnormalised = evaluation.classes, source.head.unnormalised
     found = list(of_ranking(evaluation, "roc_auc_macro"))
-    for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap, _biased_classes):
-        found += check(evaluation, evaluation.classes)
+    found += near_chance(evaluation, "kappa" if evaluation.task == "multiclass" else "mcc_micro")
+    for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap):
+        found += check(evaluation, table)
+    if unseen is not None and evaluation.settings.probabilities:
+        confidence = [] if unnormalised else list(sharpness.of_classes(source, evaluation.rows or 0))
+        found += [*confidence, *_biased_classes(table, unseen, confidence)]
+    found += _few_rows(evaluation, table)
     if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
         why = unnormalised if evaluation.settings.probabilities else "some scores lie outside 0 to 1"
         if why:
@@ -114,22 +126,23 @@ def _micro_macro_gap(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
         )
 
 
-def _biased_classes(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
-    bias = table.metrics.get("prediction_bias")
-    if bias is None:
-        return
-    share = table.rows / evaluation.cells.counts.total
-    noise = np.fmax(
-        bias.std_error, np.sqrt(np.abs((share + bias.value) * (1 - share - bias.value)) / evaluation.cells.rows[0])
-    )
-    shown = np.abs(bias.value) > np.maximum(
-        normal_quantile(0.001 / len(share)) * noise, 0.1 * np.minimum(share, 1 - share)
-    )
+def _biased_classes(table: Table, unseen: UnseenErrors, confidence: list[Finding]) -> Iterator[Finding]:
+    shown = biased(unseen, 1 - (1 - sharpness.EVIDENCE) / 2 / len(table.names))
     if shown.any():
-        places = shown.nonzero()[0][np.argsort(-np.abs(bias.value[shown]), kind="stable")]
+        bias = unseen.statistics["prediction_bias"].value
+        places = shown.nonzero()[0][np.argsort(-np.abs(bias[shown]), kind="stable")]
+        causes = bias_causes(confidence, "Check whether the training data had other class shares.")
+        message = f"The mean probability misses the true share for {_named(table, places, bias, '+.3f')}. {causes}"
+        yield Finding("prediction-bias", message)
+
+
+def _few_rows(evaluation: Evaluation, table: Table) -> Iterator[Finding]:
+    rows, unjudged = float(evaluation.cells.rows[0]), table.status.count(TOO_FEW)
+    if rows < FEW_ROWS - 1e-6 or 2 * unjudged > len(table.names):
+        kinds = "classes" if evaluation.task == "multiclass" else "labels"
+        size = counted(round(rows), "effective row" if evaluation.cells.weighted else "row")
         yield Finding(
-            "prediction-bias",
-            "The mean probability misses the true share for "
-            f"{_named(table, places, bias.value, '+.3f')}. Check whether "
-            "the training data had other class shares.",
+            "few-rows",
+            f"With {size}, {unjudged:,} of the {len(table.names):,} {kinds} cannot be judged, and a fault could go "
+            "unseen. Read the intervals, not the values, and label more rows if you can.",
         )

@@ -28,7 +28,8 @@ _MOST_CLASSES_TO_KEEP = 10_000
 CLIPPED = "clipped"
 
 
-def averaged_bases(settings: Settings) -> list[Metric]:
+def class_bases(settings: Settings) -> list[Metric]:
+    """The decision metrics that each class has against the rest."""
     extra = [record for record in settings.extra if record.needs == "decisions"]
     return [record for record in (*needing("decisions"), *extra) if can_average(record)] if settings.decides else []
 
@@ -42,13 +43,24 @@ class ClassFit:
     distributions: bool
 
     @lazy
+    def bases(self) -> list[Metric]:
+        """The decision metrics that are averaged over the classes."""
+        bases = class_bases(self.settings)
+        # With one class for each row, the mean flag rate is fixed by the number of classes.
+        return (
+            [base for base in bases if not (base.whole_matrix or base.better == "neither")]
+            if self.multiclass
+            else bases
+        )
+
+    @lazy
     def values(self) -> dict[str, float]:
         """Of the metrics that are no mean of their row values."""
         counts = self.counted.cells.counts
         averages = {
             f"{base.name}_{how}": float(classes.average(base, counts, how))
-            for base in averaged_bases(self.settings)
-            for how in classes.AVERAGES
+            for base in self.bases
+            for how in classes.averages_of(base)
         }
         return averages | self.unaveraged_values
 
@@ -67,7 +79,7 @@ class ClassFit:
             for record in classes.WHOLE_MATRIX:
                 slopes = defined_gradient(record, counts)
                 yield record.name, slopes[:3] - slopes[3]
-        for base in averaged_bases(self.settings):
+        for base in self.bases:
             for how, slopes in classes.average_gradients(base, counts).items():
                 yield f"{base.name}_{how}", slopes[:3] - slopes[3]
 

@@ -1,8 +1,7 @@
 """Whether a candidate is really better than the baseline: differences, verdicts and the gate."""
 
 from dataclasses import replace
-from itertools import product
-from math import copysign, inf, isfinite, isnan, nan, sqrt
+from math import nan
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,8 +9,10 @@ import numpy as np
 from cutline.analysis import differences
 from cutline.analysis.binary import evaluate_binary, measure_groups
 from cutline.analysis.class_fit import fit_classes
+from cutline.analysis.difference_intervals import Pair
 from cutline.analysis.differences import Spread
 from cutline.analysis.evaluation import with_splits
+from cutline.analysis.findings import is_reversed
 from cutline.analysis.multi import evaluate_multi
 from cutline.analysis.records import Comparison, Evaluation, Gate, Outcome, Settings, Verdict
 from cutline.analysis.source import WHOLE, InMemory
@@ -20,13 +21,14 @@ from cutline.counts.rows import Rows
 from cutline.decisions.goal import Requirement
 from cutline.decisions.search import threshold_from
 from cutline.errors import InputError, option
+from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
-from cutline.uncertainty.cells import ONE_CLUSTER
 from cutline.uncertainty.estimate import Estimate
-from cutline.uncertainty.proportions import holm, normal_quantile, t_quantile, tail_of, two_sided_p
+from cutline.uncertainty.proportions import holm, normal_quantile, tail_of
 from cutline.wording import listed
 
 _POWER = 0.8
+_ROWS_TO_BE_THE_SAME = 300
 K = TypeVar("K")
 
 
@@ -60,23 +62,19 @@ def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Mode
     return _Model(rows, evaluate_binary(source, settings, groups), groups[WHOLE])
 
 
-def _identical(old: _Model, new: _Model) -> bool:
-    same_rule = all(
-        getattr(old.evaluation.settings, name) == getattr(new.evaluation.settings, name)
-        for name in ("threshold", "thresholds")
-    )
-    return same_rule and all(
-        np.array_equal(getattr(old.rows, name), getattr(new.rows, name)) for name in ("scores", "predicted")
-    )
+def _same_model(old: _Model, new: _Model) -> bool:
+    """Whether the two are one column, or give the very same scores on so many rows that they are taken to be one."""
+    before, after = old.evaluation.settings, new.evaluation.settings
+    if (before.threshold, before.thresholds) != (after.threshold, after.thresholds):
+        return False
+    outputs = [(getattr(old.rows, name), getattr(new.rows, name)) for name in ("scores", "predicted")]
+    if not all(np.array_equal(*pair) for pair in outputs):
+        return False
+    one_column = all(first is None or np.may_share_memory(first, second) for first, second in outputs)
+    return one_column or (old.rows.scores is not None and old.rows.count >= _ROWS_TO_BE_THE_SAME)
 
 
-def _spreads(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Spread]:
-    # With vast weights a total's variance is past any float. It then has no interval.
-    with np.errstate(over="ignore", invalid="ignore"):
-        return _spreads_by_task(old, new, match)
-
-
-def _spreads_by_task(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Spread]:
+def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model: bool) -> dict[str, Spread]:
     rows, settings = (old.rows, new.rows), (old.evaluation.settings, new.evaluation.settings)
     if old.rows.task != "binary":
         return differences.of_classes(rows, (old.fitted, new.fitted))
@@ -89,62 +87,61 @@ def _spreads_by_task(old: _Model, new: _Model, match: Requirement | None) -> dic
         return spreads | differences.of_matched(tallies, (first, second), match, settings[0])
     if settings[0].decides and settings[1].decides:
         cells = old.fitted.cells, new.fitted.cells
-        return spreads | differences.of_decisions(rows, settings, cells, identical=_identical(old, new))
+        return spreads | differences.of_decisions(rows, settings, cells, identical=same_model)
     return spreads
 
 
-def _difference(old: Estimate, new: Estimate, spread: Spread | None, baseline: Evaluation) -> Estimate:
-    value, cells, confidence = new.value - old.value, baseline.cells, baseline.settings.confidence
-    if isnan(value):
-        return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
-    value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
-    if spread is None or not isfinite(spread.variance):
-        return Estimate(value, reason=old.reason or new.reason or "too few rows to estimate the error", p_value=nan)
-    freedom = float(cells.freedom()) if cells.weighted or cells.cross is not None else inf
-    error = sqrt(spread.variance) * float(cells.small_sample_factor(freedom))
-    freedom = max(1, min(freedom, spread.freedom))
-    if isnan(error):
-        return Estimate(value, reason=ONE_CLUSTER, p_value=nan)
-    if error == 0 and abs(value) > 1e-14 and spread.p_value is None:
-        no_spread = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
-        return Estimate(value, std_error=0.0, reason=no_spread, p_value=nan)
-    reason = None if error else "the models are identical in this respect, so the p-value is 1 by convention"
-    p_value = spread.p_value if spread.p_value is not None else two_sided_p(value / error, freedom) if error else 1.0
-    margin = float(t_quantile(tail_of(confidence), freedom)) * error
-    return Estimate(value, value - margin, value + margin, error, spread.method, confidence, reason, p_value)
-
-
-def _differences(old: _Model, new: _Model, spreads: dict[str, Spread]) -> dict[str, Estimate]:
-    before, after = old.evaluation.metrics, new.evaluation.metrics
+def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Pair]:
+    """Each metric that both models have."""
+    before, after, same = old.evaluation.metrics, new.evaluation.metrics, _same_model(old, new)
+    # With vast weights a total's variance is past any float. It then has no interval.
+    with np.errstate(over="ignore", invalid="ignore"):
+        spreads = _spreads(old, new, match, same_model=same)
     return {
-        name: _difference(before[name], after[name], spreads.get(name), old.evaluation)
+        name: Pair(find(name), before[name], after[name], spreads.get(name), old.evaluation, same)
         for name in before
         if name in after
     }
 
 
-def _worsening(record: Metric, old: Estimate, new: Estimate, change: Estimate, spread: Spread | None) -> Estimate:
-    """The difference, turned so that positive is worse."""
-    if record.better == "lower" or isnan(change.value):
-        return change
-    if record.better == "higher":
-        return replace(change, value=-change.value, low=-change.high, high=-change.low)
-    value = record.badness(new.value) - record.badness(old.value)
-    if isnan(change.low) or spread is None or not change.std_error:
-        return replace(change, value=value)
-    # |b| - |a| has the size of the smaller of b - a and b + a, and the sign of their product. That holds where an
-    # error straddles the ideal, which a linear approximation does not.
-    both = new.value + old.value - 2 * record.ideal
-    margin = (change.high - change.value) * sqrt(spread.variance_of_sum / spread.variance)
-    corners = product((change.low, change.high), (both - margin, both + margin))
-    ends = [copysign(min(abs(first), abs(second)), first * second) for first, second in corners]
-    p_of_sum = two_sided_p(both / sqrt(spread.variance_of_sum), inf) if spread.variance_of_sum else 0.0
-    return replace(change, value=value, low=min(ends), high=max(ends), p_value=max(change.p_value or 0, p_of_sum))
-
-
 def _adjusted(changes: dict[K, Estimate]) -> dict[K, Estimate]:
     raw = [nan if change.p_value is None else change.p_value for change in changes.values()]
     return {name: replace(change, p_value=p) for (name, change), p in zip(changes.items(), holm(raw), strict=True)}
+
+
+def _verdict(worsening: Estimate, confidence: float) -> Verdict:
+    """A difference is shown when its p-value and its interval agree on it."""
+    if worsening.p_value is None or not worsening.p_value < 1 - confidence:
+        return "not-shown"
+    return "worse" if worsening.low > 0 else "better" if worsening.high < 0 else "not-shown"
+
+
+def _detectable(change: Estimate, confidence: float, candidates: int) -> float:
+    """The least true difference that data like this would show with the stated power."""
+    needed = normal_quantile(tail_of(confidence) / candidates) * change.std_error
+    if change.std_error:
+        needed = max(needed, min(change.high - change.value, change.value - change.low))
+    return needed + normal_quantile(1 - _POWER) * change.std_error
+
+
+def _refuse_reversed(baseline: str, models: dict[str, Evaluation]) -> None:
+    """Any model beats a baseline that is read backwards, so no verdict against one means anything."""
+    reversed_models = [name for name, model in models.items() if is_reversed(model)]
+    if baseline not in reversed_models:
+        return
+    model = models[baseline]
+    one, every = option("reverse", baseline), option("lower_is_positive", True)
+    if len(reversed_models) == len(models):
+        verb = "drop" if model.scale.lower_is_positive else "give"
+        remedy = f"Check the positive class or, if all scores run the other way, {verb} {every}. For one model: {one}"
+    elif model.scale.lower_is_positive:
+        remedy = f"Its higher scores mean positive. Name only the models that run the other way, in {option('reverse')}"
+    else:
+        remedy = f"If its lower scores mean positive, say so: {one}"
+    auc = model.metrics.get("roc_auc") or model.metrics["roc_auc_macro"]
+    raise InputError(
+        f'the baseline "{baseline}" ranks negatives first (AUC {auc.value:.3f}), so a guess would beat it.\n{remedy}'
+    )
 
 
 def _outcome(worsening: Estimate, margin: float) -> Outcome:
@@ -174,30 +171,24 @@ def compare_models(models: dict[str, tuple[Rows, Settings]], question: Question,
     else:
         prepared = [_prepare(*model, question.match) for model in inputs]
     old, candidates = prepared[0], dict(zip(names[1:], prepared[1:], strict=True))
-    spreads = {name: _spreads(old, new, question.match) for name, new in candidates.items()}
-    raw = {name: _differences(old, new, spreads[name]) for name, new in candidates.items()}
+    _refuse_reversed(names[0], {name: model.evaluation for name, model in zip(names, prepared, strict=True)})
+    pairs = {name: _pairs(old, new, question.match) for name, new in candidates.items()}
+    raw = {name: {metric: pair.difference() for metric, pair in own.items()} for name, own in pairs.items()}
     changes: dict[str, dict[str, Estimate]] = {name: {} for name in raw}
     for metric in old.evaluation.metrics:
         for name, change in _adjusted({name: own[metric] for name, own in raw.items() if metric in own}).items():
             changes[name][metric] = change
 
-    def worsenings(record: Metric) -> dict[str, Estimate]:
-        before, key = old.evaluation.metrics[record.name], record.name
-        return {
-            name: _worsening(record, before, new.evaluation.metrics[key], raw[name][key], spreads[name].get(key))
-            for name, new in candidates.items()
-        }
-
     confidence = old.evaluation.settings.confidence
     record = _judged(question.metric or default, "metric", raw)
     verdicts: dict[str, Verdict] = {
-        name: "not-shown" if not (worse.p_value or 0) < 1 - confidence else "worse" if worse.value > 0 else "better"
-        for name, worse in _adjusted(worsenings(record)).items()
+        name: _verdict(worse, confidence)
+        for name, worse in _adjusted({name: own[record.name].worsening() for name, own in pairs.items()}).items()
     }
-    reach = normal_quantile(tail_of(confidence) / len(candidates)) + normal_quantile(1 - _POWER)
     gate = None
     if question.gate is not None:
-        worse = worsenings(_judged(question.gate, "gate", raw))
+        gated = _judged(question.gate, "gate", raw).name
+        worse = {name: own[gated].worsening(at_worst=True) for name, own in pairs.items()}
         outcomes = {name: _outcome(own, question.margin) for name, own in worse.items()}
         worst = min(outcomes.values(), key=("fail", "inconclusive", "pass").index)
         gate = Gate(question.gate, question.margin, worst, outcomes, worse)
@@ -207,7 +198,7 @@ def compare_models(models: dict[str, tuple[Rows, Settings]], question: Question,
         record,
         changes,
         verdicts,
-        {name: reach * own[record.name].std_error for name, own in changes.items()},
+        {name: _detectable(own[record.name], confidence, len(candidates)) for name, own in changes.items()},
         gate,
         question.match,
         _by_slice(dict(zip(names, prepared, strict=True)), record),
@@ -224,8 +215,7 @@ def _by_slice(models: dict[str, _Model], record: Metric) -> dict[str, dict[str, 
         for part in parts[baseline]:
             own = {name: _prepare(parts[name][part], model.evaluation.settings, None) for name, model in models.items()}
             for name in candidates:
-                old, new = own[baseline], own[name]
-                changes[part, name] = _differences(old, new, _spreads(old, new, None))[record.name]
+                changes[part, name] = _pairs(own[baseline], own[name], None)[record.name].difference()
         found[column] = {part: {} for part in parts[baseline]}
         for (part, name), change in _adjusted(changes).items():
             found[column][part][name] = change

@@ -142,6 +142,8 @@ def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> di
     found = named_means(sum_in_parallel(of_batch, batches(models[0])), models[0])
     lost, gained, shared = (found.pop(name, None) for name in ("lost", "gained", "shared"))
     spreads = {name: Spread(mean.variance) for name, mean in found.items() if name != CLIPPED}
+    if "recall_macro" in spreads and models[0].task == "multiclass":
+        spreads["balanced_accuracy"] = spreads["recall_macro"]
     if lost and gained and shared and not shared.value and models[0].sample.independent:
         rows = fits[0].counted.rows
         spreads["accuracy"] = with_mcnemar(spreads["accuracy"], round(lost.value * rows), round(gained.value * rows))

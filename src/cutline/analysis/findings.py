@@ -1,12 +1,15 @@
 """What stands out in a binary evaluation. A finding fires on evidence, so a healthy model has none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import isnan
 
 import numpy as np
 
+from cutline.analysis import sharpness
 from cutline.analysis.records import Evaluation, Finding
 from cutline.analysis.slices import weak_slices
+from cutline.analysis.unseen_errors import UnseenErrors
+from cutline.counts.arrays import Array
 from cutline.uncertainty.estimate import Estimate
 from cutline.wording import amount, counted, percent
 
@@ -14,14 +17,33 @@ FEW_ROWS = 30
 FEW_CLUSTERS = 50
 
 
-def of_binary(evaluation: Evaluation, clipped: float) -> tuple[Finding, ...]:
-    checks = (of_ranking, _of_decisions, _of_probabilities, _of_size, _of_threshold)
-    found = [finding for check in checks for finding in check(evaluation)]
-    return (*found, *clipped_rows(clipped), *weak_slices(evaluation.slices))
+def of_binary(evaluation: Evaluation, clipped: float, unseen: UnseenErrors | None) -> tuple[Finding, ...]:
+    found = [*of_ranking(evaluation), *_of_decisions(evaluation), *_not_probabilities(evaluation)]
+    if unseen is not None and "prediction_bias" in unseen.statistics:
+        found += _of_calibration(evaluation, unseen, clipped)
+    found += [*_of_size(evaluation), *_of_threshold(evaluation), *clipped_rows(clipped)]
+    return (*(found or near_chance(evaluation, "mcc")), *weak_slices(evaluation.slices))
 
 
 def _with_range(estimate: Estimate) -> str:
     return f"{estimate.value:.3f}" + ("" if isnan(estimate.low) else f" ({estimate.low:.3f} to {estimate.high:.3f})")
+
+
+def is_reversed(evaluation: Evaluation) -> bool:
+    """Whether the scores rank negatives first, by far more than chance would make a useless model do so."""
+    auc = evaluation.metrics.get("roc_auc") or evaluation.metrics.get("roc_auc_macro")
+    return auc is not None and auc.high + (auc.high - auc.value) / 2 < 0.5
+
+
+def near_chance(evaluation: Evaluation, name: str) -> Iterator[Finding]:
+    """For decisions with no scores, whose ranking cannot be judged. `name` is a metric that is 0 by chance."""
+    agreement = evaluation.metrics.get(name)
+    if agreement is not None and evaluation.scale.hard and agreement.value < 0.15:
+        yield Finding(
+            "weak-decisions",
+            f"The decisions agree with the labels little better than chance, if at all: {name} is "
+            f"{_with_range(agreement)}, where chance is 0. Check that the rows and the classes' names match.",
+        )
 
 
 def of_ranking(evaluation: Evaluation, name: str = "roc_auc") -> Iterator[Finding]:
@@ -72,8 +94,8 @@ def _of_decisions(evaluation: Evaluation) -> Iterator[Finding]:
         yield Finding("everything-flagged", f"Every row is flagged.{next_step}")
 
 
-def _of_probabilities(evaluation: Evaluation) -> Iterator[Finding]:
-    tally, counts, bias = evaluation.tally, evaluation.cells.counts, evaluation.metrics.get("prediction_bias")
+def _not_probabilities(evaluation: Evaluation) -> Iterator[Finding]:
+    tally = evaluation.tally
     if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
         missing = "calibration" if evaluation.settings.decides else "calibration and no default threshold"
         yield Finding(
@@ -82,18 +104,46 @@ def _of_probabilities(evaluation: Evaluation) -> Iterator[Finding]:
             "so they are not probabilities and there "
             f"is no {missing}. If they are logits, add --logits.",
         )
-    if bias is not None and evaluation.settings.probabilities:
-        share = counts.positives / counts.total
-        # Where few rows are positive, the observed spread understates what a right model would show.
-        expected = share + bias.value
-        noise = max(bias.std_error, np.sqrt(min(expected, 1 - expected) / evaluation.cells.rows.sum() / 4))
-        if abs(bias.value) > max(3 * noise, 0.1 * min(share, 1 - share)):
-            yield Finding(
-                "prediction-bias",
-                f"The mean probability is {percent(expected)}, but {percent(share)} of the rows are positive (bias "
-                f"{bias.value:+.3g}). The usual causes: biased or noisy training data, drift, too much regularisation, "
-                "missing features, or a pipeline fault.",
-            )
+
+
+def biased(unseen: UnseenErrors, confidence: float) -> Array:
+    """For each group, whether its mean probability is shown to miss its share of positives, by enough to matter."""
+    counts, bias = unseen.cells.counts, unseen.statistics["prediction_bias"].value
+    large: Array = np.abs(bias) > 0.1 * np.minimum(counts.positives, counts.negatives) / counts.total
+    if not large.any():
+        return large
+    interval = unseen.estimates("prediction_bias", confidence)
+    return np.asarray(large & ((interval.low > 0) | (interval.high < 0)))
+
+
+def bias_causes(others: Sequence[Finding], usual: str) -> str:
+    """The causes of a bias. A fault of confidence among the `others` comes first, as it shifts the mean by itself."""
+    return "".join(f"Being {finding.code} can cause this by itself, so mend that first. " for finding in others) + usual
+
+
+def _of_calibration(evaluation: Evaluation, unseen: UnseenErrors, clipped: float) -> list[Finding]:
+    found: list[Finding] = []
+    counts, slope = evaluation.cells.counts, evaluation.metrics["calibration_slope"]
+    if evaluation.tally is not None and (slope.low > 1 or slope.high < 1):
+        strict = unseen.estimates("calibration_slope", sharpness.EVIDENCE).only()
+        factor = slope.value if strict.low > 1 or strict.high < 1 else 1.0
+        if clipped and factor < 1:
+            # A few rounded probabilities would sway the slope by themselves.
+            positive, scores, sample, scale = evaluation.tally.sketch(1 << 15)
+            factor = sharpness.shown_slope(positive, scale.probabilities(scores), sample)
+        found += sharpness.of_factor(factor)
+    if biased(unseen, sharpness.EVIDENCE).any():
+        share, bias = counts.positives / counts.total, evaluation.metrics["prediction_bias"].value
+        usual = (
+            "The usual causes: biased or noisy training data, drift, too much regularisation, missing features, or a "
+            "pipeline fault."
+        )
+        message = (
+            f"The mean probability is {percent(share + bias)}, but {percent(share)} of the rows are positive (bias "
+            f"{bias:+.3g}). {bias_causes(found, usual)}"
+        )
+        found.append(Finding("prediction-bias", message))
+    return found
 
 
 def _of_size(evaluation: Evaluation) -> Iterator[Finding]:

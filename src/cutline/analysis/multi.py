@@ -1,35 +1,31 @@
 """A multiclass or multilabel evaluation, from each class's counts and ranks."""
 
 from dataclasses import replace
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
 from cutline.analysis import class_findings, slices
-from cutline.analysis.binary import score_estimates
-from cutline.analysis.class_fit import CLIPPED, ClassFit, averaged_bases, fit_classes, statistics_of
+from cutline.analysis.binary import score_estimates, unseen_errors
+from cutline.analysis.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, statistics_of
 from cutline.analysis.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.analysis.class_unseen import unseen_by_metric
 from cutline.analysis.records import Evaluation, Settings
 from cutline.analysis.source import WHOLE, Group, Source
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Rows
-from cutline.metrics import classes
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import METRICS, Metric
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Statistic
-from cutline.uncertainty.intervals import average_estimates, mean_estimates
+from cutline.uncertainty.intervals import mean_estimates, share_estimates
 from cutline.wording import counted, listed
 
 # Past this many classes the table keeps only the leading metrics, or it would far outweigh the data.
 _MOST_CLASSES_IN_FULL = 10_000
 _LEADING = ("precision", "recall", "f1")
-
-
-def multi_metric(name: str, *, multiclass: bool) -> Metric:
-    record = find(name)
-    return replace(record, range=(0, 2)) if multiclass and name == "brier" else record
+_ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
 
 
 def _estimates(
@@ -37,31 +33,24 @@ def _estimates(
 ) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
     """The overall metrics, and each class's."""
     settings, cells, whole = fit.settings, fit.counted.cells, fit.counted.whole
-    confidence, overall, per_class = settings.confidence, {}, {}
-
-    def add_averages(base: Metric, own: Estimates) -> None:
-        values = classes.class_values(base, cells.counts) if base.needs == "decisions" else own.value
-        for how in ("macro", "weighted"):
-            if (record := classes.averaged(base, how)).name in statistics:
-                shares = np.nan_to_num(classes.average_weights(values, cells.counts.positives, how))
-                overall[record.name] = average_estimates(
-                    record, *statistics[record.name][:2], replace(own, value=values), shares, whole, confidence
-                ).only()
-
-    for base in averaged_bases(settings):
-        add_averages(base, own := cells.estimates(base, confidence))
-        if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING:
-            per_class[base.name] = own
+    bases = [
+        base for base in class_bases(settings) if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
+    ]
+    per_class = {base.name: cells.estimates(base, settings.confidence) for base in bases}
     if fit.ranks is not None:
-        for name, own in score_estimates(fit.ranks.per_class, cells, settings).items():
-            add_averages(METRICS[name], own)
-            per_class[name] = own
-    for name, (value, variance, *_) in statistics.items():
-        if name not in overall and name != CLIPPED:
-            record = multi_metric(name, multiclass=fit.multiclass)
-            overall[name] = mean_estimates(record, value, variance, whole, confidence).only()
-            if record.no_interval:
-                overall[name] = Estimate(value, reason=record.no_interval)
+        per_class |= score_estimates(fit.ranks.per_class, cells, settings)
+    unseen = unseen_by_metric(fit, statistics)
+
+    def estimate(record: Metric, value: float, variance: float) -> Estimate:
+        if record.no_interval:
+            return Estimate(value, reason=record.undefined if isnan(value) else record.no_interval)
+        if record.share_of_rows or (fit.multiclass and record.name in _ACCURACY_BY_OTHER_NAMES):
+            return share_estimates(record, value, variance, whole, settings.confidence).only()
+        return mean_estimates(record, value, variance, unseen[record.name], whole, settings.confidence).only()
+
+    overall = {name: estimate(find(name), *own[:2]) for name, own in statistics.items() if name != CLIPPED}
+    if fit.multiclass and settings.decides:
+        overall["balanced_accuracy"] = overall["recall_macro"]
     if fit.multiclass and fit.ranks is not None and not fit.distributions:
         reason = head.unnormalised or "the scores are not probabilities"
         overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
@@ -144,4 +133,5 @@ def evaluate_multi(source: Source, settings: Settings, fits: dict[Group, ClassFi
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )
     clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
-    return replace(evaluation, findings=class_findings.of_classes(evaluation, clipped, head.unnormalised))
+    unseen = unseen_errors(fit.ranks.per_class, fit.counted.cells, settings) if fit.ranks else None
+    return replace(evaluation, findings=class_findings.of_classes(evaluation, source, clipped, unseen))

@@ -9,7 +9,8 @@ from cutline.counts.keys import labels_of, ranks_among
 from cutline.counts.sample import Sample
 from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
 from cutline.counts.tally import Tally
-from cutline.metrics.ranking import STATISTICS, average_precision_fall
+from cutline.metrics.ranking import STATISTICS, average_precision_bias
+from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 _ENOUGH_STEPS = 8192
@@ -20,15 +21,15 @@ def statistic_names(max_fpr: float | None) -> list[str]:
     return [name for name in STATISTICS if max_fpr is not None or name != "mean_recall"]
 
 
-def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float | None) -> dict[str, Statistic]:
-    """`sizes` are the effective numbers of positive and negative rows."""
+def measure_ranking(tally: Tally, ranking: Ranking, cells: Cells, max_fpr: float | None) -> dict[str, Statistic]:
+    """Each ranking statistic with its variance."""
     names, sample = statistic_names(max_fpr), tally.sample
     values = {name: float(STATISTICS[name][0](ranking, max_fpr)) for name in names}
     if not (tally.positives and tally.negatives):
         return {name: Statistic(value) for name, value in values.items()}
     influences = [STATISTICS[name][1](ranking, value, max_fpr) for name, value in values.items()]
     # DeLong's variances divide by one less than each class's size.
-    positives, negatives = (np.sqrt(size / (size - 1)) if size > 1 + 1e-9 else 1.0 for size in sizes.tolist())
+    positives, negatives = (np.sqrt(size / (size - 1)) if size > 1 + 1e-9 else 1.0 for size in cells.rows.tolist())
     scale = np.array([[negatives], [positives], [negatives]]) * (tally.positives + tally.negatives)
 
     def of_piece(index: int) -> Moments:
@@ -43,10 +44,9 @@ def measure_ranking(tally: Tally, ranking: Ranking, sizes: Array, max_fpr: float
 
     spreads = means(sum_in_parallel(of_piece, range(ranking.piece_count)), sample)
     found = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
-    # Where negatives were sampled thinly, the top of the ranking usually lacks one, and precision there looks perfect.
-    if (excess := tally.negatives / sizes[1] - tally.positives / sizes[0]) > 0 and sample.heft is not None:
-        fall = average_precision_fall(ranking, excess)
-        found["average_precision"] = found["average_precision"]._replace(fragility=fall)
+    weights = tally.positives / cells.rows[0], cells.stray_weights[1]
+    bias, unopposed = average_precision_bias(ranking, *weights)
+    found["average_precision"] = found["average_precision"]._replace(sway=(0.0, unopposed), bias=bias)
     return found
 
 

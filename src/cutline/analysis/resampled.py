@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 
 from cutline.analysis import calibration
-from cutline.analysis.binary import measure
+from cutline.analysis.binary import measure, score_estimates
 from cutline.analysis.class_counts import decided
 from cutline.analysis.class_fit import fit_classes
+from cutline.analysis.multi import evaluate_multi
 from cutline.analysis.records import Settings
 from cutline.analysis.source import WHOLE, InMemory, Tallied
+from cutline.counts.arrays import Array
 from cutline.counts.rows import Rows
 from cutline.counts.tally import Tally
 from cutline.errors import InputError, option
@@ -18,14 +20,17 @@ from cutline.metrics.catalogue import find
 from cutline.metrics.classes import LABEL_RANKING, average
 from cutline.metrics.decisions import compute
 from cutline.metrics.probabilities import PER_ROW
+from cutline.metrics.ranking import ks
 from cutline.metrics.record import Metric
 from cutline.uncertainty.bootstrap import (
-    percentile_estimate,
+    inflated_estimate,
     resample_counts,
     resample_steps,
-    resample_tallies,
     resampled,
+    resampled_estimate,
+    resampled_tallies,
 )
+from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.influence import means
 
@@ -47,7 +52,9 @@ def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
         replace(settings, decides=False) if record.name.startswith("top_") and rows.scores is not None else settings
     )
     fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]
-    if record.needs == "decisions" and record.average and settings.decides:
+    if record.name == "balanced_accuracy" and fit.multiclass:
+        record = find("recall_macro")
+    if record.average and record.base in [base.name for base in fit.bases]:
         return float(average(find(record.base or ""), fit.counted.cells.counts, record.average))
     if record.name in ("accuracy", "hamming_loss", "subset_accuracy", "cost") and settings.decides:
         rows = decided(rows, settings).rows
@@ -95,25 +102,51 @@ def metric_value(source: InMemory, record: Metric, settings: Settings) -> float:
 
 
 def resampled_metric(source: InMemory, record: Metric, settings: Settings, resamples: int) -> Estimate:
-    rows, seed, value = source.head, settings.seed, metric_value(source, record, settings)
-    if rows.task != "binary":
+    """One metric with its bootstrap interval."""
+    rows, value = source.head, metric_value(source, record, settings)
+    if rows.task == "binary":
+        tally = _tally_for(source, record, settings)
+        values = _resampled_binary(tally, record, settings, resamples)
+        own, cells = _own_estimate(tally, record, settings)
+    else:
         rows = source.groups[WHOLE]
-        drawn = resampled(rows.sample, len(rows), None, resamples, seed)
+        drawn = resampled(rows.sample, len(rows), None, resamples, settings.seed)
         values = np.array(
             [_of_classes(record, settings, replace(rows.subset(kept), sample=sample)) for kept, sample in drawn]
         )
-        return percentile_estimate(value, values, settings.confidence, record.undefined)
+        evaluation = evaluate_multi(source, settings)
+        own, cells = evaluation.metrics[record.name], evaluation.cells
+    if not record.no_interval or record.average:
+        return resampled_estimate(replace(own, value=value), values, settings.confidence, record)
+    with np.errstate(all="ignore"):
+        shares = cells.unseen_shares(0)
+        if record.needs == "ranking":
+            shares = shares * cells.counts.total / np.array([cells.counts.positives, cells.counts.negatives])
+    return inflated_estimate(value, values, float(shares.max()), settings.confidence, record)
 
-    tally = _tally_for(source, record, settings)
+
+def _own_estimate(tally: Tally, record: Metric, settings: Settings) -> tuple[Estimate, Cells]:
+    """The metric as `evaluate` gives it, with no more work than it needs."""
+    if record.needs == "decisions" and (record.name != "cost" or tally.sample.stakes is None):
+        cut = tally.scale.cut(1 if tally.scale.hard else settings.threshold)
+        cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
+        return cells.estimates(record, settings.confidence).only(), cells
+    settings = replace(settings, probabilities=record.needs == "probabilities")
+    measured = measure(Tallied(tally, 0, tally.total), settings, in_full=settings.probabilities or record is ks)
+    cells = Cells.stack([measured.cells])
+    return score_estimates([measured], cells, settings)[record.name].only(), measured.cells
+
+
+def _resampled_binary(tally: Tally, record: Metric, settings: Settings, resamples: int) -> Array:
     alike = tally.sample.heft is None and tally.sample.units is None and tally.sample.stakes is None
     if alike and record.needs == "decisions":
         counts = tally.at(1 if tally.scale.hard else settings.threshold).priced(settings.costs)
-        values = compute(record, resample_counts(counts, resamples, seed))
-    elif alike and record.needs == "ranking":
+        return np.asarray(compute(record, resample_counts(counts, resamples, settings.seed)))
+    if alike and record.needs == "ranking":
         steps = tally.passing_ranking().whole()
         # Precision changes along a straight rise of the ROC curve; the other ranking metrics see only its corners.
         steps = steps if record.name == "average_precision" else steps.corners()
-        values = resample_steps(steps, partial(record.function, max_fpr=settings.max_fpr), resamples, seed)
-    else:
-        values = resample_tallies(tally, partial(_of_tally, record, settings), resamples, seed)
-    return percentile_estimate(value, values, settings.confidence, record.undefined)
+        return resample_steps(steps, partial(record.function, max_fpr=settings.max_fpr), resamples, settings.seed)
+    return np.array(
+        [_of_tally(record, settings, drawn) for drawn in resampled_tallies(tally, resamples, settings.seed)]
+    )

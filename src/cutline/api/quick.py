@@ -29,7 +29,7 @@ from cutline.inputs.values import number, whole_number
 from cutline.metrics import classes, ranking
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
-from cutline.uncertainty.bootstrap import percentile_estimate, resample_tallies
+from cutline.uncertainty.bootstrap import function_estimate
 from cutline.uncertainty.estimate import Estimate
 
 _PLAIN_SCALE, _PLAIN_SAMPLE = Scale(), Sample()
@@ -123,9 +123,9 @@ def bootstrap(
     data: Any = None,
     **options: Unpack[Thresholded],
 ) -> Estimate:
-    """A percentile bootstrap interval for any metric by name, or for any function of a binary Tally.
+    """A bootstrap interval for any metric by name, or for any function of a binary Tally.
 
-    With `cluster`, whole clusters are resampled.
+    Its ends allow for errors that the sample happens to lack. With `cluster`, whole clusters are resampled.
     """
     resamples = whole_number("resamples", resamples, least=2)
     limits.RESAMPLES.check(resamples)
@@ -142,8 +142,7 @@ def bootstrap(
     if source.head.task != "binary":
         raise InputError("a function can be bootstrapped only on a binary task. Name a metric instead.")
     statistic = partial(_on_users_tally, metric, source.head, origin)
-    resampled = resample_tallies(source.whole_tally, statistic, resamples, settings.seed)
-    return percentile_estimate(statistic(source.whole_tally), resampled, settings.confidence, "the function gave NaN")
+    return function_estimate(source.whole_tally, statistic, resamples, settings.confidence, settings.seed)
 
 
 def _on_users_tally(function: Callable[[Tally], float], like: Rows, origin: Any, own: tally.Tally) -> float:

@@ -68,6 +68,16 @@ class Tally:
         codes = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
         return replace(self, keys=self.keys[starts], sample=self.sample.pooled(codes, len(starts)))
 
+    def with_row(self, positive: bool, top: bool, weight: float, like: "Tally | None" = None) -> "Tally":
+        """With one more row, at the highest or the lowest score of `like`, by default of this tally."""
+        key = (self if like is None else like).keys[-1 if top else 0] >> 1 << 1 | positive
+        place, sample = self.keys.searchsorted(key), self.sample
+        weights = np.insert(sample.mass(len(self)).astype(np.float64, copy=False), place, weight)
+        stakes = None if sample.stakes is None else np.insert(sample.stakes, place, sample.stakes.mean())
+        heft = None if sample.heft is None else np.insert(sample.heft, place, weight)
+        sample = Sample(weights, heft, stakes=stakes, weighted=sample.weighted, magnitude=sample.magnitude)
+        return replace(self, keys=np.insert(self.keys, place, key), sample=sample)
+
     def __len__(self) -> int:
         return len(self.keys)
 

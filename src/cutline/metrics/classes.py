@@ -19,6 +19,14 @@ AVERAGES = {
 }
 
 
+_UNBOUNDED = "a class with few rows can sway it without limit"
+
+
+def averages_of(base: Metric) -> tuple[str, ...]:
+    """The averages that a metric has. "Weighted kappa" means another thing everywhere else."""
+    return tuple(how for how in AVERAGES if (base.name, how) != ("kappa", "weighted"))
+
+
 def averaged(base: Metric, how: str) -> Metric:
     return replace(
         base,
@@ -27,6 +35,8 @@ def averaged(base: Metric, how: str) -> Metric:
         formula=f"the {how} average over classes of {base.formula}",
         undefined="it is undefined for every class" if how != "micro" else base.undefined,
         aliases=(),
+        no_interval=_UNBOUNDED if how != "micro" and np.isinf(base.range[1]) else None,
+        share_of_rows=False,
         base=base.name,
         average=how,
     )
@@ -83,7 +93,7 @@ def average_gradients(base: Metric, counts: Confusion) -> dict[str, Array]:
     for how in ("macro", "weighted"):
         slopes[how] = own * zero_for_nan(average_weights(values, counts.positives, how))
         slopes[how][[TP, FN]] += support_slopes(values, counts.positives / counts.total, how)
-    return slopes
+    return {how: slopes[how] for how in averages_of(base)}
 
 
 def _summed_agreement(counts: Confusion) -> Agreement:
@@ -110,7 +120,9 @@ def roc_auc_hand_till(class_balanced_aucs: Array) -> Any:
     return mean_of(class_balanced_aucs, class_balanced_aucs, "macro")
 
 
-@metric("classes", "the share of rows whose true class is among the k highest scores", undefined=NO_ROWS)
+@metric(
+    "classes", "the share of rows whose true class is among the k highest scores", undefined=NO_ROWS, share_of_rows=True
+)
 def top_k_accuracy(above: Array, tied: Array, k: int) -> Array:
     """Is the right class on a shortlist of k? Name it with a number, as in top_3_accuracy. Ties share the credit."""
     credit: Array = ((k - above) / tied).clip(0, 1)
@@ -143,6 +155,7 @@ def hierarchical_f1(*depths: Array) -> Share:
     return Share(*decisions.f1.function(_paths(*depths)))
 
 
+ORDERED: dict[str, Metric] = {}
 HIERARCHICAL = (hierarchical_precision, hierarchical_recall, hierarchical_f1)
 
 
@@ -152,7 +165,13 @@ def hamming_loss(row: Confusion) -> Any:
     return (row.fp + row.fn) / row.total
 
 
-@metric("labels", "the share of rows with every label right", undefined=NO_ROWS, aliases=("exact_match",))
+@metric(
+    "labels",
+    "the share of rows with every label right",
+    undefined=NO_ROWS,
+    aliases=("exact_match",),
+    share_of_rows=True,
+)
 def subset_accuracy(row: Confusion) -> Any:
     """How often is a row's whole set of labels right?"""
     return row.fp + row.fn == 0

@@ -87,13 +87,13 @@ def agreement(c: Confusion) -> Agreement:
     return Agreement(tp * tn - fp * fn, flags * passes, positives * negatives, flags * negatives + passes * positives)
 
 
-@metric("decisions", "(TP + TN) / all rows", undefined=NO_ROWS, aliases=("acc",))
+@metric("decisions", "(TP + TN) / all rows", undefined=NO_ROWS, aliases=("acc",), whole_matrix=True, share_of_rows=True)
 def accuracy(c: Confusion) -> Share:
     """How often is the decision right? Trust it only when the classes are near balance."""
     return Share(c.tp + c.tn, c.fp + c.fn)
 
 
-@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS)
+@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True)
 def balanced_accuracy(c: Confusion) -> Any:
     """How often is the decision right, if both classes count equally? A blind guess gets 0.5."""
     return (_value(recall, c) + _value(specificity, c)) / 2
@@ -167,6 +167,7 @@ def f_beta(beta: float) -> Metric:
     undefined="the labels or the decisions are all of one class",
     range=(-1, 1),
     aliases=("matthews", "matthews_corrcoef", "phi"),
+    whole_matrix=True,
 )
 def mcc(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> Any:
     """How strongly do decisions and labels correlate? It is high only when all four counts are good."""
@@ -180,6 +181,7 @@ def mcc(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> An
     undefined="the labels and the decisions are all of the same class",
     range=(-1, 1),
     aliases=("cohen_kappa",),
+    whole_matrix=True,
 )
 def kappa(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> Any:
     """How much of the way from chance agreement to full agreement do the decisions go?"""

@@ -10,6 +10,7 @@ from cutline.metrics.decisions import NO_ROWS
 from cutline.metrics.record import BIASED_UPWARD, metric
 
 EPSILON = float(np.finfo(np.float64).eps)
+LARGEST_LOSS = -float(np.log(EPSILON))
 ECE_BINS = 10
 
 

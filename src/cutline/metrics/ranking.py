@@ -102,14 +102,21 @@ def average_precision(ranking: Ranking, max_fpr: float | None = None) -> Any:
     return _ratio(abs(ranking.positives - lost), ranking.positives)
 
 
-def average_precision_fall(ranking: Ranking, weight: float) -> float:
-    """By how much a negative of this weight, above all other rows, would lower average precision."""
+def average_precision_bias(ranking: Ranking, positive: float, negative: float) -> tuple[float, float]:
+    """What flatters average precision in a small sample, where rows have these weights.
 
-    def lost(steps: Steps) -> Any:
-        flagged = _flagged(steps)
-        return dot(steps.positives, steps.tp[:-1] / flagged * (weight / (flagged + weight)))
-
-    return float(sum(ranking.map(lost)) / ranking.positives)
+    First, each positive counts itself among the flagged, and few negatives above it count for less than they should.
+    Second, the positives above all negatives have precision 1: this gives what one negative among them would cost.
+    """
+    bias = unopposed = 0.0
+    # Both come from the top of the ranking alone.
+    for index in range(ranking.piece_count)[-2:]:
+        steps = ranking.piece(index)
+        tp, fp, flagged = steps.tp[:-1], steps.fp[:-1], _flagged(steps)
+        own = fp / flagged * positive / np.maximum(flagged - positive, positive)
+        bias += dot(steps.positives, fp / flagged * (own + tp / flagged * (negative / flagged)))
+        unopposed += dot(steps.positives, fp == 0)
+    return bias / ranking.positives, unopposed / ranking.positives * (negative / (unopposed + negative))
 
 
 def average_precision_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Influence:

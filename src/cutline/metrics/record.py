@@ -28,6 +28,10 @@ class Metric:
     aliases: tuple[str, ...] = ()
     total: bool = False
     """The value grows with the number of rows."""
+    whole_matrix: bool = False
+    """Where each row has one class, the name means a figure of the whole matrix, and no average against the rest."""
+    share_of_rows: bool = False
+    """With several classes or labels, it is the share of the rows that are right."""
     no_interval: str | None = None
     base: str | None = None
     """The binary metric that this one averages over classes."""

@@ -19,6 +19,9 @@ def verdict_text(comparison: Comparison, name: str) -> str:
     figure = with_range(change, total=metric.total, signed=True)
     if comparison.verdicts[name] != "not-shown":
         return f"{name} is {comparison.verdicts[name]} than {baseline}: {metric.name} {figure}"
+    if change.p_value is not None and change.low <= 0 <= change.high:
+        few = change.p_value < 1 - comparison.models[baseline].settings.confidence
+        figure += "; too few rows differ to trust the p-value" if few else ""
     return f"{name} is not shown to differ from {baseline}: {metric.name} {figure}"
 
 
@@ -45,11 +48,13 @@ def gate_text(comparison: Comparison) -> list[str]:
         return []
     names = listed([name for name, outcome in gate.outcomes.items() if outcome == gate.outcome], quoted=False)
     bound = f"{gate.margin:g} worse in {gate.metric.name}"
+    worst = max(gate.worsening.values(), key=lambda own: (isnan(own.high), own.high))
+    why = f"these rows cannot rule out {worst.high:.2g} worse" if worst.high > gate.margin else worst.reason
     return [
         {
             "pass": f"Gate: pass. {names}: shown to be no more than {bound}.",
             "fail": f"Gate: fail. {names}: shown to be more than {bound}.",
-            "inconclusive": f"Gate: inconclusive. {names}: may or may not be more than {bound}. More rows would tell.",
+            "inconclusive": f"Gate: inconclusive. {names}: may or may not be more than {bound}: {why}.",
         }[gate.outcome]
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from math import nan
-from typing import Any
+from statistics import NormalDist
 
 import numpy as np
 
@@ -13,11 +13,16 @@ from cutline.counts.confusion import Confusion
 from cutline.counts.sample import Sample
 from cutline.counts.steps import TIED, Ranking, Steps
 from cutline.counts.tally import Tally
+from cutline.metrics.record import Metric
 from cutline.progress import tracked
+from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
-from cutline.uncertainty.proportions import tail_of
+from cutline.uncertainty.proportions import normal_quantile, tail_of
+from cutline.uncertainty.reach import reach
 
 _MOST_TABLED = 15
+_MOSTLY_UNDEFINED = "the value is undefined in most resamples"
+_GAVE_NAN = "the function gave NaN"
 
 
 def resampled(
@@ -44,10 +49,10 @@ def resampled(
         yield kept, replace(sample, weights=weights, units=None, unit_count=0, clustered=False).take(kept)
 
 
-def resample_tallies(tally: Tally, statistic: Callable[[Tally], Any], resamples: int, seed: int) -> Array:
+def resampled_tallies(tally: Tally, resamples: int, seed: int) -> Iterator[Tally]:
     """A resample's entries are already in order, so none needs a new sort."""
     drawn = resampled(tally.sample, len(tally), tally.labels(), resamples, seed)
-    return np.array([float(statistic(replace(tally, keys=tally.keys[kept], sample=sample))) for kept, sample in drawn])
+    return (replace(tally, keys=tally.keys[kept], sample=sample) for kept, sample in drawn)
 
 
 def resample_counts(counts: Confusion, resamples: int, seed: int) -> Confusion:
@@ -89,14 +94,83 @@ def resample_steps(steps: Steps, statistic: Callable[[Ranking], Array], resample
     return np.concatenate([values for part in parts for values in part])
 
 
-def percentile_estimate(value: float, values: Array, confidence: float, undefined: str) -> Estimate:
-    defined = values[np.isfinite(values)]
+def resampled_estimate(own: Estimate, values: Array, confidence: float, record: Metric) -> Estimate:
+    """A named metric's percentile interval, with each end moved out as far as its own interval's is.
+
+    Resamples repeat only the errors that were seen. `own` also allows for the rest, and for bias, by as much as it
+    reaches past z standard errors.
+    """
+    defined = _defined(values)
+    if np.isnan(own.value) or np.isnan(own.low):
+        return replace(own, std_error=nan if defined is None or np.isnan(own.value) else float(defined.std(ddof=1)))
+    if defined is None:
+        return Estimate(own.value, reason=f"{_MOSTLY_UNDEFINED}: {record.undefined}")
+    low, high = _quantiles(defined, tail_of(confidence)) - defined.mean()
+    error = float(defined.std(ddof=1))
+    counted = normal_quantile(tail_of(confidence)) * min(error, own.std_error)
+    low, high = min(low, low + counted + own.low - own.value), max(high, high - counted + own.high - own.value)
+    # Past both the metric's own interval and every resample may lie values that it cannot take.
+    low, high = max(own.value + low, min(own.low, defined.min())), min(own.value + high, max(own.high, defined.max()))
+    method = f"percentile bootstrap, {len(defined):,} resamples, widened for unseen errors"
+    return Estimate(own.value, min(low, own.value), max(high, own.value), error, method, confidence)
+
+
+def inflated_estimate(value: float, values: Array, step: float, confidence: float, record: Metric) -> Estimate:
+    """For a statistic that noise inflates, such as ECE. One unseen row moves it by up to `step`."""
+    defined, z = _defined(values), normal_quantile(tail_of(confidence))
+    if np.isnan(value) or defined is None:
+        return Estimate(value, reason=record.undefined if np.isnan(value) else _MOSTLY_UNDEFINED)
+    least, most = record.range
+    error, inflation = float(defined.std(ddof=1)), max(0.0, float(defined.mean()) - value)
+    # Where the true value is 0, all of the sample's is noise, and resampling adds only a third as much again.
+    centre = max(least, value - 4 * inflation)
+    low, high = centre - reach(error, step, centre - least, z), value + reach(error, step, most - value, z)
+    method = f"bootstrap, {len(defined):,} resamples, widened for bias and unseen errors"
+    return Estimate(value, float(low), float(high), error, method, confidence)
+
+
+def function_estimate(
+    tally: Tally, statistic: Callable[[Tally], float], resamples: int, confidence: float, seed: int
+) -> Estimate:
+    """The interval of any function of a tally.
+
+    For each end, every resample gains the made-up row that pushes the function furthest that way: a positive or a
+    negative, at the lowest or the highest score. For a share that gives about Clopper and Pearson's interval.
+    """
+    value = statistic(tally)
     if np.isnan(value):
-        return Estimate(nan, reason=undefined)
-    if 2 * len(defined) < len(values) or len(defined) < 2:
-        return Estimate(value, reason=f"the value is undefined in most resamples: {undefined}")
-    low, high = np.quantile(defined, [tail_of(confidence), 1 - tail_of(confidence)]).tolist()
+        return Estimate(nan, reason=_GAVE_NAN)
+    cells, tail = Cells.of_tally(tally, 0), tail_of(confidence)
+    weights = cells.unseen_shares(0) * cells.counts.total
+    corners = [(positive, top, weights[int(not positive)]) for positive in (True, False) for top in (True, False)]
+    pushed = np.nan_to_num([statistic(tally.with_row(*corner)) - value for corner in corners])
+    sizes = np.random.default_rng([seed, 1]).exponential(size=resamples)
+
+    def both_ends(drawn: Tally, size: float) -> list[float]:
+        ends = (corners[place] for place in (pushed.argmin(), pushed.argmax()))
+        return [statistic(drawn.with_row(positive, top, size * weight, like=tally)) for positive, top, weight in ends]
+
+    lows, highs = map(_defined, np.array(list(map(both_ends, resampled_tallies(tally, resamples, seed), sizes))).T)
+    if lows is None or highs is None:
+        return Estimate(value, reason=f"{_MOSTLY_UNDEFINED}: {_GAVE_NAN}")
+    # A function that resampling shifts, such as a best F1, is as biased in the sample, so that end goes further out.
+    z = float(np.nan_to_num(cells.reach(tail), nan=np.inf))
+    ends = []
+    for values, side in ((lows, 1), (highs, -1)):
+        beyond = np.clip(np.mean(side * values > side * value), 0.5, 1 - 1e-9)
+        ends.append(float(np.quantile(values, NormalDist().cdf(-side * (z + 2 * NormalDist().inv_cdf(beyond))))))
+    low, high = min(ends[0], value), max(ends[1], value)
+    error = float(np.sqrt((lows.var(ddof=1) + highs.var(ddof=1)) / 2))
     if low == high:
         return Estimate(value, std_error=0.0, reason="the resamples all agree, which does not make the value certain")
-    method = f"percentile bootstrap, {len(defined):,} resamples"
-    return Estimate(value, low, high, float(defined.std(ddof=1)), method, confidence)
+    method = f"percentile bootstrap, {min(len(lows), len(highs)):,} resamples, with a made-up row for each end"
+    return Estimate(value, low, high, error, method, confidence)
+
+
+def _defined(values: Array) -> Array | None:
+    defined = values[np.isfinite(values)]
+    return defined if 2 * len(defined) >= len(values) and len(defined) >= 2 else None
+
+
+def _quantiles(values: Array, tail: float) -> Array:
+    return np.asarray(np.quantile(values, [tail, 1 - tail]))

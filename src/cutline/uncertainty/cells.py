@@ -17,10 +17,12 @@ from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.influence import UnitSums
 from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
+from cutline.uncertainty.unseen import unseen_in_cells, unseen_in_tally
 
 _CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
 _CLASS_OF = [0, 1, 0, 1]
 _UNIT = np.eye(4)
+_WITH_TAILS = [TP, FP, FN, TN, FN, FP]
 # Recall, FPR and prevalence fix the whole matrix, and their errors are independent.
 _RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES[1]))
 ONE_CLUSTER = "a single cluster holds a whole class, so the error cannot be estimated"
@@ -57,6 +59,8 @@ class Cells:
     magnitude: float = 1.0
     stratified: bool = False
     weighted: bool = False
+    unseen: Array | None = None
+    """`unseen_in_tally`, where the cells come from weighted scores."""
     _rates: dict[float, Array] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
@@ -84,7 +88,10 @@ class Cells:
                 return _by_cluster(cell_codes(labels_of(tally.keys[part]), flagged), sample.take(part))
 
             cross = _cross(sum_in_parallel(of_block, tally.blocks), sample)
-        return Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
+        cells = Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
+        if not sample.weighted:
+            return cells
+        return replace(cells, unseen=unseen_in_tally(tally, start, cells._weights, cells._squares))
 
     @staticmethod
     def stack(parts: Sequence["Cells"]) -> "Cells":
@@ -93,7 +100,8 @@ class Cells:
 
         counts = {name: np.array([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
         squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
-        return replace(parts[0], counts=Confusion(**counts), squares=squares, cross=cross)
+        unseen = stacked([part.unseen for part in parts])
+        return replace(parts[0], counts=Confusion(**counts), squares=squares, cross=cross, unseen=unseen)
 
     def __add__(self, other: "Cells") -> "Cells":
         counts = self.counts.recounted(self.counts.cells + other.counts.cells)
@@ -112,7 +120,7 @@ class Cells:
         else:
             inflation = self.design_effect(*sides, tail)
         heft = inflation * self._heft.reshape(4, *[1] * np.ndim(counts.tp))
-        return replace(self, counts=counts, squares=counts.cells * heft, cross=None)
+        return replace(self, counts=counts, squares=counts.cells * heft, cross=None, unseen=heft[_WITH_TAILS])
 
     @lazy
     def _weights(self) -> Array:
@@ -134,11 +142,56 @@ class Cells:
         return np.asarray(np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1))
 
     @lazy
+    def _unseen(self) -> Array:
+        """The weight of one more row in each cell, then of one more positive and negative at the wrong end."""
+        typical = self._class_heft[_CLASS_OF][_WITH_TAILS]
+        if self.unseen is None and not self.weighted:
+            return typical
+        unseen = unseen_in_cells(self._weights, self._squares)[_WITH_TAILS] if self.unseen is None else self.unseen
+        return np.where(unseen > 0, unseen, typical)
+
+    @lazy
     def _heft(self) -> Array:
-        """The weight of a row in each cell. One typical row of the class joins them, so an empty cell has one too."""
-        typical = self._class_heft[_CLASS_OF]
-        heft: Array = (self._squares + typical * typical) / (self._weights + typical)
+        """The weight of a row in each cell. An unseen row joins them, so an empty cell has one too."""
+        heft: Array = (self._squares + self._unseen[:4] ** 2) / (self._weights + self._unseen[:4])
         return heft
+
+    @property
+    def row_weights(self) -> Array:
+        """The weight of a row in each cell, in the counts' units."""
+        return self._heft * self.magnitude
+
+    @property
+    def unit_weights(self) -> Array:
+        """What one independent unit adds to each cell that it has rows in: 1, its row's weight, or its cluster's."""
+        squares = self._squares if self.cross is None else np.einsum("cc...->c...", self.cross)
+        ratio = np.divide(squares, self._weights, out=np.zeros_like(squares), where=self._weights > 0)
+        return np.asarray(ratio * self.magnitude)
+
+    @property
+    def stray_weights(self) -> Array:
+        """The weight that a positive with a low score would have, and a negative with a high one."""
+        return self._unseen[4:] * self.magnitude
+
+    @property
+    def row_shares(self) -> Array:
+        """The share of all weight that a typical positive has, and a typical negative."""
+        return np.asarray(self._class_heft / self._weights.sum(axis=0))
+
+    def unseen_shares(self, errors: Any) -> Array:
+        """The share of all weight that a positive with a low score would have, and a negative with a high one.
+
+        It could bring its whole cluster with it. That is allowed for less as more `errors` show how they cluster.
+        """
+        with np.errstate(all="ignore"):
+            together = 1 + (np.fmax(1, self.rows / self.units) - 1) / (1 + errors)
+            return np.asarray(self._unseen[4:] * together / self._weights.sum(axis=0))
+
+    @property
+    def prevalence_variance(self) -> Any:
+        """The variance of the share of positives: 0 where that was set."""
+        slopes = self.centred(_CLASSES[0].reshape(4, *[1] * (self._weights.ndim - 1)))
+        return self._quadratic(slopes) / self._weights.sum(axis=0) ** 2
 
     @lazy
     def rows(self) -> Array:
@@ -207,7 +260,7 @@ class Cells:
         if self.squares is None and all(len(set(side.tolist()) - {0}) == 1 for side in (part, rest)):
             weights = [part.max(), rest.max()]
         else:
-            padded = self._weights + self._class_heft[_CLASS_OF]
+            padded = self._weights + self._unseen[:4]
             weights = [_sum(side * side, self._heft * padded) / _sum(side, padded) for side in (part, rest)]
         hits, misses = (_sum(side, self._weights) / each for side, each in zip((part, rest), weights, strict=True))
         return Effective(hits / design_effect, misses / design_effect, *weights)
@@ -230,8 +283,10 @@ class Cells:
             moved = np.tile(rates[:, None, None], (1, 3, 2, *[1] * (rates.ndim - 1)))
             for index in range(2 if self.stratified else 3):
                 moved[index, index] = self._share_interval(*_RATES[index], tail)[:2]
-            # A vanishing end must not underflow to 0 with tiny weights.
-            recall, fpr, prevalence = np.where(moved > 0, np.maximum(moved, 1e-15), moved)
+            # An end that rounds to 0 or 1 would empty a cell that holds rows.
+            recall, fpr, prevalence = np.where(
+                (rates * (1 - rates))[:, None, None] > 0, moved.clip(1e-15, 1 - 1e-15), moved
+            )
             positives, negatives = prevalence * self.counts.total, (1 - prevalence) * self.counts.total
             cells = [recall * positives, fpr * negatives, (1 - recall) * positives, (1 - fpr) * negatives]
             self._rates[tail] = np.array(cells)
@@ -254,14 +309,17 @@ class Cells:
         return np.where(unknown, np.nan, low).clip(*record.range), high.clip(*record.range)
 
     def _correlation_factor(self, record: Metric) -> Any:
-        """Within a cluster the three rates can move together."""
-        if self.cross is None:
+        """By what factor the three rates' moving together, under weights or within a cluster, changes the error."""
+        if self.cross is None and not self.weighted:
             return 1.0
         slopes = self.centred(defined_gradient(record, self.counts))
         between = self._class_means(slopes)
         within = ((slopes - between).T * side for side in _CLASSES)
         apart = self._quadratic(between) + sum(self._quadratic(part.T) for part in within)
-        return np.sqrt(np.fmax(1, self._quadratic(slopes) / np.where(apart > 0, apart, np.inf)))
+        together = self._quadratic(slopes) / np.where(apart > 0, apart, np.nan)
+        # That they offset each other is believed only as far as every cell has the rows to show it.
+        evidence = (self._weights / self._heft).min(axis=0) * (self.cross is None)
+        return np.sqrt(np.fmax(together, 1 - (1 - zero_for_nan(together)) * evidence / (evidence + 10)))
 
     def interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
         """The ends, and the method's name."""

@@ -6,7 +6,7 @@ independent unit, and the sums squared (Obuchowski 1997). A paired difference su
 
 from collections.abc import Sequence
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,12 +54,26 @@ class Moments(NamedTuple):
 
 
 class Statistic(NamedTuple):
-    value: float
-    variance: float = nan
+    """A value with what its interval is made from. Once stacked, each number is an array over groups."""
+
+    value: Any
+    variance: Any = nan
     by_unit: Array | None = None
     """Each unit's influence, where the sample has units."""
-    fragility: float = 0.0
-    """How far one heavy row that the sample happened to miss would lower the value."""
+    sway: tuple[float, float] = (0.0, 0.0)
+    """The size of an unseen positive's error and of an unseen negative's, where only the rows can tell it."""
+    bias: Any = 0.0
+    least_variance: float = 0.0
+    """Of a fit: the variance for one row if its model were right, which a sample with few errors understates."""
+    mean_squares: tuple[float, float] = (0.0, 0.0)
+    """Of costs by row: the mean square of each class's amounts, whose means are the `sway`."""
+
+    @staticmethod
+    def stack(parts: Sequence["Statistic"]) -> "Statistic":
+        """One statistic whose numbers are arrays over the parts."""
+        value, variance, _, *rest = zip(*parts, strict=True)
+        columns: list[Any] = [np.array(column).T for column in (value, variance, *rest)]
+        return Statistic(columns[0], columns[1], None, *columns[2:])
 
 
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:
