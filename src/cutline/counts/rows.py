@@ -107,9 +107,9 @@ class Rows:
         scores, predicted = (None if values is None else moved(values) for values in (self.scores, self.predicted))
         return replace(self, truth=moved(self.truth), scores=scores, predicted=predicted, classes=classes)
 
-    def with_prevalence(self, factor: float) -> "Rows":
-        """Each negative weighs `factor` times as much."""
-        return replace(self, sample=replace(self.sample.scaled(np.where(self.truth, 1.0, factor)), stratified=True))
+    def with_prevalence(self, factors: tuple[float, float]) -> "Rows":
+        """The same rows, with the positives' and the negatives' weights multiplied by `factors`."""
+        return replace(self, sample=replace(self.sample.scaled(np.where(self.truth, *factors)), stratified=True))
 
     def pooled(self) -> "Rows":
         """Multiclass decisions with no scores and no clusters, as one entry for each cell of their matrix."""

@@ -122,6 +122,15 @@ def magnitude_of(largest: Any) -> float:
     return 1.0 if not largest or 1e-50 < largest < 1e50 else math.ldexp(1.0, math.frexp(largest)[1] - 1)
 
 
+def class_factors(positives: float, negatives: float, prevalence: float) -> tuple[float, float]:
+    """What a positive's and a negative's weight are multiplied by, so that positives are `prevalence` of the whole.
+
+    The total weight stays, so a total such as a cost is for as many production rows as there are here.
+    """
+    total = positives + negatives
+    return total / positives * prevalence, total / negatives * (1 - prevalence)
+
+
 def prevalence_factor(positives: float, negatives: float, prevalence: float) -> float:
     """What a negative's weight is multiplied by, so that the positives make up `prevalence` of the whole."""
     return positives / negatives * (1 - prevalence) / prevalence

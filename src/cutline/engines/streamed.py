@@ -23,7 +23,7 @@ from cutline.inputs.loading import dropped_note
 from cutline.inputs.options import Options
 from cutline.inputs.planning import plan
 from cutline.inputs.reader import Part, Plan, Survey
-from cutline.inputs.settings import class_weights, negative_factor
+from cutline.inputs.settings import class_weights, reweighting
 from cutline.inputs.slicing import grouping, natural_order
 
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class _Reading(NamedTuple):
     plan: Plan
     options: Options
     weighted: bool
-    negative_factor: float | None = None
+    class_factors: tuple[float, float] | None = None
     rule: Rule | None = None
 
     def rows(self, columns: Columns) -> Rows | None:
@@ -99,8 +99,8 @@ class _Reading(NamedTuple):
             return None
         rows = self.plan.rows(part, self.options, in_parts=True)
         rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0))
-        if self.negative_factor is not None:
-            rows = rows.with_prevalence(self.negative_factor)
+        if self.class_factors is not None:
+            rows = rows.with_prevalence(self.class_factors)
         return rows if self.rule is None else with_decisions(self.rule, rows)
 
     def apply(self, work: Callable[[Rows], Any], columns: Columns) -> Any:
@@ -177,8 +177,8 @@ class Streamed:
         return result
 
     def set_prevalence(self, prevalence: float) -> None:
-        factor = negative_factor(self._pass(class_weights, "Weighing the classes"), prevalence)
-        self._reading = self._reading._replace(negative_factor=factor)
+        factors = reweighting(self._pass(class_weights, "Weighing the classes"), prevalence)
+        self._reading = self._reading._replace(class_factors=factors)
 
     def keep_exact(self, threshold: float | None) -> None:
         """Makes the counts at this threshold exact, in each slice too."""

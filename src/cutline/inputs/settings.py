@@ -7,7 +7,7 @@ from typing import Any
 from cutline.analysis.records import Settings
 from cutline.counts.arrays import weighted_sum
 from cutline.counts.rows import Rows
-from cutline.counts.sample import prevalence_factor
+from cutline.counts.sample import class_factors
 from cutline.decisions.tree import Node
 from cutline.errors import InputError, option, suggestion
 from cutline.inputs.documents import check_tree, cost_matrix, tree_of
@@ -179,13 +179,14 @@ def class_weights(rows: Rows) -> tuple[float, float]:
     return positives, negatives
 
 
-def negative_factor(weights: tuple[float, float], prevalence: float) -> float:
+def reweighting(weights: tuple[float, float], prevalence: float) -> tuple[float, float]:
+    """The factors that take the two classes' weights to a prevalence."""
     if not all(weights):
         raise InputError(f"{option('prevalence')} needs rows of both classes.")
-    return prevalence_factor(*weights, prevalence)
+    return class_factors(*weights, prevalence)
 
 
 def at_prevalence(rows: Rows, settings: Settings) -> Rows:
     if settings.prevalence is None:
         return rows
-    return rows.with_prevalence(negative_factor(class_weights(rows), settings.prevalence))
+    return rows.with_prevalence(reweighting(class_weights(rows), settings.prevalence))
