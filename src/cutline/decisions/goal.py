@@ -1,7 +1,7 @@
 """What a threshold is chosen for: one objective, and any number of bounds."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from cutline.metrics import decisions
 from cutline.metrics.record import Metric
 
 _COMPARE = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
+_OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
 _EASIER_WITH_FEWER_FLAGS = {"precision", "specificity", "fpr", "lift", "lr_positive", "flag_rate", "flagged"}
 _EASIER_WITH_MORE_FLAGS = {"recall", "fnr", "npv", "lr_negative"}
 
@@ -26,6 +27,11 @@ class Requirement:
     @property
     def is_ceiling(self) -> bool:
         return self.operator.startswith("<")
+
+    @property
+    def opposite(self) -> "Requirement":
+        """The bound that is met wherever this one is missed."""
+        return replace(self, operator=_OPPOSITE[self.operator])
 
     def allows(self, value: Any) -> Any:
         """An undefined value meets no bound."""

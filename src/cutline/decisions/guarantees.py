@@ -44,6 +44,11 @@ def shown_to_meet(bound: Requirement, counts: Confusion, seen: Cells, risk: floa
     return allowed
 
 
+def shown_to_miss(bound: Requirement, counts: Confusion, seen: Cells, risk: float) -> Array:
+    """The same test, of the other side of the bound."""
+    return shown_to_meet(bound.opposite, counts, seen, risk)
+
+
 def _as_error_rate(bound: Requirement, cells: Cells) -> tuple[Array, Array, Any]:
     """The rows against the bound, the rows for it, and the rate that the former must stay under."""
     sides = share_weights(bound.metric)

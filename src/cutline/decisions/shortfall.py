@@ -1,22 +1,20 @@
 """Why no threshold qualifies, and how near one can get."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from cutline.counts.confusion import Confusion
+from cutline.decisions.basis import basis, counts_rows
 from cutline.decisions.goal import Goal, Requirement
-from cutline.decisions.guarantees import permitted
+from cutline.decisions.guarantees import permitted, shown_to_miss
+from cutline.decisions.sample_size import boundary, rows_needed
 from cutline.decisions.search import NONE, Search
 from cutline.errors import option
 from cutline.metrics.decisions import compute
 from cutline.uncertainty.cells import Cells
-from cutline.wording import amount, counted, listed, percent
-
-_MOST_GROWTH = 10_000
-_NEEDLESS_FOR = {"positive": {"fpr", "specificity"}, "negative": {"recall", "fnr"}}
+from cutline.wording import amount, listed, percent
 
 
 def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Cells) -> str:
@@ -27,21 +25,22 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     near = search.thinned(4000, in_sample_place) if len(search.starts) > 4000 else search
     texts = listed([bound.text for bound in goal.requirements], 20, quoted=False)
     if in_sample_place == NONE:
-        lines = [f"No threshold meets {texts}, even on this sample."]
+        where = "even on this sample" if counts_rows(seen) else f"even in-sample ({basis(seen)})"
+        lines = [f"No threshold meets {texts}, {where}."]
         lines += [_best_in_sample(search, in_sample, bound, seen) for bound in _to_blame(search, in_sample, seen)]
         lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
-        lines.append(f"More rows like these would not help, and nor would {option('in_sample', True)}.")
+        lines.append(_whether_rows_would_help(search.counts, goal, seen))
         return "\n".join(filter(None, lines))
 
     lines = [f"No threshold can be promised to meet {texts} on new data with {percent(goal.confidence)} confidence."]
     lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
-    lines.append(_rows_needed(near.counts, goal, seen))
+    lines.append(rows_needed(near.counts, goal, seen))
     at = search.counts.pick(in_sample_place)
     shown = {record.name: record for record in (*(bound.metric for bound in goal.requirements), goal.objective)}
     figures = ", ".join(f"{name} {amount(compute(record, at))}" for name, record in shown.items())
     threshold = search.threshold(in_sample_place)
     choice = "flag nothing" if threshold is None else f"give the threshold {threshold}"
-    lines.append(f"{option('in_sample', True)} would {choice}, with {figures} on this sample and no promise beyond it.")
+    lines.append(f"{option('in_sample', True)} would {choice}, with {figures} ({basis(seen)}) and no promise.")
     return "\n".join(filter(None, lines))
 
 
@@ -85,35 +84,21 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
     loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9
     if not holds(loosest):
         return f"Nothing can be promised of {bound.metric.name}{beside}."
-    best = _boundary(holds, loosest, bound.bound)
+    best = boundary(holds, loosest, bound.bound)
     unit = 10.0 ** (math.floor(math.log10(abs(best) or 1)) - 2)
     rounded = (math.ceil if bound.is_ceiling else math.floor)(best / unit) * unit
     return f"In place of {bound.text}, the best promise{beside} is {bound.metric.name}{bound.operator}{rounded:.3g}."
 
 
-def _boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
-    for _ in range(40):
-        middle = (good + bad) / 2
-        good, bad = (middle, bad) if holds(middle) else (good, middle)
-    return good
-
-
-def _rows_needed(counts: Confusion, goal: Goal, seen: Cells) -> str:
-    # A total is a bound on this file, so it is held as a share of a larger one.
-    def grown(growth: float) -> Goal:
-        scaled = [replace(r, bound=r.bound * growth) if r.metric.total else r for r in goal.requirements]
-        return replace(goal, requirements=tuple(scaled))
-
-    def enough(growth: float) -> bool:
-        return bool(permitted(grown(growth), counts.recounted(counts.cells * growth), seen).any())
-
-    if not enough(_MOST_GROWTH):
-        return "The sample meets the requirements with no room to spare, so more rows like these would not help."
-    growth = _boundary(enough, _MOST_GROWTH, 1)
-    names = {bound.metric.name for bound in goal.promised}
-    needs = []
-    for rows, (noun, needless_for) in zip(seen.rows, _NEEDLESS_FOR.items(), strict=True):
-        if not names <= needless_for:
-            needed = math.ceil(rows * growth - 1e-4)
-            needs.append(f"{counted(needed - round(rows), f'more {noun}')} ({amount(needed)} in all)")
-    return f"At the same rates, it would take about {' and '.join(needs)}."
+def _whether_rows_would_help(counts: Confusion, goal: Goal, seen: Cells) -> str:
+    """More rows are said to be no help only where every threshold is shown to miss some bound."""
+    risk = (1 - goal.confidence) / len(goal.requirements)
+    ruled_out = np.zeros(len(counts.tp), bool)
+    for bound in goal.requirements:
+        ruled_out |= ~bound.met_by(counts) if bound.metric.total else shown_to_miss(bound, counts, seen, risk)
+    # The last threshold flags nothing, which never counts as meeting a bound.
+    if ruled_out[:-1].all():
+        return f"More rows like these would not help, and nor would {option('in_sample', True)}."
+    return (
+        f"{option('in_sample', True)} cannot meet it either. There is too little here to tell whether more rows would."
+    )
