@@ -216,7 +216,8 @@ def choose_least_cost(source: Source, settings: Settings) -> Chosen:
     """Nothing is tuned on the rows, so the sample's own figures are the forecast."""
     assert settings.cost_matrix is not None
     rule = LeastCost(settings.cost_matrix)
-    evaluation = with_splits(evaluate_source(source.deciding(rule), settings), source.head)
+    deciding = source.deciding(rule)
+    evaluation = with_splits(evaluate_source(deciding, settings), deciding.head)
     usual = source.total(partial(_cost_of_top_scores, settings))[WHOLE]
     costs = {"argmax": usual, "least-cost": evaluation.metrics["cost"].value}
     found = []

@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.analysis.binary import evaluate_binary
+from cutline.analysis.class_counts import decided
 from cutline.analysis.multi import evaluate_multi
 from cutline.analysis.records import Evaluation, Finding, Settings
 from cutline.analysis.source import InMemory, Source
+from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
+from cutline.decisions.basis import counts_rows
 from cutline.decisions.tree import Node
-from cutline.wording import percent
+from cutline.metrics.decisions import precision
+from cutline.uncertainty.cells import Cells
+from cutline.wording import amount
 
 
 def evaluate_source(source: Source, settings: Settings) -> Evaluation:
@@ -20,8 +25,7 @@ def evaluate_source(source: Source, settings: Settings) -> Evaluation:
 
 def evaluate_rows(rows: Rows, settings: Settings) -> Evaluation:
     if settings.tree is not None and settings.split_thresholds and rows.scores is not None:
-        decisions = settings.tree.decide(rows.scores, rows.classes, settings.split_thresholds)
-        return with_splits(evaluate_source(InMemory(replace(rows, predicted=decisions)), settings), rows)
+        rows = replace(rows, predicted=settings.tree.decide(rows.scores, rows.classes, settings.split_thresholds))
     return with_splits(evaluate_source(InMemory(rows), settings), rows)
 
 
@@ -42,6 +46,7 @@ def split_rows(rows: Rows, node: Node) -> Rows:
 
 
 def with_splits(evaluation: Evaluation, rows: Rows) -> Evaluation:
+    """Adds a hierarchy's splits. Where a rule other than the top score decides, `rows` hold its decisions."""
     settings = evaluation.settings
     if settings.tree is None:
         return evaluation
@@ -55,18 +60,33 @@ def with_splits(evaluation: Evaluation, rows: Rows) -> Evaluation:
                 threshold = settings.split_thresholds[second]
             plain = Settings(threshold, probabilities=own.scores is not None, confidence=settings.confidence)
             splits[node.title] = evaluate_source(InMemory(own), plain)
-    return replace(evaluation, splits=splits, findings=evaluation.findings + _weak_split(splits))
+    errors, findings = _errors_by_split(decided(rows, settings).rows, settings.tree, settings.confidence)
+    return replace(evaluation, splits=splits, split_errors=errors, findings=evaluation.findings + findings)
 
 
-def _weak_split(splits: dict[str, Evaluation]) -> tuple[Finding, ...]:
-    accuracy = {title: split.metrics["accuracy"] for title, split in splits.items()}
-    if len(accuracy) < 2:
-        return ()
-    worst, runner_up = sorted(accuracy, key=lambda title: accuracy[title].value)[:2]
-    if not accuracy[worst].high < accuracy[runner_up].low - 0.02:
-        return ()
+def _parts_at(node: Node, rows: Rows) -> Array:
+    """Which rows have their true and their decided class under different branches of a node."""
+    branch = node.branch_of(rows.classes)
+    true, taken = branch[rows.truth], branch[rows.predicted]
+    return np.asarray((true != taken) & (true >= 0) & (taken >= 0))
+
+
+def _errors_by_split(rows: Rows, tree: Node, confidence: float) -> tuple[dict[str, float], tuple[Finding, ...]]:
+    """Each split's errors, and a finding where one split is shown to make more than any other."""
+    rows = rows.subset((rows.truth != rows.predicted).nonzero()[0])
+    nodes = {node.title: node for node in tree.splits()}
+    errors = {title: float(weighted_sum(_parts_at(node, rows), rows.sample.weights)) for title, node in nodes.items()}
+    if len(errors) < 2 or not len(rows):
+        return errors, ()
+    worst, runner_up = sorted(errors, key=lambda title: -errors[title])[:2]
+    at_worst = _parts_at(nodes[worst], rows)
+    # Of the two splits' errors, is the worst one's share above a half? As a confusion matrix, that is a precision.
+    cells = Cells.of_decisions(at_worst, at_worst | _parts_at(nodes[runner_up], rows), rows.sample)
+    if not cells.estimates(precision, confidence).only().low > 0.5:
+        return errors, ()
     message = (
-        f'Errors are most common at the split "{worst}": {percent(1 - accuracy[worst].value)} of its rows go the wrong '
-        f"way, against at most {percent(1 - accuracy[runner_up].value)} at any other. Work on that level first."
+        f'The split "{worst}" makes {amount(errors[worst])} of the {amount(sum(errors.values()))} errors'
+        f"{'' if counts_rows(cells) else ' by weight'}, and no other makes more than {amount(errors[runner_up])}. "
+        "Work on that split first."
     )
-    return (Finding("weak-split", message),)
+    return errors, (Finding("weak-split", message),)

@@ -100,6 +100,8 @@ class Evaluation:
     tally: Tally | None = None
     """Binary: the scores. Multiclass: each row's top probability. Multilabel: all labels pooled."""
     class_tally: Callable[[int], Tally] | None = None
+    split_errors: dict[str, float] = field(default_factory=dict)
+    """The wrong decisions, each counted at the split where it leaves the path to the true class."""
 
     @property
     def confusion(self) -> Confusion | None:

@@ -107,6 +107,8 @@ def evaluation_document(evaluation: Evaluation) -> Document:
         "slices": {column: _table(table, "rows") for column, table in evaluation.slices.items()},
     }
     document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
+    if settings.prevalence is not None:
+        document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
     if evaluation.classes is not None:
         names = evaluation.classes.names
         document["classes"] = _table(evaluation.classes, "support")
@@ -119,7 +121,10 @@ def evaluation_document(evaluation: Evaluation) -> Document:
             ):
                 matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
     if evaluation.splits:
-        document["splits"] = {title: evaluation_document(split) for title, split in evaluation.splits.items()}
+        document["splits"] = {
+            title: evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}
+            for title, split in evaluation.splits.items()
+        }
     return document
 
 

@@ -1,11 +1,13 @@
 """The outline of an evaluation."""
 
+from dataclasses import replace
 from math import isnan
 
 import numpy as np
 
 from cutline.analysis.records import Evaluation, Table
 from cutline.counts.confusion import Confusion
+from cutline.decisions.basis import basis, counts_rows, opening_basis
 from cutline.metrics.catalogue import find
 from cutline.present.figures import fixed, range_text, threshold_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
@@ -78,6 +80,8 @@ def headline(evaluation: Evaluation) -> str:
         kind = ("class", "classes") if evaluation.task == "multiclass" else ("label", "labels")
         return f"{evaluation.task.capitalize()}: {rows}{counted(len(evaluation.classes.names), *kind)}"
     positive = "" if evaluation.positive is None else f'; the positive class is "{evaluation.positive}"'
+    if evaluation.cells.stratified:
+        return f"Binary: {rows}re-weighted to {percent(counts.positives / counts.total)} positive{positive}"
     if evaluation.cells.squares is not None:
         return f"Binary: {rows}{percent(counts.positives / counts.total)} positive by weight{positive}"
     share = "" if np.isnan(counts.total) else f" ({percent(counts.positives / counts.total)})"
@@ -103,9 +107,9 @@ def context(evaluation: Evaluation) -> list[str]:
 
 
 def sampling(evaluation: Evaluation) -> list[str]:
-    settings, cells, sentences = evaluation.settings, evaluation.cells, []
-    if settings.prevalence is not None:
-        sentences.append(f"Negatives are re-weighted to a prevalence of {percent(settings.prevalence)}.")
+    cells, sentences = evaluation.cells, []
+    if not counts_rows(cells):
+        sentences.append(f"Counts and totals are {basis(cells)}.")
     if cells.weighted or cells.cross is not None:
         kinds = ["weights"] * cells.weighted + ["clusters"] * (cells.cross is not None)
         sentences.append(f"Intervals allow for the {' and '.join(kinds)}.")
@@ -234,25 +238,35 @@ def class_sections(evaluation: Evaluation, about: About) -> list[Section]:
 
 
 def split_sections(evaluation: Evaluation, about: About) -> list[Section]:
+    by_errors = sorted(evaluation.splits.items(), key=lambda item: -evaluation.split_errors[item[0]])
     rows = []
-    by_errors = sorted(evaluation.splits.items(), key=lambda item: item[1].metrics["accuracy"].value)
-    for title, split in (
-        evaluation.splits.items() if about.everything or len(by_errors) <= MOST_ROWS else by_errors[:MOST_ROWS]
-    ):
+    for title, split in by_errors if about.everything else by_errors[:MOST_ROWS]:
         auc = split.metrics.get("roc_auc") or split.metrics.get("roc_auc_macro")
-        rows.append(
-            [title, amount(split.rows or 0), with_range(split.metrics["accuracy"]), with_range(auc) if auc else ""]
-        )
-    headers = ["split", "rows", f"accuracy ({level(evaluation)})", "roc_auc" if any(row[3] for row in rows) else ""]
-    return (
-        [Section("splits", "Each split, on the rows that belong under it", Grid(headers, rows, "lrrr"))] if rows else []
-    )
+        sizes = amount(split.rows or 0), amount(evaluation.split_errors[title])
+        rows.append([title, *sizes, with_range(split.metrics["accuracy"]), with_range(auc) if auc else ""])
+    if not rows:
+        return []
+    errors = "errors" if counts_rows(evaluation.cells) else "errors by weight"
+    auc_header = "roc_auc" if any(row[-1] for row in rows) else ""
+    grid = Grid(["split", "rows", errors, f"accuracy ({level(evaluation)})", auc_header], rows, "lrrrr")
+    lines = [
+        "An error counts at the split where the decided class parts from the true one.",
+        "The other figures are of that split alone, on the rows that belong under it.",
+        *not_shown(len(by_errors) - len(rows)),
+    ]
+    return [Section("splits", "Each split, most errors first", grid, lines)]
+
+
+def not_shown(count: int) -> list[str]:
+    """The line below a table that was cut short by this many rows."""
+    return [f"{count:,} more are not shown. --all or --json gives every one."] if count else []
 
 
 def evaluation_outline(evaluation: Evaluation, about: About) -> Outline:
-    sections = (
-        [] if evaluation.confusion is None else [confusion_section(evaluation.confusion, rule_text(evaluation, about))]
-    )
+    sections = []
+    if evaluation.confusion is not None:
+        base = [] if counts_rows(evaluation.cells) else [f"{opening_basis(evaluation.cells)}."]
+        sections.append(replace(confusion_section(evaluation.confusion, rule_text(evaluation, about)), lines=base))
     sections += [
         metrics_section(evaluation, about),
         *split_sections(evaluation, about),
