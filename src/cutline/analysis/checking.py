@@ -1,70 +1,118 @@
-"""Whether a policy's requirements still hold on new labelled data."""
+"""Whether a policy's requirements and its forecast still hold on new labelled data."""
 
-from dataclasses import replace
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from math import inf, nan
+from typing import NamedTuple
 
-import numpy as np
-
-from cutline.analysis.evaluation import evaluate_rows, split_rows
-from cutline.analysis.records import Check, Settings, Tested
-from cutline.analysis.source import with_decisions
+from cutline.analysis.evidence import Evidence, gather_evidence
+from cutline.analysis.missing_labels import LabelGap, label_gap, led_by
+from cutline.analysis.records import Check, Finding, GoalCheck, Settings, Status, Tested
+from cutline.analysis.saved_forecast import Target, compared_name, targets
 from cutline.counts.rows import Rows
+from cutline.decisions.basis import counts_rows
 from cutline.decisions.goal import Requirement
-from cutline.decisions.guarantees import shown_to_meet
-from cutline.decisions.policy import PerLabel, Policy, Threshold, TopDown, flags
-from cutline.uncertainty.cells import Cells
+from cutline.decisions.policy import Policy
+from cutline.wording import amount, counted
 
-Status = Literal["holds", "broken", "inconclusive"]
-_OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
+WORST_FIRST: tuple[Status, ...] = ("broken", "inconclusive", "holds")
 
 
-def check_policy(policy: Policy, rows: Rows, settings: Settings) -> Check:
-    rule = policy.rule
-    subjects: dict[str | None, Rows] = {}
-    if isinstance(rule, TopDown):
-        evaluation = evaluate_rows(rows, replace(settings, split_thresholds=rule.thresholds))
-        for node in rule.tree.splits():
-            if (name := node.children[0].name) in rule.thresholds:
-                own = split_rows(rows, node)
-                assert own.scores is not None
-                subjects[node.title] = replace(own, predicted=flags(own.scores, own.scale, rule.thresholds[name]))
-    else:
-        decided = with_decisions(rule, rows)
-        if isinstance(rule, Threshold):
-            evaluation = evaluate_rows(rows, replace(settings, threshold=rule.threshold, decides=True))
-        elif isinstance(rule, PerLabel):
-            evaluation = evaluate_rows(rows, replace(settings, thresholds=rule.thresholds, decides=True))
-            subjects = {str(name): decided.column(index) for index, name in enumerate(rows.classes)}
-        else:
-            evaluation = evaluate_rows(decided, replace(settings, threshold=None, decides=True))
-    cells = {name: _cells(own, settings) for name, own in subjects.items()}
-    if rows.task == "binary":
-        cells = {None: evaluation.cells}
+class Lacking(NamedTuple):
+    """What the policy was chosen with and this check goes without, each as a reason that names the remedy."""
 
-    risk = 1 - settings.confidence
+    weight: str | None = None
+    cluster: str | None = None
+    costs: str | None = None
+
+
+def check_policy(policy: Policy, rows: Rows, settings: Settings, lacking: Lacking) -> Check:
+    evaluation, evidence = gather_evidence(policy.rule, rows, settings)
+    parts = [own for part, own in evidence.items() if part is not None] or list(evidence.values())
+    goal_targets, untested = targets(policy)
+    if lacking.costs and policy.objective and policy.objective[0].name == "cost":
+        goal_targets, untested = [], lacking.costs
+
     # All must be shown to hold, so each takes the whole risk. Any one can break the policy, so there they share it.
-    shared_risk = risk / max(1, len(cells) * sum(not bound.metric.total for bound in policy.requirements))
-    tests = tuple(
-        Tested(
-            bound, name, own.estimates(bound.metric, settings.confidence).only(), _status(bound, own, risk, shared_risk)
-        )
-        for name, own in cells.items()
-        for bound in policy.requirements
+    breakers = len(parts) * sum(not bound.metric.total for bound in policy.requirements)
+    breakers += len(goal_targets) if policy.goal_decides else 0
+    gap = label_gap(rows, policy.rule)
+    judge = _Judge(settings.confidence, max(1, breakers), gap, lacking, rows.dropped)
+    tests = tuple(judge.requirement(bound, part) for part in parts for bound in policy.requirements)
+    goal_tests = tuple(judge.target(target, evidence[target.part]) for target in goal_targets)
+    goal_status = _worst([*(test.status for test in goal_tests), "inconclusive" if untested else "holds"])
+    goal = GoalCheck(goal_tests, goal_status, policy.goal_decides, untested)
+
+    status = goal.status
+    if tests and not (goal.decides and goal.status == "broken"):
+        status = _worst(test.status for test in tests)
+    if goal.status == "broken" and not goal.decides:
+        evaluation = replace(evaluation, findings=(_goal_missed(goal), *evaluation.findings))
+    return Check(led_by(evaluation, gap), policy, tests, status, goal)
+
+
+def _worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=WORST_FIRST.index)
+
+
+def _goal_missed(goal: GoalCheck) -> Finding:
+    test, *others = (test for test in goal.tests if test.status == "broken")
+    subject = f' for "{test.subject}"' if test.subject else ""
+    more = f" So it is for {amount(len(others))} more." if others else ""
+    return Finding(
+        "goal-missed",
+        f"{compared_name(test.requirement.metric)}{subject} is {test.estimate.value:.3g}, which is shown to be worse "
+        f"than forecast ({test.requirement.text}).{more} The status rests on the requirements alone. Look for drift, "
+        "and choose the threshold again.",
     )
-    order: tuple[Status, ...] = ("broken", "inconclusive", "holds")
-    return Check(evaluation, policy, tests, min((test.status for test in tests), key=order.index, default="holds"))
 
 
-def _cells(rows: Rows, settings: Settings) -> Cells:
-    cells = Cells.of_decisions(rows.truth, np.asarray(rows.predicted), rows.sample)
-    return replace(cells, counts=cells.counts.priced(settings.costs))
+@dataclass(frozen=True)
+class _Judge:
+    confidence: float
+    breakers: int
+    """How many tests could each break the policy."""
+    gap: LabelGap | None
+    lacking: Lacking
+    dropped: int
 
+    def requirement(self, bound: Requirement, evidence: Evidence) -> Tested:
+        estimate = evidence.estimate(bound.metric, self.confidence)
+        if not bound.metric.total:
+            return Tested(bound, evidence.title, estimate, *self._tested(bound, bound, evidence))
+        return Tested(bound, evidence.title, estimate, *self._of_total(bound, estimate.value, evidence))
 
-def _status(bound: Requirement, cells: Cells, risk: float, shared_risk: float) -> Status:
-    if bound.metric.total:
-        return "holds" if bound.met_by(cells.counts) else "broken"
-    counts = cells.counts.recounted(cells.counts.cells[:, None])
-    if shown_to_meet(bound, counts, cells, risk)[0]:
-        return "holds"
-    opposite = replace(bound, operator=_OPPOSITE[bound.operator])
-    return "broken" if shown_to_meet(opposite, counts, cells, shared_risk)[0] else "inconclusive"
+    def target(self, target: Target, evidence: Evidence) -> Tested:
+        estimate, rows = evidence.estimate(target.bound.metric, self.confidence), 1.0
+        if target.bound.metric.total:
+            rows = evidence.weight or nan
+            ends = {end: getattr(estimate, end) / rows for end in ("value", "low", "high", "std_error")}
+            estimate = replace(estimate, **ends)
+        bound, lenient = (replace(own, bound=own.bound * rows) for own in (target.bound, target.lenient))
+        return Tested(target.bound, evidence.title, estimate, *self._tested(bound, lenient, evidence))
+
+    def _tested(self, bound: Requirement, lenient: Requirement, evidence: Evidence) -> tuple[Status, str | None]:
+        """The status of a bound on the population that the rows came from."""
+        if self.gap is not None and self.gap.spoils(bound.metric):
+            return "inconclusive", self.gap.why_it_spoils(bound.metric)
+        risk, doubt = 1 - self.confidence, self.lacking.weight or self.lacking.cluster
+        if evidence.shows(lenient.opposite, risk / self.breakers):
+            return "broken", doubt
+        return ("holds", None) if doubt is None and evidence.shows(bound, risk) else ("inconclusive", doubt)
+
+    def _of_total(self, bound: Requirement, total: float, evidence: Evidence) -> tuple[Status, str | None]:
+        """The status of a bound on this file's total, to which the rows that were left out add."""
+        least, most = evidence.dropped_flags if bound.metric.name == "flagged" else (0, inf if self.dropped else 0)
+        unknown = f"{counted(self.dropped, 'row')} that {'was' if self.dropped == 1 else 'were'} left out may add to it"
+        if not counts_rows(evidence.cells):
+            # A re-weighted total is an estimate, like a rate.
+            status, reason = self._tested(bound, bound, evidence)
+            undone_by_more = "holds" if bound.is_ceiling else "broken"
+            return ("inconclusive", unknown) if most and status == undone_by_more else (status, reason)
+        met = [bound.met_at(total + added) for added in (least, most)]
+        if met[0] != met[1]:
+            return "inconclusive", unknown
+        if met[0] and self.lacking.weight:
+            return "inconclusive", self.lacking.weight
+        reason = f"with the flagged rows that have no label, it comes to {amount(total + least)}" if least else None
+        return "holds" if met[0] else "broken", reason

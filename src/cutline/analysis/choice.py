@@ -20,6 +20,7 @@ from cutline.counts.confusion import Confusion
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Tally
+from cutline.decisions.basis import opening_basis
 from cutline.decisions.goal import Goal
 from cutline.decisions.policy import ExpectedLoss, LeastCost, PerLabel, Rule, Threshold, TopDown, expected_loss
 from cutline.decisions.search import Search
@@ -133,8 +134,9 @@ def _of_expected_loss(evaluation: Evaluation, costs: dict[str, float], *, chosen
     saving = costs.get("threshold", 0) - costs["expected-loss"]
     if not chosen and saving > 0.01 * costs["threshold"]:
         message = (
-            f"Flagging by expected loss would cost {amount(costs['expected-loss'])}, which is {amount(saving)} "
-            f"({percent(saving / costs['threshold'])}) less than the best score threshold. Use --rule expected-loss."
+            f"{opening_basis(evaluation.cells)}, flagging by expected loss costs {amount(costs['expected-loss'])}, "
+            f"which is {amount(saving)} ({percent(saving / costs['threshold'])}) less than the best score threshold. "
+            "Try --rule expected-loss, and compare the forecasts."
         )
         found.append(Finding("expected-loss-saves", message))
     return found
@@ -223,9 +225,9 @@ def choose_least_cost(source: Source, settings: Settings) -> Chosen:
     found = []
     if costs["least-cost"] > usual:
         message = (
-            f"Least expected cost comes to {amount(costs['least-cost'])} here, "
+            f"{opening_basis(evaluation.cells)}, least expected cost comes to {amount(costs['least-cost'])}, "
             f"more than the top score's {amount(usual)}. "
-            "It relies on the probabilities being right: recalibrate them."
+            "It relies on the probabilities being right: check their calibration."
         )
         found.append(Finding("miscalibrated", message))
     expected = {name: evaluation.metrics[name] for name in ("cost", "accuracy", "f1_macro")}

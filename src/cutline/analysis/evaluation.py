@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline.analysis.binary import evaluate_binary
 from cutline.analysis.class_counts import decided
+from cutline.analysis.missing_labels import gap_at_threshold, led_by
 from cutline.analysis.multi import evaluate_multi
 from cutline.analysis.records import Evaluation, Finding, Settings
 from cutline.analysis.source import InMemory, Source
@@ -20,7 +21,9 @@ from cutline.wording import amount
 
 
 def evaluate_source(source: Source, settings: Settings) -> Evaluation:
-    return (evaluate_binary if source.head.task == "binary" else evaluate_multi)(source, settings)
+    head = source.head
+    evaluation = (evaluate_binary if head.task == "binary" else evaluate_multi)(source, settings)
+    return evaluation if head.labelling is None else led_by(evaluation, gap_at_threshold(head, evaluation))
 
 
 def evaluate_rows(rows: Rows, settings: Settings) -> Evaluation:

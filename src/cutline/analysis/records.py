@@ -136,6 +136,8 @@ class Selection:
     """Among: in_sample, default, nothing, stricter, looser."""
     gains: dict[str, float]
     """How much better the objective is expected to be than under the options `default` and `nothing`."""
+    weight: float
+    """Of all the rows that it was chosen on, which is what the expected totals are for."""
     cost_ratios: tuple[float, float] | None = None
     """cost_fn / cost_fp over which the choice stays best. With costs by row, a factor on cost_fn."""
     allowed: tuple[tuple[float, float], ...] = ()
@@ -156,6 +158,8 @@ class Choice:
     """One for each label, or for each two-way split by the name of its first branch."""
     rule_costs: dict[str, float] = field(default_factory=dict)
     """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
+    dropped: int = 0
+    """How many rows were left out for a missing value, and so are in no total."""
 
 
 Verdict = Literal["better", "worse", "not-shown"]
@@ -187,12 +191,28 @@ class Comparison:
     """The difference in `metric`, by column, slice and candidate."""
 
 
+Status = Literal["holds", "broken", "inconclusive"]
+
+
 class Tested(NamedTuple):
     requirement: Requirement
     subject: str | None
     """The label or split, where the policy has several thresholds."""
     estimate: Estimate
-    status: Literal["holds", "broken", "inconclusive"]
+    status: Status
+    reason: str | None = None
+    """What settled the status, where the estimate alone does not show it."""
+
+
+class GoalCheck(NamedTuple):
+    """The goal's metric against the bad end of its saved forecast. A total is compared per row."""
+
+    tests: tuple[Tested, ...]
+    status: Status
+    decides: bool
+    """False where the goal is only what the requirements trade against, so that it cannot break the policy."""
+    reason: str | None = None
+    """Why the goal, or a part of it, could not be tested."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,4 +220,5 @@ class Check:
     evaluation: Evaluation
     policy: Policy
     tests: tuple[Tested, ...]
-    status: Literal["holds", "broken", "inconclusive"]
+    status: Status
+    goal: GoalCheck

@@ -148,6 +148,7 @@ def select(found: Found, goal: Goal, trials: Trials, settings: Settings) -> Sele
         stability,
         options,
         {other: sign * (outlook - options[other].values[name]) for other in ("default", "nothing") if other in options},
+        float(cells.counts.total),
         _cost_ratios(found) if name == "cost" else None,
         _allowed_ranges(found) if goal.requirements else (),
     )

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from cutline.analysis import choice, records
 from cutline.analysis.checking import check_policy
-from cutline.analysis.records import Settings
+from cutline.analysis.saved_forecast import to_store
+from cutline.analysis.withholding import choose_with_unlabelled
 from cutline.api.keywords import takes
 from cutline.api.opening import Opened, about, open_source
 from cutline.api.policy import Policy
@@ -19,16 +21,15 @@ from cutline.engines.streamed import Streamed
 from cutline.errors import InputError, option
 from cutline.inputs import values
 from cutline.inputs.deciding import labelled_rows
-from cutline.inputs.options import ChooseOptions, GoalOptions, Options, Population
+from cutline.inputs.options import CheckOptions, ChooseOptions, GoalOptions, Options
 from cutline.inputs.policy_file import CHECKING
 from cutline.inputs.settings import at_prevalence, beyond_the_usual, general_settings, settings_for
 from cutline.present.choice_text import telling_metrics
-from cutline.present.document import finite
 
 
 @takes(ChooseOptions)
 def choose(label: Any = None, score: Any = None, *, data: Any = None, **options: Unpack[ChooseOptions]) -> Choice:
-    """The best decision rule for a goal, with a guarantee on its bounds and a forecast for new data.
+    """The decision rule that best meets a goal, with what can be promised of its bounds and a forecast for new data.
 
     It takes what `evaluate` takes, and raises Infeasible where no threshold meets the requirements.
     """
@@ -45,9 +46,9 @@ def choose(label: Any = None, score: Any = None, *, data: Any = None, **options:
     opened = open_source(label, score, data, {**options, "choosing": True})
     named = [goal.objective, *(bound.metric for bound in goal.requirements)]
     opened = opened._replace(settings=replace(opened.settings, extra=beyond_the_usual(named)))
-    chosen = _chosen(opened, goal, options)
-
     origin, head = opened.origin, opened.source.head
+    goal, chosen = choose_with_unlabelled(partial(_chosen, opened, options), goal, head)
+
     kept = (
         telling_metrics(goal, chosen.expected)
         if chosen.selection
@@ -62,11 +63,8 @@ def choose(label: Any = None, score: Any = None, *, data: Any = None, **options:
         head.classes[0] if head.task == "binary" else None,
         goal.requirements,
         _cost_names(options),
-        {
-            name: {end: _rounded(getattr(chosen.expected[name], end)) for end in ("value", "low", "high")}
-            for name in kept
-        },
-        _checking(options, origin.labels, opened.settings),
+        to_store(chosen, goal, kept),
+        _checking(options, opened),
     )
     record = records.Choice(
         chosen.evaluation,
@@ -76,11 +74,12 @@ def choose(label: Any = None, score: Any = None, *, data: Any = None, **options:
         chosen.selection,
         chosen.selections or {},
         chosen.rule_costs or {},
+        head.dropped,
     )
     return Choice(record, opened.about, Policy(policy))
 
 
-def _chosen(opened: Opened, goal: Goal, options: Options) -> choice.Chosen:
+def _chosen(opened: Opened, options: Options, goal: Goal) -> choice.Chosen:
     source, settings, _ = opened
     head, by_expected_loss = source.head, options.get("rule") == "expected-loss"
     if head.scores is None:
@@ -128,10 +127,6 @@ def _needs_both_classes(tally: Tally) -> None:
         )
 
 
-def _rounded(value: float) -> float | None:
-    return finite(float(f"{value:.6g}"))
-
-
 def _cost_names(options: Options) -> tuple[rules.Cost, rules.Cost] | None:
     def named(name: str) -> rules.Cost:
         given = options[name]
@@ -143,23 +138,30 @@ def _cost_names(options: Options) -> tuple[rules.Cost, rules.Cost] | None:
     return None if options.get("cost_fp") is None else (named("cost_fp"), named("cost_fn"))
 
 
-def _checking(options: Options, labels: tuple[str, ...], settings: Settings) -> dict[str, Any]:
+def _checking(options: Options, opened: Opened) -> dict[str, Any]:
+    """How the rows were read, for `check` to repeat."""
+    settings, sample = opened.settings, opened.source.head.sample
     given = {
         **options,
-        "label": list(labels) or None,
+        "label": list(opened.origin.labels) or None,
         "prevalence": settings.prevalence,
         "confidence": settings.confidence,
     }
+    # Weights and clusters that came as values have no column to remember, but a check must still ask for them.
+    for name, flag in (("weight", "weighted"), ("cluster", "clustered")):
+        if getattr(sample, flag) and not isinstance(given.get(name), str):
+            given[flag] = True
     return {name: given[name] for name, kind in CHECKING.items() if isinstance(given.get(name), kind)}
 
 
-@takes(Population)
+@takes(CheckOptions)
 def check(
-    policy: Any, label: Any = None, score: Any = None, *, data: Any = None, **options: Unpack[Population]
+    policy: Any, label: Any = None, score: Any = None, *, data: Any = None, **options: Unpack[CheckOptions]
 ) -> Check:
-    """Whether a policy's requirements hold on new labelled data.
+    """Whether a policy's requirements hold on new labelled data, and its goal's metric is as good as forecast.
 
-    With `data`, the policy's own columns are used unless others are named.
+    With `data`, the policy's own columns are used unless others are named. `prevalence`, `weight` and `cluster` take
+    "none", to go without what the policy was chosen with.
     """
     own = (
         policy
@@ -168,11 +170,11 @@ def check(
         if isinstance(policy, Mapping)
         else Policy.load(policy)
     ).record
-    rows, merged = labelled_rows(own, label, score, data, options)
+    rows, merged, lacking = labelled_rows(own, label, score, data, options)
     general = general_settings(merged)
     settings = settings_for(rows, general, {**merged, "choosing": True}, None)
-    settings = replace(settings, extra=beyond_the_usual([bound.metric for bound in own.requirements]))
+    settings = replace(settings, extra=beyond_the_usual(own.deciding_metrics))
     if isinstance(own.rule, rules.LeastCost):
         settings = replace(settings, cost_matrix=own.rule.matrix)
-    record = check_policy(own, at_prevalence(rows, settings), settings)
+    record = check_policy(own, at_prevalence(rows, settings), settings, lacking)
     return Check(record, about(own.columns, own.classes, own.positive, logits=own.scale.logits))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from cutline.analysis.curves import threshold_curve
+from cutline.analysis.missing_labels import label_gap
+from cutline.analysis.records import Finding
 from cutline.api.keywords import takes
 from cutline.counts import confusion, tally
 from cutline.counts.confusion import CELLS
@@ -122,6 +124,12 @@ class Tally:
     @property
     def rows(self) -> int:
         return sum(part.rows.count for part in self._parts)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """`missing-labels-differ`, where the rows that were dropped for having no label are unlike the rest."""
+        gap = label_gap(self.summary.rows)
+        return [] if gap is None else [gap.finding]
 
     def _binary(self) -> tally.Tally:
         if self.task != "binary" or not len(self.summary.rows):

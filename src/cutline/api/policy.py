@@ -21,8 +21,8 @@ from cutline.inputs.options import Reading
 from cutline.inputs.policy_file import policy_document, policy_from, read_policy
 from cutline.inputs.settings import split_thresholds
 from cutline.inputs.settings import thresholds as parse_thresholds
-from cutline.present.choice_text import policy_text
 from cutline.present.outline import About
+from cutline.present.policy_text import policy_text
 
 if TYPE_CHECKING:
     import polars as pl

@@ -88,7 +88,7 @@ def choose(
     report: Report = None,
     **options: Any,
 ) -> None:
-    """The best threshold for a goal, guaranteed on new data."""
+    """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = choosing.choose(label, score, data=_inputs(files, options, report, save), **options)
     if save is not None:
         choice.policy.save(save)
@@ -139,7 +139,7 @@ def apply(
 
 
 @app.command()
-@with_flags(declared.Population)
+@with_flags(declared.CheckOptions)
 def check(
     policy: PolicyFile,
     files: Files = None,
@@ -150,7 +150,7 @@ def check(
     report: Report = None,
     **options: Any,
 ) -> None:
-    """Whether a policy's requirements still hold on new labelled data."""
+    """Whether a policy's requirements and its forecast still hold on new labelled data."""
     result = choosing.check(policy, label, score, data=_inputs(files, {"policy": policy}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[result.status])
@@ -169,6 +169,10 @@ def tally(
     own = Tally.from_scores(label, score, data=_inputs(files, options, None, save), **options)
     own.save(save)
     tell(f"Wrote a {own.task} tally of {counted(own.rows, 'row')} to {save}")
+    for note in own.summary.rows.notes:
+        tell(note)
+    for code, message in own.findings:
+        tell(f"{code}: {message}")
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, add_all, blocks, dense_codes, gather, in_parallel
+from cutline.counts.labelling import Labelling, class_key
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Tally
@@ -42,6 +43,12 @@ class Rows:
     unnormalised: str | None = None
     """Why multiclass scores are no distribution, naming the first such row."""
     notes: tuple[str, ...] = ()
+    dropped: int = 0
+    """How many of the input's rows were left out for a missing value."""
+    labelling: Labelling | None = None
+    """Where some of those lacked a label: how they and the labelled rows lie along the score."""
+    unlabelled: "Rows | None" = None
+    """Those rows themselves, where they are in memory and have scores. Their `truth` means nothing."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -118,6 +125,17 @@ class Rows:
         size = len(self.classes)
         pairs, sample = pooled_pairs(self.truth, self.predicted, size, self.sample)
         return replace(self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={})
+
+    def histogram(self, *, labelled: bool = True) -> Labelling:
+        """These rows by their score, their top score where they have several, or else their decision."""
+        values = self.predicted if self.scores is None else self.scores
+        assert values is not None
+        by_class = self.task == "multiclass" and self.scores is None
+        if by_class:
+            values = np.array([class_key(name) for name in self.classes])[values]
+        elif values.ndim == 2:
+            values = values.max(axis=1)
+        return Labelling.of(values, self.sample, labelled=labelled, by_class=by_class)
 
     def tally(self) -> Tally:
         """Binary rows by score or, without scores, by decision."""

@@ -38,9 +38,12 @@ class Requirement:
         return _COMPARE[self.operator](value, self.bound)
 
     def met_by(self, counts: Confusion) -> Any:
+        return self.met_at(decisions.compute(self.metric, counts))
+
+    def met_at(self, value: Any) -> Any:
         # With fractional weights, a bound that is met exactly can come out a rounding error to either side.
         slack = 1e-12 * abs(self.bound) * (1 if self.operator in ("<=", ">") else -1)
-        return _COMPARE[self.operator](decisions.compute(self.metric, counts), self.bound + slack)
+        return _COMPARE[self.operator](value, self.bound + slack)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Goal:
     confidence: float = 0.95
     stated: bool = True
     """False where the user named no objective."""
+    biased: frozenset[str] = frozenset()
+    """The bounded metrics that missing labels bias, of which nothing can be promised."""
 
     @property
     def text(self) -> str:
@@ -60,7 +65,9 @@ class Goal:
     @property
     def promised(self) -> list[Requirement]:
         """The bounds that are to hold on new data. A total belongs to one file, so it cannot."""
-        return [] if self.in_sample else [bound for bound in self.requirements if not bound.metric.total]
+        if self.in_sample:
+            return []
+        return [bound for bound in self.requirements if not (bound.metric.total or bound.metric.name in self.biased)]
 
     @property
     def risk(self) -> float:

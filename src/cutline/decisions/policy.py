@@ -8,8 +8,10 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label, Rows
 from cutline.counts.scale import Scale
-from cutline.decisions.goal import Requirement
+from cutline.decisions.goal import Requirement, natural_objective
 from cutline.decisions.tree import Node
+from cutline.metrics.catalogue import lookup
+from cutline.metrics.record import Metric
 
 Cost = float | str
 """A number, or the name of the column that holds it."""
@@ -142,6 +144,26 @@ class Policy:
     expected: dict[str, Any] = field(default_factory=dict)
     checking: dict[str, Any] = field(default_factory=dict)
     """How the labelled data was read, which `check` repeats unless told otherwise."""
+
+    @property
+    def objective(self) -> tuple[Metric, bool] | None:
+        """The goal's metric and whether it is maximised; None where the goal's text names none."""
+        sense, _, name = self.goal.partition(" ")
+        metric = lookup(name)
+        if sense not in ("maximize", "minimize") or metric is None or metric.needs != "decisions" or metric.average:
+            return None
+        return metric, sense == "maximize"
+
+    @property
+    def goal_decides(self) -> bool:
+        """Whether a missed goal breaks the policy. One that is only what the bounds trade against does not."""
+        return not self.requirements or self.objective != natural_objective(self.requirements)
+
+    @property
+    def deciding_metrics(self) -> list[Metric]:
+        """The metrics that a check's status rests on."""
+        goal = [self.objective[0]] if self.objective and self.goal_decides else []
+        return [*(bound.metric for bound in self.requirements), *goal]
 
     @property
     def output_columns(self) -> list[str]:

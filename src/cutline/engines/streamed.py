@@ -4,27 +4,41 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from cutline import limits
-from cutline.analysis.source import WHOLE, Group, InMemory, Tallied, View, own_scores, with_decisions
+from cutline.analysis.source import WHOLE, Group, InMemory, Tallied, View, own_scores
 from cutline.counts.arrays import Array, blocks, sum_in_parallel
+from cutline.counts.labelling import Labelling
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Entries, Tally
 from cutline.decisions.policy import Rule
 from cutline.engines import coarse
+from cutline.engines.fingerprint import Fingerprint, fingerprint
+from cutline.engines.passes import Outcome, Reading
 from cutline.errors import InputError, option
 from cutline.inputs.column import by_index
-from cutline.inputs.gathering import CLUSTER, COST_FN, COST_FP, WEIGHT, Columns, Request, Resolved, cleaned, taken
-from cutline.inputs.loading import dropped_note
+from cutline.inputs.gathering import (
+    CLUSTER,
+    COST_FN,
+    COST_FP,
+    WEIGHT,
+    Columns,
+    Dropped,
+    Request,
+    Resolved,
+    cleaned,
+    taken,
+)
 from cutline.inputs.options import Options
 from cutline.inputs.planning import plan
-from cutline.inputs.reader import Part, Plan, Survey
+from cutline.inputs.reader import Part, Survey
 from cutline.inputs.settings import class_weights, reweighting
 from cutline.inputs.slicing import grouping, natural_order
+from cutline.inputs.unlabelled import dropped_note, unlabelled_columns
 
 T = TypeVar("T")
 Key = tuple[Group, int]
@@ -58,6 +72,8 @@ class _Overview:
     weights: tuple[float, float]
     example: Columns
     """One row, from which the kind of rows can be told."""
+    fingerprint: Fingerprint
+    lacks_labels: bool
 
     def __add__(self, other: "_Overview") -> "_Overview":
         slices = {column: names | other.slices[column] for column, names in self.slices.items()}
@@ -67,7 +83,15 @@ class _Overview:
             )
         weights = min(self.weights[0], other.weights[0]), max(self.weights[1], other.weights[1])
         example = self.example if self.survey.rows else other.example
-        return _Overview(self.survey + other.survey, self.dropped + other.dropped, slices, weights, example)
+        return _Overview(
+            self.survey + other.survey,
+            self.dropped + other.dropped,
+            slices,
+            weights,
+            example,
+            self.fingerprint + other.fingerprint,
+            self.lacks_labels or other.lacks_labels,
+        )
 
 
 def _overview(options: Options, columns: Columns) -> _Overview:
@@ -81,31 +105,8 @@ def _overview(options: Options, columns: Columns) -> _Overview:
     weights = columns[WEIGHT][0].ends if WEIGHT in columns and len(part) else (np.inf, -np.inf)
     first = taken(columns, np.arange(min(1, len(part))))
     example = {role: [replace(column, locate=by_index, index=None) for column in own] for role, own in first.items()}
-    return _Overview(part.survey(options, count_labels=True), dropped, slices, weights, example)
-
-
-class _Reading(NamedTuple):
-    """All that a worker needs to turn its columns into Rows."""
-
-    plan: Plan
-    options: Options
-    weighted: bool
-    class_factors: tuple[float, float] | None = None
-    rule: Rule | None = None
-
-    def rows(self, columns: Columns) -> Rows | None:
-        part = Part.of(cleaned(columns, self.options)[0])
-        if not len(part):
-            return None
-        rows = self.plan.rows(part, self.options, in_parts=True)
-        rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0))
-        if self.class_factors is not None:
-            rows = rows.with_prevalence(self.class_factors)
-        return rows if self.rule is None else with_decisions(self.rule, rows)
-
-    def apply(self, work: Callable[[Rows], Any], columns: Columns) -> Any:
-        rows = self.rows(columns)
-        return None if rows is None else work(rows)
+    survey, lacks_labels = part.survey(options, count_labels=True), unlabelled_columns(dropped, options) is not None
+    return _Overview(survey, dropped.rows, slices, weights, example, fingerprint(part), lacks_labels)
 
 
 def _by_group(work: Callable[[Group, Rows], T], rows: Rows) -> dict[Group, T]:
@@ -155,8 +156,10 @@ class Streamed:
             raise InputError(
                 "to be summed in parts, weights must lie between 1e-50 and 1e50. Rescale them: no ratio will change."
             )
-        self._reading = _Reading(self.plan, reading, weighted=bool(lightest < heaviest))
+        self._reading = Reading(self.plan, reading, weighted=bool(lightest < heaviest))
         self._slices, self._example, self._dropped = overview.slices, overview.example, overview.dropped
+        self._fingerprint = overview.fingerprint
+        self._labelling: Labelling | None = None
         self._cuts: list[Any] = []
         self._seen: set[Group] = set()
         self._edges: dict[Key, Array] = {}
@@ -165,15 +168,22 @@ class Streamed:
             raise InputError(
                 f"on streamed, Dask or Spark data, give {option('score')} or {option('predicted')}, not both."
             )
+        if overview.lacks_labels:
+            self._labelling = self._pass_over_parts(self._reading.labelling, "Placing the unlabelled rows")
 
     @property
     def head(self) -> Rows:
-        rows = self._reading.rows(self._example)
-        assert rows is not None
-        return replace(rows, notes=dropped_note(self._dropped) + rows.notes)
+        rows = self._reading.rows(Part.of(self._example))
+        notes = dropped_note(self._dropped) + rows.notes
+        return replace(rows, notes=notes, dropped=self._dropped, labelling=self._labelling)
+
+    def _pass_over_parts(self, work: Callable[[Part, Dropped], T], description: str) -> T:
+        outcome = self._engine.total(self._resolved, partial(self._reading.outcome, work), description)
+        result: T = (outcome or Outcome(Fingerprint())).checked(self._fingerprint)
+        return result
 
     def _pass(self, work: Callable[[Rows], T], description: str) -> T:
-        result: T = self._engine.total(self._resolved, partial(self._reading.apply, work), description)
+        result: T = self._pass_over_parts(partial(self._reading.on_rows, work), description)
         return result
 
     def set_prevalence(self, prevalence: float) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from cutline.analysis.checking import Lacking
 from cutline.counts.rows import Rows, Task
-from cutline.decisions.policy import ExpectedLoss, PerLabel, Policy, Threshold, TopDown
+from cutline.decisions.dependence import depends_on_prevalence
+from cutline.decisions.policy import ExpectedLoss, LeastCost, PerLabel, Policy, Threshold, TopDown
 from cutline.errors import InputError, option
 from cutline.inputs.files import match_columns
 from cutline.inputs.gathering import LABEL, Columns, Request, cleaned, column_names, is_frame
@@ -14,9 +16,12 @@ from cutline.inputs.loading import rows_of
 from cutline.inputs.options import Options
 from cutline.inputs.planning import scale_of
 from cutline.inputs.reader import Part, Plan
-from cutline.wording import counted, listed
+from cutline.inputs.values import as_number
+from cutline.wording import counted, listed, percent
 
 SCORE = ("score", "")
+_WAIVABLE = ("prevalence", "weight", "cluster")
+"""What a check can be told to go without, by the word "none"."""
 
 
 def task_of(policy: Policy) -> Task:
@@ -113,15 +118,28 @@ def _has(names: Any, data: Any) -> bool:
         return False
 
 
-def labelled_rows(policy: Policy, label: Any, score: Any, data: Any, given: Options) -> tuple[Rows, Options]:
-    """The rows, and the options that they were read under: the policy's own, except where others are given."""
+class Labelled(NamedTuple):
+    rows: Rows
+    options: Options
+    """Those that the rows were read under: the policy's own, except where others are given."""
+    lacking: Lacking
+
+
+def labelled_rows(policy: Policy, label: Any, score: Any, data: Any, given: Options) -> Labelled:
+    """New labelled data, read as the policy's own was."""
     remembered = dict(policy.checking)
     label = remembered.pop("label", None) if label is None and data is not None else label
     if label is None or (score is None and data is None):
         raise InputError(f"a check needs the true labels and the scores: give {option('label')}.")
     remembered |= dict(zip(("cost_fp", "cost_fn"), policy.costs or (), strict=False))
     options = {name: value for name, value in given.items() if value is not None}
-    data = score_request(policy, score, data, options, label).open(data, options)
+    _require_prevalence(policy, options)
+    waived = [name for name in _WAIVABLE if isinstance(options.get(name), str) and options[name].casefold() == "none"]
+    data = score_request(policy, score, data, options | dict.fromkeys(waived), label).open(data, options)
+    # A column that is really called "none" is still that column.
+    options |= {
+        name: None for name in waived if name == "prevalence" or data is None or not _has([options[name]], data)
+    }
     columns = {
         name: value
         for name, value in remembered.items()
@@ -130,6 +148,7 @@ def labelled_rows(policy: Policy, label: Any, score: Any, data: Any, given: Opti
     absent = {name: value for name, value in columns.items() if data is None or not _has([value], data)}
     if absent.keys() & {"cost_fp", "cost_fn"}:
         absent |= {name: remembered[name] for name in ("cost_fp", "cost_fn") if name not in options}
+    notes = _notes(policy, absent, options)
     options = (
         meaning(policy)
         | {name: value for name, value in remembered.items() if name not in absent and name != "label"}
@@ -138,8 +157,9 @@ def labelled_rows(policy: Policy, label: Any, score: Any, data: Any, given: Opti
     if any(bound.metric.name == "cost" for bound in policy.requirements) and "cost_fp" not in options:
         raise InputError(f"the policy bounds the cost, so give {option('cost_fp')} and {option('cost_fn')}.")
 
-    gathered, dropped = cleaned(score_request(policy, score, data, options, label).gather(data, options), options)
-    gathered = in_policy_order(policy, gathered)
+    gathered, dropped = cleaned(
+        in_policy_order(policy, score_request(policy, score, data, options, label).gather(data, options)), options
+    )
     classes = _classes(policy, gathered)
     if len(gathered[LABEL]) > 1 and [column.name for column in gathered[LABEL]] == policy.checking.get("label"):
         gathered[LABEL] = [replace(column, key=None) for column in gathered[LABEL]]
@@ -147,9 +167,59 @@ def labelled_rows(policy: Policy, label: Any, score: Any, data: Any, given: Opti
     if isinstance(policy.rule, TopDown):
         options["hierarchy"] = policy.rule
     rows = rows_of(gathered, dropped, options)[0]
+    lacking = Lacking(
+        _lacking("weight", policy, options), _lacking("cluster", policy, options), _other_costs(policy, options)
+    )
+    return Labelled(replace(rows, notes=(*rows.notes, *notes)), options, lacking)
+
+
+def _require_prevalence(policy: Policy, given: Options) -> None:
+    """Refuses to let the prevalence of the time of choosing settle the status, since it may have moved."""
+    names = [metric.name for metric in policy.deciding_metrics if depends_on_prevalence(metric)]
+    if "prevalence" in given or "prevalence" not in policy.checking or not names:
+        return
+    share, names = policy.checking["prevalence"], list(dict.fromkeys(names))
+    raise InputError(
+        f"the policy was chosen at a prevalence of {percent(share)}, and {listed(names, quoted=False)} "
+        f"{'moves' if len(names) == 1 else 'move'} with the share of positives. Say what that share is now.\n"
+        f"If these rows were sampled by class, give production's share, as in {option('prevalence', share)}.\n"
+        f"If they are production's rows as they came, give {option('prevalence', 'none')}."
+    )
+
+
+def _notes(policy: Policy, absent: Options, given: Options) -> list[str]:
     notes = [
         f'The policy was chosen with {name} "{value}", which this check goes without.'
         for name, value in absent.items()
         if isinstance(value, str)
     ]
-    return replace(rows, notes=(*rows.notes, *notes)), options
+    if "prevalence" in policy.checking and "prevalence" not in given:
+        notes.append(
+            "The prevalence is the one that the policy was chosen at, and the status does not depend on it. "
+            f"{option('prevalence', 'none')} gives this data's own figures."
+        )
+    return notes
+
+
+def _lacking(name: str, policy: Policy, options: Options) -> str | None:
+    """Says so where the policy was chosen with weights or clusters, and the check has neither those nor a waiver."""
+    flag, plain = {"weight": ("weighted", "count equally"), "cluster": ("clustered", "are independent")}[name]
+    if name in options or not (name in policy.checking or policy.checking.get(flag)):
+        return None
+    what = f'the {name} column "{policy.checking[name]}"' if name in policy.checking else f"{name}s"
+    return (
+        f"the policy was chosen with {what}, which this data lacks. Name the {name}s with {option(name)} or, if "
+        f"these rows {plain}, give {option(name, 'none')}"
+    )
+
+
+def _other_costs(policy: Policy, options: Options) -> str | None:
+    """Says so where this check's costs cannot be set against the policy's forecast."""
+    if isinstance(policy.rule, LeastCost):
+        return None
+    if "cost_fp" not in options:
+        return f"this data lacks the policy's costs. Give {option('cost_fp')} and {option('cost_fn')}"
+    pairs = zip(policy.costs or (), ("cost_fp", "cost_fn"), strict=False)
+    if any(as_number(then) != as_number(options.get(name)) for then, name in pairs):
+        return "the forecast was made at other costs than these"
+    return None

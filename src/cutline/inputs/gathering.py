@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -256,8 +256,15 @@ def taken(columns: Columns, rows: Array) -> Columns:
     return {role: [column.take(rows) for column in own] for role, own in columns.items()}
 
 
-def cleaned(columns: Columns, options: Options) -> tuple[Columns, int]:
-    """With numbers as numbers and no missing value, and how many rows were dropped for having one."""
+class Dropped(NamedTuple):
+    """The rows that were left out for a missing value."""
+
+    rows: int = 0
+    columns: Columns | None = None
+
+
+def cleaned(columns: Columns, options: Options) -> tuple[Columns, Dropped]:
+    """With numbers as numbers and no missing value, and the rows that were dropped for having one."""
     columns = {
         role: [numeric(column) for column in own] if role[0] in _NUMERIC else own for role, own in columns.items()
     }
@@ -279,10 +286,12 @@ def cleaned(columns: Columns, options: Options) -> tuple[Columns, int]:
                     remedy += f" If it holds lists of tags, name their separator with {option('tags')}."
                 refuse_rows(column, absent, "missing value", options.get("missing_remedy", remedy))
             gaps = absent if gaps is None else gaps | absent
+    dropped = Dropped()
     if gaps is not None:
+        dropped = Dropped(int(gaps.sum()), taken(columns, gaps.nonzero()[0]))
         columns = taken(columns, (~gaps).nonzero()[0])
     for role in columns.keys() & {WEIGHT, COUNT}:
         non_negative(columns[role][0], whole=role == COUNT)
     for role in columns.keys() & {COST_FP, COST_FN}:
         costs_in_range(columns[role][0])
-    return columns, 0 if gaps is None else int(gaps.sum())
+    return columns, dropped

@@ -1,7 +1,6 @@
 """The whole way from a call's arguments to Rows in memory."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from cutline.inputs.gathering import (
     ID,
     LABEL,
     Columns,
+    Dropped,
     Request,
     Role,
     cleaned,
@@ -31,8 +31,8 @@ from cutline.inputs.options import Options
 from cutline.inputs.planning import plan
 from cutline.inputs.reader import Part, Plan
 from cutline.inputs.settings import tree_option
+from cutline.inputs.unlabelled import with_dropped
 from cutline.inputs.values import several
-from cutline.wording import counted
 
 _PLAIN_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -48,19 +48,13 @@ def request_for(label: Any, score: Any, data: Any, options: Options) -> Request:
     return Request.of(given, options, has_data=data is not None)
 
 
-def dropped_note(dropped: int) -> tuple[str, ...]:
-    return (f"{counted(dropped, 'row')} with a missing value {'was' if dropped == 1 else 'were'} left out.",) * bool(
-        dropped
-    )
-
-
-def rows_of(columns: Columns, dropped: int, options: Options, model: str = "") -> tuple[Rows, Plan]:
+def rows_of(columns: Columns, dropped: Dropped, options: Options, model: str = "") -> tuple[Rows, Plan]:
     part = Part.of(columns, model)
     if part.scores is None and options.get("classes") is None and (tree := tree_option(options)):
         options = {**options, "classes": tree.leaves}
     own = plan(part.survey(options), options)
     rows = own.rows(part, options)
-    return replace(rows, notes=dropped_note(dropped) + rows.notes), own
+    return with_dropped(rows, dropped, own, options, model) if dropped.rows else rows, own
 
 
 def load(label: Any, score: Any, data: Any, options: Options) -> tuple[Rows, Plan]:

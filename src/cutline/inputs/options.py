@@ -1,7 +1,7 @@
 """Every option, declared once. Python's keywords and the command line's flags are both made from these."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, NamedTuple, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 Values = Any
 """A column's name where there is `data`, or else the values: a list, a NumPy array, a Series, a tensor."""
@@ -38,13 +38,23 @@ class Meaning(Sampling, total=False):
     lower_is_positive: Annotated[bool, Flag("A lower score means positive; thresholds then use <=.", bool)]
 
 
-class Population(Sampling, total=False):
+class Design(Sampling, total=False):
     cluster: Annotated[Values, Flag("Rows that share this column are not independent.", metavar="COLUMN")]
-    prevalence: Annotated[float | None, Flag("The share of positives in production.", metavar="SHARE")]
     by: Annotated[Values, Flag("Slice by this column, or date:month, or amount:q5. Repeats.", list[str], "COLUMN")]
     confidence: Annotated[float, Flag("The level of intervals and guarantees. Default 0.95.", metavar="LEVEL")]
     cost_fp: Annotated[Values, Flag("The cost of a false positive.", metavar="NUMBER|COLUMN")]
     cost_fn: Annotated[Values, Flag("The cost of a false negative.", metavar="NUMBER|COLUMN")]
+
+
+class Population(Design, total=False):
+    prevalence: Annotated[float | None, Flag("The share of positives in production.", metavar="SHARE")]
+
+
+class CheckOptions(Design, total=False):
+    prevalence: Annotated[
+        float | Literal["none"] | None,
+        Flag("The share of positives in production now, or none to take this data's as it is.", metavar="SHARE|none"),
+    ]
 
 
 class Analysis(Meaning, Population, total=False):

@@ -29,6 +29,8 @@ CHECKING: dict[str, Any] = {
     "tags": str,
     "prevalence": float,
     "confidence": float,
+    "weighted": bool,
+    "clustered": bool,
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, value_range
+from cutline.counts.arrays import Array, add_all, value_range
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.sample import joined
@@ -15,6 +15,7 @@ from cutline.errors import InputError, option
 from cutline.inputs.labels import seen_classes, spelling
 from cutline.inputs.numbers import common_type, storage_type
 from cutline.inputs.reader import Plan
+from cutline.inputs.unlabelled import dropped_note, is_dropped_note
 from cutline.wording import listed
 
 
@@ -52,6 +53,7 @@ class Summary:
 
     @staticmethod
     def of(rows: Rows, origin: Origin) -> "Summary":
+        rows = replace(rows, unlabelled=None)
         if rows.task != "binary" or not len(rows):
             rows = rows.pooled() if len(rows) else rows
             # The arrays may be the caller's own, and a training loop reuses its buffers.
@@ -103,6 +105,19 @@ def check_alike(first: Summary, second: Summary) -> None:
 
 def merged(summaries: Sequence[Summary]) -> Summary:
     """The sum of summaries that are alike."""
+    total = _merged_rows(summaries)
+    if len(summaries) == 1 or not (dropped := sum(summary.rows.dropped for summary in summaries)):
+        return total
+    labelling = None
+    if any(summary.rows.labelling for summary in summaries):
+        parts = [summary.rows for summary in summaries if summary.rows.labelling or len(summary.rows)]
+        labelling = add_all(rows.labelling or rows.histogram() for rows in parts)
+    others = tuple(note for note in total.rows.notes if not is_dropped_note(note))
+    rows = replace(total.rows, dropped=dropped, labelling=labelling, notes=dropped_note(dropped) + others)
+    return replace(total, rows=rows)
+
+
+def _merged_rows(summaries: Sequence[Summary]) -> Summary:
     filled = [summary for summary in summaries if len(summary.rows)] or list(summaries[:1])
     if len(filled) == 1:
         return filled[0]
@@ -138,11 +153,13 @@ def merged(summaries: Sequence[Summary]) -> Summary:
 
 def with_part(parts: tuple[Summary, ...], new: Summary) -> tuple[Summary, ...]:
     """Keeps the parts at halving sizes, so that each row is merged only a logarithmic number of times."""
-    if not len(new.rows):
+    # A batch whose rows were all dropped still tells where labels are missing.
+    if not (len(new.rows) or new.rows.dropped):
         return parts or (new,)
-    parts = tuple(part for part in parts if len(part.rows))
+    parts = tuple(part for part in parts if len(part.rows) or part.rows.dropped)
     for part in parts:
-        check_alike(part, new)
+        if len(part.rows) and len(new.rows):
+            check_alike(part, new)
     kept, size, count = list(parts), len(new.rows), 0
     while count < len(kept) and len(kept[-1 - count].rows) <= 2 * size:
         size += len(kept[-1 - count].rows)

@@ -1,18 +1,20 @@
-"""The outlines of a choice and of a policy's check."""
+"""The outline of a choice."""
 
-from dataclasses import replace
 from math import inf, isnan
 
-from cutline.analysis.records import Check, Choice, Option, Selection
+from cutline.analysis.records import Choice, Option, Selection
+from cutline.decisions.basis import basis, counts_rows, opening_basis
 from cutline.decisions.goal import Goal
-from cutline.decisions.policy import ExpectedLoss, LeastCost, PerLabel, Policy, Threshold
+from cutline.decisions.policy import PerLabel
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
-from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row
+from cutline.present.check_text import check_outline as check_outline
+from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row, not_shown
 from cutline.present.figures import decimals, fixed, threshold_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
+from cutline.present.policy_text import figure_text, policy_text
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import amount, listed, percent
+from cutline.wording import amount, counted, listed, percent
 
 _OPTION_NAMES = {
     "in_sample": "in-sample",
@@ -23,24 +25,6 @@ _OPTION_NAMES = {
 }
 
 
-def policy_text(policy: Policy, about: About) -> str:
-    rule = policy.rule
-    if isinstance(rule, Threshold | ExpectedLoss) and rule.threshold is None:
-        return "Flag nothing: the best threshold is never"
-    if isinstance(rule, Threshold):
-        return f"Flag when {about.score} {policy.scale.operator} {threshold_text(rule.threshold)}"
-    if isinstance(rule, ExpectedLoss):
-        assert policy.costs is not None
-        cost_fp, cost_fn = (cost if isinstance(cost, str) else amount(cost) for cost in policy.costs)
-        p = f"sigmoid({about.score})" if policy.scale.logits and len(policy.columns) == 1 else about.score
-        return f"Flag when {p} * {cost_fn} - (1 - {p}) * {cost_fp} >= {threshold_text(rule.threshold)}"
-    if isinstance(rule, PerLabel):
-        return f"Give each label when its score {policy.scale.operator} its own threshold"
-    if isinstance(rule, LeastCost):
-        return "Decide the class of least expected cost"
-    return "Decide from the top down: take a split's first branch when its probability >= the threshold"
-
-
 def goal_text(goal: Goal) -> str:
     aim = f"{'most' if goal.maximize else 'least'} {goal.objective.name}"
     if goal.requirements:
@@ -48,17 +32,31 @@ def goal_text(goal: Goal) -> str:
     return f"Goal: the {aim}." if goal.stated else f"No goal was given, so this maximises {goal.objective.name}."
 
 
-def promises(goal: Goal, selection: Selection) -> list[str]:
-    by_strength: dict[str, list[str]] = {}
+def promises(choice: Choice, selection: Selection) -> list[str]:
+    """A sentence for each kind of promise that the requirements carry."""
+    goal = choice.goal
+    by_kind: dict[str, list[str]] = {}
     for bound, strength in zip(goal.requirements, selection.strengths, strict=True):
-        by_strength.setdefault("total" if bound.metric.total else strength, []).append(bound.text)
+        kind = "total" if bound.metric.total else "biased" if bound.metric.name in goal.biased else strength
+        by_kind.setdefault(kind, []).append(bound.text)
     sentences = {
         "exact": f"Guaranteed on new data from the same source, with {percent(goal.confidence)} confidence: {{}}.",
         "approximate": f"Approximately guaranteed on new data, with {percent(goal.confidence)} confidence: {{}}.",
         "in-sample": "Met in-sample only; new data will often miss: {}.",
-        "total": "On this file, {} holds exactly. The table gives the range on as many new rows.",
+        "biased": "Met in-sample only, on the labelled rows: {}. The unlabelled rows differ, so there is no promise.",
+        "total": _total_sentence(choice),
     }
-    return [sentences[kind].format(listed(texts, 20, quoted=False)) for kind, texts in by_strength.items()]
+    return [sentences[kind].format(listed(texts, 20, quoted=False)) for kind, texts in by_kind.items()]
+
+
+def _total_sentence(choice: Choice) -> str:
+    """What is known of a bound on a total, with a place for the bound."""
+    cells = choice.evaluation.cells
+    if not counts_rows(cells):
+        return f"{opening_basis(cells)}, {{}} is met as an estimate. `apply` on this file will give another total."
+    if choice.dropped:
+        return f"On the rows that were kept, {{}} is met. The {counted(choice.dropped, 'row')} left out can add to it."
+    return "On this file, {} holds exactly. The table gives the range on as many new rows."
 
 
 def telling_metrics(goal: Goal, available: dict[str, Estimate]) -> list[str]:
@@ -80,21 +78,18 @@ def _expected_section(choice: Choice, names: list[str], lines: list[str]) -> Sec
     rows = []
     for name in names:
         expected, total = choice.expected[name], find(name).total
-        rows.append([name, value_text(choice.evaluation.metrics[name], total=total), *metric_row(name, expected)[1:]])
-    if reason := next((choice.expected[name].reason for name in names[:1] if isnan(choice.expected[name].value)), None):
-        lines = [f"There is no forecast: {reason}.", *lines]
-    headers = ["metric", "this sample", "on new data", f"{level(choice.evaluation)} range"]
-    return Section("expected", "What to expect", Grid(headers, rows, "lrrr"), lines)
-
-
-def _figure(name: str, value: float, places: int | None = None) -> str:
-    if isnan(value):
-        return "-"
-    return (
-        value_text(Estimate(value), total=True)
-        if find(name).total
-        else fixed(value, places or (3 if value >= 0.01 or not value else 5))
-    )
+        forecast = ["-", ""] if isnan(expected.value) else metric_row(name, expected)[1:]
+        rows.append([name, value_text(choice.evaluation.metrics[name], total=total), *forecast])
+    if lacking := [name for name in names if isnan(choice.expected[name].value)]:
+        reason = choice.expected[lacking[0]].reason
+        alike = [name for name in lacking if choice.expected[name].reason == reason]
+        which = "" if lacking == names else f" of {listed(alike, 8, quoted=False)}"
+        lines = [f"There is no forecast{which}: {reason}.", *lines]
+    cells = choice.evaluation.cells
+    plain = counts_rows(cells)
+    headers = ["metric", "this sample" if plain else "re-weighted", "on new data", f"{level(choice.evaluation)} range"]
+    title = "What to expect" if plain else f"What to expect, {basis(cells)}"
+    return Section("expected", title, Grid(headers, rows, "lrrr"), lines)
 
 
 def _outlook(choice: Choice, selection: Selection) -> list[str]:
@@ -103,7 +98,10 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
         looser, stricter = map(threshold_text, selection.stability)
         lines.append(f"Stability: resamples put the threshold between {looser} and {stricter}.")
     if (in_sample := selection.options.get("in_sample")) and in_sample.threshold != selection.threshold:
-        here, there = _figure(name, choice.evaluation.metrics[name].value), _figure(name, in_sample.values[name])
+        here, there = (
+            figure_text(name, choice.evaluation.metrics[name].value),
+            figure_text(name, in_sample.values[name]),
+        )
         lines.append(f"The guarantee's price: {name} {here}, against {there} with --in-sample.")
     gains = []
     for other, gain in selection.gains.items():
@@ -115,7 +113,7 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
                 else f"the threshold {threshold_text(selection.options[other].threshold)}"
             )
             gains.append(
-                f"{_figure(name, abs(gain))} "
+                f"{figure_text(name, abs(gain))} "
                 f"{'higher' if (gain >= 0) == choice.goal.maximize else 'lower'} than with {against}"
             )
     if gains:
@@ -125,9 +123,9 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
         ends = f"of {low:.3g} or more" if high == inf else f"from {low:.3g} to {high:.3g}"
         by_row = choice.evaluation.settings.costs is None
         lines.append(
-            f"It stays best if the cost of a miss is multiplied by a factor {ends}."
+            f"In-sample, it stays best if the cost of a miss is multiplied by a factor {ends}."
             if by_row
-            else f"It stays best for cost_fn / cost_fp {ends}."
+            else f"In-sample, it stays best for cost_fn / cost_fp {ends}."
         )
     return lines
 
@@ -137,15 +135,16 @@ def savings(choice: Choice) -> list[str]:
     if len(costs) < 2 or any(finding.code == "expected-loss-saves" for finding in choice.evaluation.findings):
         return []
     (usual, before), (other, after) = (
-        (("the top score", costs["argmax"]), ("Least expected cost", costs["least-cost"]))
+        (("the top score", costs["argmax"]), ("least expected cost", costs["least-cost"]))
         if "argmax" in costs
-        else (("the best score threshold", costs["threshold"]), ("Flagging by expected loss", costs["expected-loss"]))
+        else (("the best score threshold", costs["threshold"]), ("flagging by expected loss", costs["expected-loss"]))
     )
     share = f" ({percent(abs(before - after) / before)})" if before else ""
     change = (
         f"a saving of {amount(before - after)}{share}" if after <= before else f"{amount(after - before)}{share} more"
     )
-    return [f"{other} comes to {amount(after)} here, against {amount(before)} for {usual}: {change}."]
+    where = opening_basis(choice.evaluation.cells)
+    return [f"{where}, {other} comes to {amount(after)}, against {amount(before)} for {usual}: {change}."]
 
 
 def _options_section(choice: Choice, selection: Selection, names: list[str]) -> Section:
@@ -163,7 +162,7 @@ def _options_section(choice: Choice, selection: Selection, names: list[str]) -> 
 
     def column(name: str, value: float) -> str:
         small = 0 < own.values[name] < 0.02 and not find(name).total and not isnan(value)
-        return fixed(value, decimals(evaluation.metrics[name], 4)) if small else _figure(name, value, 3)
+        return fixed(value, decimals(evaluation.metrics[name], 4)) if small else figure_text(name, value, 3)
 
     rows = [
         [
@@ -177,7 +176,7 @@ def _options_section(choice: Choice, selection: Selection, names: list[str]) -> 
     ]
     return Section(
         "options",
-        "Other thresholds, on this sample",
+        f"Other thresholds, {basis(evaluation.cells)}",
         Grid(["", "threshold", *names, ""], rows, "l" + "r" * (len(names) + 1) + "n"),
     )
 
@@ -194,27 +193,24 @@ def _each_section(choice: Choice, about: About) -> Section:
             name,
             threshold_text(own.threshold),
             with_range(own.expected[lead], total=find(lead).total),
-            *(_figure(other, own.expected[other].value) for other in others),
+            *(figure_text(other, own.expected[other].value) for other in others),
             "shared" * own.shared,
         ]
         for name, own in (ordered if about.everything else ordered[: 2 * MOST_ROWS])
     ]
-    lines = [f"{len(ordered) - len(rows):,} more are not shown. --all or --json gives every one."] * (
-        len(rows) < len(ordered)
-    )
     grid = Grid(
         [kind, "threshold", f"{lead} ({level(choice.evaluation)})", *others, ""],
         rows,
         "l" + "r" * (len(others) + 2) + "n",
     )
-    return Section("thresholds", f"Each {kind}, as expected on new data", grid, lines)
+    return Section("thresholds", f"Each {kind}, as expected on new data", grid, not_shown(len(ordered) - len(rows)))
 
 
 def choice_outline(choice: Choice, about: About) -> Outline:
     evaluation, goal, selection = choice.evaluation, choice.goal, choice.selection
     context = [goal_text(goal)]
     if first := selection or next(iter(choice.selections.values()), None):
-        context += promises(goal, first)
+        context += promises(choice, first)
         context += ["Each threshold has its own guarantee; they are not promised together."] * bool(
             len(choice.selections) > 1 and goal.promised
         )
@@ -228,7 +224,7 @@ def choice_outline(choice: Choice, about: About) -> Outline:
                 list(choice.expected) if about.everything else names,
                 _outlook(choice, selection) + savings(choice),
             ),
-            confusion_section(evaluation.cells.counts, "On this sample"),
+            confusion_section(evaluation.cells.counts, opening_basis(evaluation.cells)),
             _options_section(choice, selection, names[:4]),
         ]
     else:
@@ -243,61 +239,4 @@ def choice_outline(choice: Choice, about: About) -> Outline:
     sections += evaluation_text.slice_sections(evaluation, about)
     return Outline(
         policy_text(choice.policy, about), context, evaluation.findings or None, sections, list(evaluation.notes)
-    )
-
-
-def check_outline(check: Check, about: About) -> Outline:
-    evaluation, totals = check.evaluation, [test.requirement.metric.total for test in check.tests]
-    sure = "" if all(totals) else f", with {level(evaluation)} confidence"
-    headline = {
-        "holds": f"Holds: this data shows every requirement to be met{sure}",
-        "broken": f"Broken: this data shows a requirement to be missed{sure}",
-        "inconclusive": (
-            "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows would tell"
-        ),
-    }[check.status]
-    order = ("broken", "inconclusive", "holds")
-    tests = sorted(check.tests, key=lambda test: order.index(test.status))
-    rows = [
-        [
-            " ".join(filter(None, (test.subject, test.requirement.text))),
-            *metric_row(test.requirement.metric.name, test.estimate)[1:],
-            test.status,
-        ]
-        for test in (tests if about.everything else tests[: 2 * MOST_ROWS])
-    ]
-    sections = [
-        Section("requirements", "", Grid(["requirement", "now", f"{level(evaluation)} interval", ""], rows, "lrrl"))
-    ] * bool(rows)
-    if evaluation.confusion is not None:
-        sections.append(confusion_section(evaluation.confusion, "On this data"))
-    drift = [
-        [name, _figure(name, then["value"]), *metric_row(name, evaluation.metrics[name])[1:]]
-        for name, then in check.policy.expected.items()
-        if name in evaluation.metrics
-        and not find(name).total
-        and isinstance(then, dict)
-        and isinstance(then.get("value"), float)
-    ]
-    if drift:
-        sections.append(
-            Section(
-                "expected",
-                "Against the forecast",
-                Grid(["metric", "expected", "now", f"{level(evaluation)} interval"], drift, "lrrr"),
-            )
-        )
-    context = [f"{policy_text(check.policy, about)}.", f"{evaluation_text.headline(evaluation)}."]
-    context += ["A bound on a total is compared with this file's own total, whatever its size."] * any(totals)
-    if (cost := evaluation.metrics.get("cost")) is not None:
-        context.append(f"The errors on this data cost {with_range(cost, total=True)}.")
-    outline = Outline(
-        headline,
-        context,
-        evaluation.findings or None,
-        sections + evaluation_text.slice_sections(evaluation, about),
-        list(evaluation.notes),
-    )
-    return (
-        outline if tests else replace(outline, headline="The policy has no requirements, so there is nothing to break")
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.analysis.records import Check, Choice, Comparison, Evaluation, Selection, Table
+from cutline.analysis.records import Check, Choice, Comparison, Evaluation, Selection, Table, Tested
 from cutline.counts.confusion import CELLS, Confusion
 from cutline.decisions.goal import Goal
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -203,9 +203,18 @@ def comparison_document(comparison: Comparison) -> Document:
     return document
 
 
+def _tested(test: Tested) -> Document:
+    document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
+    return document | estimate_document(test.estimate) | ({"reason": test.reason} if test.reason else {})
+
+
 def check_document(check: Check) -> Document:
-    tests = [
-        {"text": test.requirement.text, "of": test.subject, "status": test.status, **estimate_document(test.estimate)}
-        for test in check.tests
-    ]
-    return evaluation_document(check.evaluation) | {"status": check.status, "requirements": tests}
+    goal = {
+        "text": check.policy.goal,
+        "status": check.goal.status,
+        "decides": check.goal.decides,
+        "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
+        "reason": check.goal.reason,
+    }
+    requirements = list(map(_tested, check.tests))
+    return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}

@@ -5,6 +5,7 @@ import numpy as np
 
 from cutline.analysis.curves import shown_matrix
 from cutline.counts.arrays import Array
+from cutline.decisions.basis import opening_basis
 from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import NotApplicable, Subject
 from cutline.wording import amount
@@ -73,5 +74,5 @@ def confusion(subject: Subject) -> Chart:
     if counts is None:
         raise NotApplicable("of= to name one label" if own.settings.decides else "a threshold")
     dense = np.array([[counts.tp, counts.fn], [counts.fp, counts.tn]], np.float64)
-    note = "Shaded by share of the true class"
+    note = opening_basis(own.cells, "shaded by share of the true class")
     return _grid(dense, dense.sum(axis=1), ["positive", "negative"], ["flagged", "not flagged"], note)

@@ -112,7 +112,9 @@ class Subject:
     def goal_metrics(self) -> list[str]:
         record = self.record
         if isinstance(record, Check):
-            return [test.requirement.metric.name for test in record.tests]
+            return [
+                metric.name for metric in record.policy.deciding_metrics if metric.name in record.evaluation.metrics
+            ]
         if isinstance(record, Choice):
             return [record.goal.objective.name, *(bound.metric.name for bound in record.goal.requirements)]
         return []

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cutline.analysis.records import Check, Choice, Comparison
 from cutline.present.charts.subject import Record, Subject
-from cutline.present.choice_text import policy_text
 from cutline.present.comparison_text import thresholds_text
 from cutline.present.evaluation_text import level, rule_text
 from cutline.present.outline import About, Grid, Outline, Section
+from cutline.present.policy_text import policy_text
 from cutline.present.report.explorer import explorer_of
 from cutline.present.report.painter import Paint, painter
 from cutline.present.report.summary import outline_of, summary_of
@@ -119,7 +119,7 @@ def _page(record: Record, about: About, paint: Paint) -> str:
     curves = ([] if explorer else gallery.curves()) + gallery.unplaced()
     if explorer:
         # What a choice or a check promises comes before the freedom to explore.
-        lead = int(subject.evaluation is not record)
+        lead = int(subject.evaluation is not record) + (isinstance(record, Check) and bool(record.tests))
     else:
         lead = sum(not block.section.key.startswith("slices:") for block in blocks)
     parts = {"blocks": blocks, "lead": lead, "explorer": explorer, "tracking": tracking, "curves": curves}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.counts.confusion import CELLS
+from cutline.decisions.basis import basis
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import decimals, fixed, threshold_text, value_text
@@ -19,6 +20,8 @@ class Explorer(NamedTuple):
     titles: dict[str, str]
     columns: dict[str, list[str]]
     """For the rule, its threshold, each cell, each metric and a remark: the text at each stop."""
+    basis: str
+    """What the counts are for."""
 
 
 def _texts(name: str, values: list[float]) -> list[str]:
@@ -60,4 +63,4 @@ def explorer_of(subject: Subject) -> Explorer | None:
         **{name: _texts(name, stops.values(name).tolist()) for name in names},
     }
     titles = {name: metric_title(name) for name in names}
-    return Explorer(start, titles, columns)
+    return Explorer(start, titles, columns, basis(own.cells))

@@ -4,9 +4,11 @@ from math import isnan, nan
 from typing import NamedTuple
 
 from cutline.analysis.records import Check, Choice, Comparison, Evaluation
+from cutline.decisions.basis import basis, counts_rows, opening_basis
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Record
-from cutline.present.choice_text import check_outline, choice_outline, telling_metrics
+from cutline.present.check_text import check_outline
+from cutline.present.choice_text import choice_outline, telling_metrics
 from cutline.present.comparison_text import comparison_outline, shown_metrics
 from cutline.present.evaluation_text import GLOSSES, evaluation_outline, leading_metrics, level, rule_text
 from cutline.present.figures import range_text, value_text
@@ -90,7 +92,7 @@ def _binary_sentence(evaluation: Evaluation) -> str | None:
         return f"The model ranks a positive ahead of a negative {_share(metrics['roc_auc'])} of the time"
     if not counts.positives:
         return f"No row is positive, and the model raises {counted(counts.fp, 'false alarm')}"
-    whole = "the positives" if evaluation.cells.weighted else f"the {counted(counts.positives, 'positive')}"
+    whole = f"the {counted(counts.positives, 'positive')}" if counts_rows(evaluation.cells) else "the positives"
     if not counts.tp + counts.fp:
         return f"The model flags nothing, so it misses {whole}"
     found, right = (_share(metrics[name]) for name in ("recall", "precision"))
@@ -117,21 +119,24 @@ def _of_evaluation(evaluation: Evaluation, about: About, outline: Outline) -> Su
     rule = [f"{rule_text(evaluation, about)}."] * (evaluation.confusion is not None and evaluation.tally is not None)
     sentences = [" ".join([*rule, *[f"{outline.headline}."] * bool(headline), *outline.context])]
     tiles = _evaluation_tiles(evaluation, list(evaluation.settings.shown))
-    return Summary("Evaluation", headline or outline.headline, sentences, tiles, f"With {level(evaluation)} intervals")
+    start = "With" if counts_rows(evaluation.cells) else f"{opening_basis(evaluation.cells)}, with"
+    return Summary(
+        "Evaluation", headline or outline.headline, sentences, tiles, f"{start} {level(evaluation)} intervals"
+    )
 
 
 def _of_choice(choice: Choice, outline: Outline) -> Summary:
     own, sentences = choice.evaluation, list(outline.context)
     if (counts := own.confusion) is not None and counts.tp + counts.fp:
         sentences[0] += (
-            f" On this sample it finds {amount(counts.tp)} of {counted(counts.positives, 'positive')}"
+            f" {opening_basis(own.cells)}, it finds {amount(counts.tp)} of {counted(counts.positives, 'positive')}"
             f" and raises {counted(counts.fp, 'false alarm')}."
         )
     names = telling_metrics(choice.goal, choice.expected)
     tiles = _tiles([*names, *_usual_metrics(own)], choice.expected)
-    caption = f"Expected on as many new rows, with {level(own)} ranges"
+    caption = f"Expected {basis(own.cells, 'on as many new rows')}, with {level(own)} ranges"
     if not tiles:
-        tiles, caption = _evaluation_tiles(own, names), f"On this sample, with {level(own)} intervals"
+        tiles, caption = _evaluation_tiles(own, names), f"{opening_basis(own.cells)}, with {level(own)} intervals"
     return Summary("Decision", outline.headline, sentences, tiles, caption)
 
 
@@ -158,7 +163,7 @@ def summary_of(record: Record, about: About, outline: Outline) -> Summary:
         return _of_comparison(record, about, outline)
     if isinstance(record, Evaluation):
         return _of_evaluation(record, about, outline)
-    tiles = _evaluation_tiles(record.evaluation, [test.requirement.metric.name for test in record.tests])
-    caption = f"On this data, with {level(record.evaluation)} intervals"
-    badge = record.status.capitalize() if record.tests else ""
+    tiles = _evaluation_tiles(record.evaluation, [metric.name for metric in record.policy.deciding_metrics])
+    caption = f"{opening_basis(record.evaluation.cells, 'on this data')}, with {level(record.evaluation)} intervals"
+    badge = record.status.capitalize()
     return Summary("Policy check", outline.headline, outline.context, tiles, caption, badge, _TONES[record.status])

@@ -1,0 +1,140 @@
+"""What new labelled rows show of a policy's decisions: of all of them, or of each label's or split's."""
+
+from dataclasses import dataclass, field, replace
+from math import hypot, inf, isnan, log
+
+import numpy as np
+
+from cutline.analysis.evaluation import evaluate_rows, split_rows
+from cutline.analysis.records import Evaluation, Settings
+from cutline.analysis.source import with_decisions
+from cutline.counts.arrays import Array, weighted_sum
+from cutline.counts.rows import Rows
+from cutline.decisions.goal import Requirement
+from cutline.decisions.guarantees import shown_to_meet
+from cutline.decisions.policy import ExpectedLoss, LeastCost, PerLabel, Rule, Threshold, TopDown, flags
+from cutline.metrics.record import Metric
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    cells: Cells
+    title: str | None = None
+    """The label or split, where the policy has several thresholds."""
+    beyond_cells: dict[str, Estimate] = field(default_factory=dict)
+    """The evaluation's estimates of what four counts cannot tell: averages, and costs by row or by class."""
+    error_cost: float = 0.0
+    """Where costs differ: what an error of the dearer kind typically costs."""
+    dropped_flags: tuple[float, float] = (0, 0)
+    """The fewest and the most rows that the policy flags among those that were left out."""
+
+    @property
+    def weight(self) -> float:
+        return float(self.cells.counts.total)
+
+    def estimate(self, metric: Metric, confidence: float) -> Estimate:
+        return self.beyond_cells.get(metric.name) or self.cells.estimates(metric, confidence).only()
+
+    def shows(self, bound: Requirement, risk: float) -> bool:
+        """Whether the bound is shown to be met in the population that the rows came from."""
+        if not self.weight > 0:
+            return False
+        if (estimate := self.beyond_cells.get(bound.metric.name)) is None:
+            counts = self.cells.counts.recounted(self.cells.counts.cells[:, None])
+            return bool(shown_to_meet(bound, counts, self.cells, risk)[0])
+        if not bound.is_ceiling:
+            return bool(bound.allows(estimate.low))
+        if bound.metric.name != "cost":
+            return bool(bound.allows(estimate.high))
+        # An interval knows only the errors that were seen. A dearer kind may be too rare to have turned up: by the
+        # rule of three, it can be as common as 3 in all the independent rows.
+        unseen = self.error_cost * -log(risk) * self.weight / float(np.sum(self.cells.units))
+        spread = 0 if isnan(estimate.high) and estimate.value == 0 else estimate.high - estimate.value
+        return bool(bound.allows(estimate.value + hypot(spread, unseen)))
+
+
+def gather_evidence(rule: Rule, rows: Rows, settings: Settings) -> tuple[Evaluation, dict[str | None, Evidence]]:
+    """The evaluation of the rule's decisions, and the evidence by label or branch. That of the whole is under None."""
+    if isinstance(rule, TopDown):
+        evaluation = evaluate_rows(rows, replace(settings, split_thresholds=rule.thresholds))
+        return evaluation, _of_splits(rule, rows, settings)
+    decided = with_decisions(rule, rows)
+    if isinstance(rule, PerLabel):
+        evaluation = evaluate_rows(rows, replace(settings, thresholds=rule.thresholds, decides=True))
+        each: dict[str | None, Evidence] = {
+            str(name): Evidence(
+                _cells(decided.column(index), settings),
+                str(name),
+                dropped_flags=_dropped_flags(Threshold(threshold), _label(rows, index)),
+            )
+            for index, (name, threshold) in enumerate(zip(rows.classes, rule.thresholds, strict=True))
+        }
+        return evaluation, each | {None: Evidence(evaluation.cells, None, evaluation.metrics)}
+    if isinstance(rule, Threshold):
+        evaluation = evaluate_rows(rows, replace(settings, threshold=rule.threshold, decides=True))
+    else:
+        evaluation = evaluate_rows(decided, replace(settings, threshold=None, decides=True))
+    if isinstance(rule, LeastCost):
+        return evaluation, {None: Evidence(evaluation.cells, None, evaluation.metrics, float(rule.matrix.max()))}
+    whole = Evidence(evaluation.cells, dropped_flags=_dropped_flags(rule, rows))
+    if rows.costs is not None:
+        whole = replace(whole, beyond_cells={"cost": evaluation.metrics["cost"]}, error_cost=_error_cost(decided))
+    return evaluation, {None: whole}
+
+
+def _of_splits(rule: TopDown, rows: Rows, settings: Settings) -> dict[str | None, Evidence]:
+    found: dict[str | None, Evidence] = {}
+    for node in rule.tree.splits():
+        for first, second in (node.children, node.children[::-1]) if len(node.children) == 2 else ():
+            if first.name in rule.thresholds:
+                split = split_rows(rows, replace(node, children=(first, second)))
+                assert split.scores is not None
+                split = replace(split, predicted=flags(split.scores, split.scale, rule.thresholds[first.name]))
+                # Whether a dropped row belongs under this split depends on its label.
+                unknown = _most_rows(rows.dropped, rows)
+                found[first.name] = Evidence(_cells(split, settings), node.title, dropped_flags=(0, unknown))
+    return found
+
+
+def _cells(rows: Rows, settings: Settings) -> Cells:
+    cells = Cells.of_decisions(rows.truth, np.asarray(rows.predicted), rows.sample)
+    return replace(cells, counts=cells.counts.priced(settings.costs))
+
+
+def _label(rows: Rows, index: int) -> Rows:
+    """One label as a binary task, with its unlabelled rows."""
+    return replace(rows.column(index), unlabelled=rows.unlabelled and rows.unlabelled.column(index))
+
+
+def _most_rows(entries: int, rows: Rows) -> float:
+    """What some dropped entries can add to a count. Their weights and counts are not known."""
+    return inf if entries and rows.sample.weights is not None else entries
+
+
+def _dropped_flags(rule: Threshold | ExpectedLoss, rows: Rows) -> tuple[float, float]:
+    unlabelled = rows.unlabelled
+    if unlabelled is None or (isinstance(rule, ExpectedLoss) and unlabelled.costs is None):
+        return 0, _most_rows(rows.dropped, rows)
+    flagged = float(weighted_sum(rule.decide(unlabelled), unlabelled.sample.weights))
+    unscored = _most_rows(rows.dropped - len(unlabelled), rows)
+    if flagged and rows.sample.heft is not None:
+        return 0, inf
+    return flagged, flagged + unscored
+
+
+def _error_cost(rows: Rows) -> float:
+    """The root mean square cost of a false alarm among the flagged rows or, if more, of a miss among the rest."""
+    assert rows.costs is not None
+    flagged = np.asarray(rows.predicted)
+
+    def typical(costs: Array, weights: Array) -> float:
+        if not (largest := costs.max(initial=0)):
+            return 0.0
+        return float(largest * np.sqrt(np.average((costs / largest) ** 2, weights=weights)))
+
+    # With no row on one side of the threshold, all rows stand in for it.
+    sides = [side if side.any() else ~side for side in (flagged, ~flagged)]
+    weights = rows.sample.mass(len(rows))
+    return max(typical(costs[side], weights[side]) for costs, side in zip(rows.costs, sides, strict=True))

@@ -1,0 +1,259 @@
+"""Whether the rows without a label differ from those with one, and which metrics that spoils."""
+
+from dataclasses import dataclass, replace
+from math import exp, lgamma, log
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cutline.analysis.records import Evaluation, Finding
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import FN, FP, TN, TP
+from cutline.counts.labelling import LABELLED, SQUARED_WEIGHT, UNLABELLED, WEIGHT, Labelling, class_key
+from cutline.counts.rows import Rows
+from cutline.counts.scale import Scale
+from cutline.decisions.dependence import cells_used
+from cutline.decisions.policy import ExpectedLoss, PerLabel, Rule, Threshold, expected_loss
+from cutline.errors import option
+from cutline.metrics.record import Metric
+from cutline.wording import amount, counted, listed, percent
+
+CODE = "missing-labels-differ"
+Side = Literal["flagged", "unflagged"]
+_CELLS: dict[Side, set[int]] = {"flagged": {TP, FP}, "unflagged": {FN, TN}}
+_METRIC_OF_SIDE = {"flagged": "precision", "unflagged": "NPV"}
+# Leaving out one end of the scores brings these about, whatever the model is like.
+_ARTEFACTS = ("everything-flagged", "nothing-flagged", "weak-ranking", "accuracy-trap")
+
+# By chance, the largest G statistic over all cuts passes this in under 1% of samples.
+_SIGNIFICANT = 16.0
+# Classes are tested one by one, and up to this many need no higher bar than that.
+_CLASSES_AT_NO_COST = 100
+# A rate's odds are off by the ratio of the two labelled shares, so a ratio nearer to 1 than this does little harm.
+_MATERIAL_RATIO = 0.9
+# A share of one side's rows is off by about as much as the labelled rows' distribution is shifted there.
+_MATERIAL_SHIFT = 0.02
+_RARE_BY_CHANCE = 0.01
+
+
+@dataclass(frozen=True)
+class LabelGap:
+    """A difference between the labelled and the unlabelled rows."""
+
+    difference: str
+    """What differs, in figures."""
+    sound_sides: tuple[Side, ...] | None = None
+    """The sides of the threshold whose rows are all labelled, or unlabelled at random. None where that is unknown."""
+
+    def spoils(self, metric: Metric) -> bool:
+        """Whether the metric needs the unlabelled rows: all do but a rate within one sound side."""
+        return not any(_is_rate_within(metric, side) for side in self.sound_sides or ())
+
+    def why_it_spoils(self, metric: Metric) -> str:
+        """The cause, for a metric that is spoilt."""
+        sides = [side for side in _CELLS if _is_rate_within(metric, side)]
+        if sides and self.sound_sides is not None:
+            return f"the {sides[0]} rows that have a label are no random sample of all the {sides[0]} rows"
+        return f"it needs the unlabelled rows, and {self.difference}"
+
+    @property
+    def finding(self) -> Finding:
+        sound = listed([_METRIC_OF_SIDE[side] for side in self.sound_sides or ()], quoted=False)
+        spoilt = f"every metric but {sound}, including recall, FPR and AUC" if sound else "every metric"
+        return Finding(
+            CODE,
+            f"Labels are not missing at random: {self.difference}. Leaving those rows out biases {spoilt}. Label a "
+            f"random sample of the unlabelled rows, and give each labelled row 1 / its chance of being labelled as "
+            f"{option('weight')}.",
+        )
+
+
+def _is_rate_within(metric: Metric, side: Side) -> bool:
+    return metric.needs == "decisions" and not (metric.total or metric.average) and cells_used(metric) <= _CELLS[side]
+
+
+def label_gap(rows: Rows, rule: Rule | None = None) -> LabelGap | None:
+    """How the rows that were dropped for a missing label differ from the rest; None where they are not shown to.
+
+    `rule` is the one in force, if any.
+    """
+    if (labelling := rows.labelling) is None:
+        return None
+    views = _thresholded(rows, rule)
+    differences = [_empty_side(view, _RARE_BY_CHANCE / len(views)) for view in views]
+    difference = next(filter(None, differences), None) or _uneven_shares(rows, labelling)
+    if difference is None:
+        return None
+    # A prevalence weighs each class by its total, which takes in both sides.
+    if rows.sample.stratified or not views:
+        return LabelGap(difference)
+    return LabelGap(difference, tuple(side for side in _CELLS if all(_is_sound(view, side) for view in views)))
+
+
+def gap_at_threshold(rows: Rows, evaluation: Evaluation) -> LabelGap | None:
+    """`label_gap` at the thresholds under which the rows were evaluated."""
+    settings = evaluation.settings
+    if rows.scores is None or settings.given_decisions or not settings.decides or rows.task == "multiclass":
+        return label_gap(rows)
+    return label_gap(rows, Threshold(settings.threshold) if rows.task == "binary" else PerLabel(settings.thresholds))
+
+
+def led_by(evaluation: Evaluation, gap: LabelGap | None) -> Evaluation:
+    """The evaluation with this gap as its first finding, in place of any other."""
+    superseded = {CODE} if gap is None else {CODE, *_ARTEFACTS}
+    others = tuple(finding for finding in evaluation.findings if finding.code not in superseded)
+    return replace(evaluation, findings=others if gap is None else (gap.finding, *others))
+
+
+class _Thresholded(NamedTuple):
+    labelling: Labelling
+    cut: float
+    subject: str = ""
+
+
+def _thresholded(rows: Rows, rule: Rule | None) -> list[_Thresholded]:
+    """The histograms of the scores that the rule's thresholds apply to, where those are known."""
+    assert rows.labelling is not None
+    unlabelled = rows.unlabelled
+    if rows.task == "binary" and rows.scores is None:
+        return [_Thresholded(rows.labelling, 1)]
+    if isinstance(rule, Threshold):
+        return [_Thresholded(rows.labelling, rows.scale.cut(rule.threshold))]
+    if isinstance(rule, PerLabel) and unlabelled is not None:
+        return [
+            _Thresholded(
+                rows.column(index).histogram() + unlabelled.column(index).histogram(labelled=False),
+                rows.scale.cut(threshold),
+                f' for "{rows.classes[index]}"',
+            )
+            for index, threshold in enumerate(rule.thresholds)
+        ]
+    if isinstance(rule, ExpectedLoss) and unlabelled is not None and unlabelled.costs is not None:
+        labelling = _by_saving(rows).histogram() + _by_saving(unlabelled).histogram(labelled=False)
+        return [_Thresholded(labelling, Scale().cut(rule.threshold))]
+    return []
+
+
+def _by_saving(rows: Rows) -> Rows:
+    assert rows.scores is not None
+    assert rows.costs is not None
+    return replace(rows, scores=expected_loss(rows.scale.probabilities(rows.scores), *rows.costs))
+
+
+def _bins_of(view: _Thresholded, side: Side) -> Array:
+    """The sums of the bins that lie wholly on one side. A bin of several scores may straddle the threshold."""
+    labelling = view.labelling
+    first_flagged = int(labelling.floors.searchsorted(view.cut))
+    if side == "flagged":
+        return labelling.sums[:, first_flagged:]
+    return labelling.sums[:, : max(0, first_flagged - (not labelling.is_exact))]
+
+
+def _reaches(ends: tuple[float, float], cut: float, side: Side) -> bool:
+    return ends[1] >= cut if side == "flagged" else ends[0] < cut
+
+
+def _empty_side(view: _Thresholded, risk: float) -> str | None:
+    """Says so where one side of the threshold has no labelled row, unless its few rows leave that to chance."""
+    labelling = view.labelling
+    labelled, unlabelled = labelling.sums[[LABELLED, UNLABELLED]].sum(axis=1).tolist()
+    for side in _CELLS:
+        if _reaches(labelling.labelled_ends, view.cut, side) or not _reaches(labelling.unlabelled_ends, view.cut, side):
+            continue
+        size = min(max(1.0, float(_bins_of(view, side)[UNLABELLED].sum())), unlabelled)
+        chance = exp(_log_falling(unlabelled, size) - _log_falling(labelled + unlabelled, size))
+        if chance <= risk or size == unlabelled > 1:
+            total = f"{amount(unlabelled)} of the {amount(labelled + unlabelled)} rows have none"
+            return f"no {side} row{view.subject} has a label (in all, {total})"
+    return None
+
+
+def _log_falling(items: float, picks: float) -> float:
+    """The log of the number of ways to pick some of the items in order."""
+    return lgamma(items + 1) - lgamma(items - picks + 1)
+
+
+def _is_sound(view: _Thresholded, side: Side) -> bool:
+    labelling = view.labelling
+    if not _reaches(labelling.labelled_ends, view.cut, side):
+        return False
+    if not _reaches(labelling.unlabelled_ends, view.cut, side):
+        return True
+    return _telling_cut(*_at_each_cut(_bins_of(view, side)), least_shift=_MATERIAL_SHIFT) is None
+
+
+def _at_each_cut(sums: Array) -> tuple[Array, Array]:
+    """The sums from each bin but the first upwards, and those below it."""
+    return np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1], np.cumsum(sums[:, :-1], axis=1)
+
+
+def _uneven_shares(rows: Rows, labelling: Labelling) -> str | None:
+    """Gives the labelled shares on both sides of the cut where they differ most, if they are shown to differ."""
+    if labelling.by_class:
+        inside, outside = labelling.sums, labelling.sums.sum(axis=1, keepdims=True) - labelling.sums
+        bar = _SIGNIFICANT + 2 * log(max(1, len(labelling.floors) / _CLASSES_AT_NO_COST))
+    else:
+        (inside, outside), bar = _at_each_cut(labelling.sums), _SIGNIFICANT
+    if (place := _telling_cut(inside, outside, bar=bar)) is None:
+        return None
+
+    def share_and_size(sums: Array) -> tuple[str, float]:
+        size = sums[LABELLED, place] + sums[UNLABELLED, place]
+        return percent(sums[LABELLED, place] / size), size
+
+    (share, size), (other_share, other_size) = share_and_size(inside), share_and_size(outside)
+    which = _described(rows, labelling.floors[place + (not labelling.by_class)])
+    rest = f"{other_share} of the other {amount(other_size)}"
+    return f"{share} of the {counted(size, 'row')} {which} have a label, against {rest}"
+
+
+def _described(rows: Rows, floor: float) -> str:
+    if rows.scores is not None:
+        score = "score" if rows.task == "binary" else "top score"
+        return f"with a {score} {rows.scale.operator} {rows.scale.oriented(floor):.4g}"
+    if rows.task != "multiclass":
+        return "that are flagged"
+    name = next((f'"{name}"' for name in rows.classes if class_key(name) == floor), "a class that no labelled row has")
+    return f"decided as {name}"
+
+
+def _telling_cut(inside: Array, outside: Array, *, bar: float = _SIGNIFICANT, least_shift: float = 0) -> int | None:
+    """The cut that parts the best labelled rows from the worst, among those where that is significant and material.
+
+    There is none where the labelled rows' weights make up for the difference.
+    """
+    labelled, unlabelled = inside[LABELLED] + outside[LABELLED], inside[UNLABELLED] + outside[UNLABELLED]
+    with np.errstate(all="ignore"):
+        share_of_all = (inside[LABELLED] + inside[UNLABELLED]) / (labelled + unlabelled)
+
+        def is_material(share: Array) -> Array:
+            odds_ratio = share * (1 - share_of_all) / ((1 - share) * share_of_all)
+            far = np.minimum(odds_ratio, 1 / odds_ratio) < _MATERIAL_RATIO
+            return np.asarray(far & (np.abs(share - share_of_all) > least_shift))
+
+        share_of_labelled = inside[LABELLED] / labelled
+        statistic = _g_statistic(labelled, share_of_labelled, share_of_all)
+        statistic += _g_statistic(unlabelled, inside[UNLABELLED] / unlabelled, share_of_all)
+        telling = (statistic > bar) & is_material(share_of_labelled)
+        if not telling.any():
+            return None
+        if not np.allclose(share_by_weight := inside[WEIGHT] / (inside[WEIGHT] + outside[WEIGHT]), share_of_labelled):
+            by_weight = _g_statistic(_effective_rows(inside, outside, share_of_all), share_by_weight, share_of_all)
+            if not (~(by_weight <= bar) & is_material(share_by_weight)).any():
+                return None
+    return int(np.where(telling, statistic, 0).argmax())
+
+
+def _g_statistic(rows: Array, share: Array, expected: Array) -> Array:
+    """Twice the log likelihood ratio of a share of some rows against the expected one."""
+    pairs = ((share, expected), (1 - share, 1 - expected))
+    return np.asarray(2 * rows * sum(np.where(seen > 0, seen * np.log(seen / due), 0) for seen, due in pairs))
+
+
+def _effective_rows(inside: Array, outside: Array, share: Array) -> Array:
+    """How many unweighted rows would tell the share inside as well as the weighted ones do."""
+    total = inside[WEIGHT] + outside[WEIGHT]
+    typical = (inside[SQUARED_WEIGHT] + outside[SQUARED_WEIGHT]) / total
+    # One typical row joins each side, so that a side with no labelled row has a row weight too.
+    within, without = ((own[SQUARED_WEIGHT] + typical**2) / (own[WEIGHT] + typical) for own in (inside, outside))
+    return np.asarray(total / ((1 - share) * within + share * without))
