@@ -93,3 +93,24 @@ def test_a_malformed_or_mismatched_tree_is_refused(tree, words):
 def test_impossible_split_probabilities_are_refused(branches, words):
     with pytest.raises(cl.InputError, match=words):
         cl.Hierarchy(TREE).probabilities(branches)
+
+
+def routed(errors):
+    """Decisions for 600 rows of A, 600 of B and 20 each of C and D, with these numbers of each (true, taken) pair."""
+    rows = [pair for pair, count in errors.items() for _ in range(count)]
+    for name, size in {"A": 600, "B": 600, "C": 20, "D": 20}.items():
+        rows += [name * 2] * (size - sum(pair[0] == name for pair in rows))
+    labels, predicted = zip(*rows, strict=True)
+    return cl.evaluate(labels, predicted=predicted, hierarchy={"AB": ["A", "B"], "CD": ["C", "D"]})
+
+
+def test_the_weak_split_is_the_one_with_most_errors_and_not_the_worst_rate():
+    result = routed({"AC": 40, "BD": 20, "AB": 15, "CD": 12})
+    errors = {title: split["errors"] for title, split in result.to_dict()["splits"].items()}
+    assert errors == {"AB vs CD": 60, "A vs B": 15, "C vs D": 12}
+    assert '"AB vs CD" makes 60 of the 87 errors' in dict(result.findings)["weak-split"]
+
+
+@pytest.mark.parametrize("errors", [{"AC": 30, "AB": 22}, {"AC": 4}, {}], ids=str)
+def test_no_split_is_blamed_for_a_lead_that_chance_explains(errors):
+    assert "weak-split" not in dict(routed(errors).findings)

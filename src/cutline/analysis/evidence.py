@@ -43,7 +43,9 @@ class Evidence:
             return False
         if (estimate := self.beyond_cells.get(bound.metric.name)) is None:
             counts = self.cells.counts.recounted(self.cells.counts.cells[:, None])
-            return bool(shown_to_meet(bound, counts, self.cells, risk)[0])
+            # Other metrics' intervals cover as a whole, but one end can miss more often than the other.
+            own_risk = risk if self.cells.is_binomial(bound.metric) else risk / 2
+            return bool(shown_to_meet(bound, counts, self.cells, own_risk)[0])
         if not bound.is_ceiling:
             return bool(bound.allows(estimate.low))
         if bound.metric.name != "cost":

@@ -162,7 +162,7 @@ def _empty_side(view: _Thresholded, risk: float) -> str | None:
             continue
         size = min(max(1.0, float(_bins_of(view, side)[UNLABELLED].sum())), unlabelled)
         chance = exp(_log_falling(unlabelled, size) - _log_falling(labelled + unlabelled, size))
-        if chance <= risk or size == unlabelled > 1:
+        if chance <= risk or (size == unlabelled and min(labelled, unlabelled) > 1):
             total = f"{amount(unlabelled)} of the {amount(labelled + unlabelled)} rows have none"
             return f"no {side} row{view.subject} has a label (in all, {total})"
     return None
@@ -179,32 +179,27 @@ def _is_sound(view: _Thresholded, side: Side) -> bool:
         return False
     if not _reaches(labelling.unlabelled_ends, view.cut, side):
         return True
-    return _telling_cut(*_at_each_cut(_bins_of(view, side)), least_shift=_MATERIAL_SHIFT) is None
+    return _telling_cut(_bins_of(view, side), least_shift=_MATERIAL_SHIFT) is None
 
 
-def _at_each_cut(sums: Array) -> tuple[Array, Array]:
-    """The sums from each bin but the first upwards, and those below it."""
-    return np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1], np.cumsum(sums[:, :-1], axis=1)
+class _Cut(NamedTuple):
+    """The sums of some bins and of the rest."""
+
+    first_bin: int
+    inside: Array
+    outside: Array
 
 
 def _uneven_shares(rows: Rows, labelling: Labelling) -> str | None:
     """Gives the labelled shares on both sides of the cut where they differ most, if they are shown to differ."""
-    if labelling.by_class:
-        inside, outside = labelling.sums, labelling.sums.sum(axis=1, keepdims=True) - labelling.sums
-        bar = _SIGNIFICANT + 2 * log(max(1, len(labelling.floors) / _CLASSES_AT_NO_COST))
-    else:
-        (inside, outside), bar = _at_each_cut(labelling.sums), _SIGNIFICANT
-    if (place := _telling_cut(inside, outside, bar=bar)) is None:
+    if (cut := _telling_cut(labelling.sums, by_class=labelling.by_class)) is None:
         return None
-
-    def share_and_size(sums: Array) -> tuple[str, float]:
-        size = sums[LABELLED, place] + sums[UNLABELLED, place]
-        return percent(sums[LABELLED, place] / size), size
-
-    (share, size), (other_share, other_size) = share_and_size(inside), share_and_size(outside)
-    which = _described(rows, labelling.floors[place + (not labelling.by_class)])
-    rest = f"{other_share} of the other {amount(other_size)}"
-    return f"{share} of the {counted(size, 'row')} {which} have a label, against {rest}"
+    size, other_size = (sums[LABELLED] + sums[UNLABELLED] for sums in (cut.inside, cut.outside))
+    which = _described(rows, labelling.floors[cut.first_bin])
+    return (
+        f"{percent(cut.inside[LABELLED] / size)} of the {counted(size, 'row')} {which} have a label, against "
+        f"{percent(cut.outside[LABELLED] / other_size)} of the other {amount(other_size)}"
+    )
 
 
 def _described(rows: Rows, floor: float) -> str:
@@ -217,11 +212,18 @@ def _described(rows: Rows, floor: float) -> str:
     return f"decided as {name}"
 
 
-def _telling_cut(inside: Array, outside: Array, *, bar: float = _SIGNIFICANT, least_shift: float = 0) -> int | None:
-    """The cut that parts the best labelled rows from the worst, among those where that is significant and material.
+def _telling_cut(sums: Array, *, by_class: bool = False, least_shift: float = 0) -> _Cut | None:
+    """The cut across which the labelled share differs most, among those where it does so significantly and materially.
 
-    There is none where the labelled rows' weights make up for the difference.
+    A cut parts the higher bins from the lower or, by class, one bin from the rest. There is none where the labelled
+    rows' weights make up for the difference.
     """
+    if by_class:
+        inside, outside = sums, sums.sum(axis=1, keepdims=True) - sums
+        bar = _SIGNIFICANT + 2 * log(max(1, sums.shape[1] / _CLASSES_AT_NO_COST))
+    else:
+        inside, outside = np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1], np.cumsum(sums[:, :-1], axis=1)
+        bar = _SIGNIFICANT
     labelled, unlabelled = inside[LABELLED] + outside[LABELLED], inside[UNLABELLED] + outside[UNLABELLED]
     with np.errstate(all="ignore"):
         share_of_all = (inside[LABELLED] + inside[UNLABELLED]) / (labelled + unlabelled)
@@ -237,11 +239,15 @@ def _telling_cut(inside: Array, outside: Array, *, bar: float = _SIGNIFICANT, le
         telling = (statistic > bar) & is_material(share_of_labelled)
         if not telling.any():
             return None
-        if not np.allclose(share_by_weight := inside[WEIGHT] / (inside[WEIGHT] + outside[WEIGHT]), share_of_labelled):
-            by_weight = _g_statistic(_effective_rows(inside, outside, share_of_all), share_by_weight, share_of_all)
-            if not (~(by_weight <= bar) & is_material(share_by_weight)).any():
+        share_by_weight = inside[WEIGHT] / (inside[WEIGHT] + outside[WEIGHT])
+        if not np.allclose(share_by_weight, share_of_labelled):
+            heaviest = np.fmax.reduce(sums[SQUARED_WEIGHT] / sums[WEIGHT])
+            rows = _effective_rows(inside, outside, share_of_all, heaviest)
+            within_chance = _g_statistic(rows, share_by_weight, share_of_all) <= bar
+            if (within_chance | ~is_material(share_by_weight)).all():
                 return None
-    return int(np.where(telling, statistic, 0).argmax())
+    place = int(np.where(telling, statistic, 0).argmax())
+    return _Cut(place + (not by_class), inside[:, place], outside[:, place])
 
 
 def _g_statistic(rows: Array, share: Array, expected: Array) -> Array:
@@ -250,10 +256,8 @@ def _g_statistic(rows: Array, share: Array, expected: Array) -> Array:
     return np.asarray(2 * rows * sum(np.where(seen > 0, seen * np.log(seen / due), 0) for seen, due in pairs))
 
 
-def _effective_rows(inside: Array, outside: Array, share: Array) -> Array:
+def _effective_rows(inside: Array, outside: Array, share: Array, heaviest: float) -> Array:
     """How many unweighted rows would tell the share inside as well as the weighted ones do."""
-    total = inside[WEIGHT] + outside[WEIGHT]
-    typical = (inside[SQUARED_WEIGHT] + outside[SQUARED_WEIGHT]) / total
-    # One typical row joins each side, so that a side with no labelled row has a row weight too.
-    within, without = ((own[SQUARED_WEIGHT] + typical**2) / (own[WEIGHT] + typical) for own in (inside, outside))
-    return np.asarray(total / ((1 - share) * within + share * without))
+    # A side with few labelled rows may be the most thinly sampled, so one row of the largest weight joins each.
+    within, without = ((own[SQUARED_WEIGHT] + heaviest**2) / (own[WEIGHT] + heaviest) for own in (inside, outside))
+    return np.asarray((inside[WEIGHT] + outside[WEIGHT]) / ((1 - share) * within + share * without))

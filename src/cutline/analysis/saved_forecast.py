@@ -112,7 +112,7 @@ def stored_figure(expected: Any, name: str, end: str = "value") -> float | None:
     """One number of a stored forecast; None where it is absent, undefined or not a number."""
     entry = expected.get(name) if isinstance(expected, dict) else None
     figure = entry.get(end) if isinstance(entry, dict) else None
-    return float(figure) if type(figure) in (int, float) and figure is not None and abs(figure) < 1e300 else None
+    return float(figure) if isinstance(figure, int | float) and abs(figure) < 1e300 else None
 
 
 def _range_in(expected: Any, name: str, *, maximize: bool) -> tuple[float, float] | None:
@@ -131,5 +131,5 @@ def _rows_behind(expected: Mapping[str, Any]) -> tuple[float, float] | None:
     hits, false_alarms = flagged * precision, flagged * (1 - precision)
     rows = hits / recall + false_alarms / fpr
     # Each figure is a mean over resamples, and those agree with each other only roughly where the counts are small.
-    doubt = 1.05 + 2 / min(hits, false_alarms)
+    doubt = 1.02 + 2 / min(hits, false_alarms)
     return rows / doubt, rows * doubt

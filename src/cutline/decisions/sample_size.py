@@ -52,8 +52,8 @@ def rows_needed(counts: Confusion, goal: Goal, seen: Cells) -> str:
         return minimum or _TOO_LITTLE
     needs = []
     for place in involved:
-        needed = max(present[place] * growth, fewest[place])
-        needs.append(_more(_rounded_up(needed - present[place]), _rounded_up(needed), kinds[place]))
+        more = max(present[place] * growth, fewest[place]) - present[place]
+        needs.append(counted(_rounded_up(more), f"more {kinds[place]}"))
     return f"If the rates stay as they are, it would take roughly {' and '.join(needs)}."
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.counts.arrays import Array, blocks, dot
+from cutline.counts.arrays import Array, blocks, sum_in_parallel
 from cutline.inputs.column import Column
 from cutline.inputs.gathering import LABEL
 from cutline.inputs.reader import Part
@@ -13,7 +13,7 @@ from cutline.inputs.reader import Part
 _MODULUS = 1 << 64
 # Odd, with well-spread bits: 2**64 over the golden ratio.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_ROWS_IN_CACHE = 1 << 15
+_ROWS_IN_CACHE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,28 @@ def fingerprint(part: Part) -> Fingerprint:
     beside = [own[0] for role, own in part.columns.items() if role != LABEL and role[0] not in ("score", "predicted")]
     first, *others = [(column.values, _level_hashes(column)) for column in _one_by_one([*coded, *beside])]
     scores = [] if part.scores is None else list(np.atleast_2d(part.scores.T))
-    checksum = 0
-    for block in blocks(len(part), _ROWS_IN_CACHE):
-        hashes = _hashes(*first, block)
-        for values, table in others:
-            hashes = _mixed(hashes + _MIXER * _hashes(values, table, block))
-        sums = [hashes.sum(), *(dot(_bits(column[block]), hashes) for column in scores)]
-        checksum += sum((2 * place + 1) * int(own) for place, own in enumerate(sums))
-    return Fingerprint(len(part), checksum % _MODULUS)
+    codes, table = first
+    two_labels_alone = not others and table is not None and len(table) == 2 and codes.dtype.kind == "u"
+
+    def of_block(block: slice) -> int:
+        bits = [_bits(column[block]) for column in scores]
+        if two_labels_alone and table is not None:
+            sums = _sums_by_two_labels(codes[block], table, bits)
+        else:
+            hashes = _hashes(codes, table, block)
+            for column in others:
+                hashes = _mixed(hashes + _MIXER * _hashes(*column, block))
+            sums = [int(hashes.sum()), *(int(np.dot(own, hashes)) for own in bits)]
+        return sum((2 * place + 1) * own for place, own in enumerate(sums))
+
+    return Fingerprint(len(part), sum_in_parallel(of_block, blocks(len(part), _ROWS_IN_CACHE)) % _MODULUS)
+
+
+def _sums_by_two_labels(codes: Array, table: Array, bits: list[Array]) -> list[int]:
+    """The sum of the rows' hashes, and of each score's bits times them, with no array of hashes: the usual case."""
+    first, second = table.tolist()
+    totals = [(len(codes), np.count_nonzero(codes)), *((own.sum(), np.dot(own, codes)) for own in bits)]
+    return [first * int(of_all) + (second - first) * int(of_second) for of_all, of_second in totals]
 
 
 def _one_by_one(columns: list[Column]) -> list[Column]:
@@ -62,7 +76,7 @@ def _level_hashes(column: Column) -> Array | None:
 
 
 def _hashes(values: Array, table: Array | None, block: slice) -> Array:
-    return _mixed(_bits(values[block].astype(np.float64))) if table is None else table.take(values[block], mode="clip")
+    return _mixed(_bits(values[block].astype(np.float64))) if table is None else table.take(values[block])
 
 
 def _bits(values: Array) -> Array:

@@ -58,7 +58,11 @@ def read_unlabelled(columns: Columns, plan: Plan, options: Options, model: str =
         or not any(as_number(options.get(name)) is None for name in ("cost_fp", "cost_fn"))
     )
     rows = plan.rows(part, options if priced else {})
-    return rows.histogram(labelled=False), None if rows.scores is None else rows
+    if rows.scores is None:
+        return rows.histogram(labelled=False), None
+    if rows.task == "multilabel":
+        rows = replace(rows, truth=np.zeros(rows.scores.shape, bool, order="F"))
+    return rows.histogram(labelled=False), rows
 
 
 def _decision_keys(column: Column, plan: Plan) -> Array:
