@@ -87,6 +87,10 @@ def label_gap(rows: Rows, rule: Rule | None = None) -> LabelGap | None:
     # A prevalence weighs each class by its total, which takes in both sides.
     if rows.sample.stratified or not views:
         return LabelGap(difference)
+    if rows.task == "multilabel":
+        # Whether a row was labelled can follow its other labels' scores, so only a side with no gap at all is sound.
+        complete = not any(_reaches(view.labelling.unlabelled_ends, view.cut, "flagged") for view in views)
+        return LabelGap(difference, ("flagged",)) if complete else LabelGap(difference)
     return LabelGap(difference, tuple(side for side in _CELLS if all(_is_sound(view, side) for view in views)))
 
 
@@ -119,7 +123,11 @@ def _thresholded(rows: Rows, rule: Rule | None) -> list[_Thresholded]:
         return [_Thresholded(rows.labelling, 1)]
     if isinstance(rule, Threshold):
         return [_Thresholded(rows.labelling, rows.scale.cut(rule.threshold))]
-    if isinstance(rule, PerLabel) and unlabelled is not None:
+    if isinstance(rule, PerLabel):
+        cuts = {rows.scale.cut(threshold) for threshold in rule.thresholds}
+        if unlabelled is None or len(cuts) == 1:
+            # A row whose top score is under the lowest threshold has no flag.
+            return [_Thresholded(rows.labelling, min(cuts))]
         return [
             _Thresholded(
                 rows.column(index).histogram() + unlabelled.column(index).histogram(labelled=False),

@@ -16,7 +16,7 @@ from cutline.uncertainty.proportions import normal_quantile, tail_of
 from cutline.wording import listed
 
 _ENDS = ("value", "low", "high")
-_NO_FORECAST = "the policy holds no forecast of {}. Choose it again, on enough rows with no gap in their labels"
+_NO_FORECAST = "the policy holds no forecast of {}. Choose it again, on enough labelled rows, to store one"
 _NO_ROW_COUNT = "the policy does not say how many rows its forecast of {} is for. Choose it again to store that"
 
 
@@ -78,9 +78,10 @@ def _of_parts(policy: Policy, metric: Metric, *, maximize: bool) -> tuple[list[T
         ("branches", list(rule.thresholds)) if isinstance(rule, TopDown) else ("labels", list(map(str, policy.classes)))
     )
     stored = policy.expected.get(key)
-    if not isinstance(stored, dict):
+    if not (isinstance(stored, dict) and parts):
         # Without an entry for each label, a policy may still have their average.
-        if can_average(metric) and (ends := _range_in(policy.expected, f"{metric.name}_macro", maximize=maximize)):
+        ends = _range_in(policy.expected, f"{metric.name}_macro", maximize=maximize)
+        if ends and isinstance(rule, PerLabel) and can_average(metric):
             return [_target(None, find(f"{metric.name}_macro"), ends[1], ends[1], maximize=maximize)], None
         return [], _NO_FORECAST.format(metric.name)
 
