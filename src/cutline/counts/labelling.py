@@ -65,7 +65,7 @@ class Labelling:
             spanning(self.labelled_ends, other.labelled_ends),
             spanning(self.unlabelled_ends, other.unlabelled_ends),
             min(self.digits, other.digits),
-            self.by_class,
+            self.by_class or other.by_class,
         )._binned()
 
     def _binned(self) -> "Labelling":
