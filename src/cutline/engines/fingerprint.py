@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.counts.arrays import Array, blocks, sum_in_parallel
+from cutline.counts.arrays import Array, blocks, dot, sum_in_parallel
 from cutline.inputs.column import Column
 from cutline.inputs.gathering import LABEL
 from cutline.inputs.reader import Part
@@ -45,7 +45,7 @@ def fingerprint(part: Part) -> Fingerprint:
             hashes = _hashes(codes, table, block)
             for column in others:
                 hashes = _mixed(hashes + _MIXER * _hashes(*column, block))
-            sums = [int(hashes.sum()), *(int(np.dot(own, hashes)) for own in bits)]
+            sums = [int(hashes.sum()), *(int(dot(own, hashes)) for own in bits)]
         return sum((2 * place + 1) * own for place, own in enumerate(sums))
 
     return Fingerprint(len(part), sum_in_parallel(of_block, blocks(len(part), _ROWS_IN_CACHE)) % _MODULUS)
@@ -54,7 +54,7 @@ def fingerprint(part: Part) -> Fingerprint:
 def _sums_by_two_labels(codes: Array, table: Array, bits: list[Array]) -> list[int]:
     """The sum of the rows' hashes, and of each score's bits times them, with no array of hashes: the usual case."""
     first, second = table.tolist()
-    totals = [(len(codes), np.count_nonzero(codes)), *((own.sum(), np.dot(own, codes)) for own in bits)]
+    totals = [(len(codes), np.count_nonzero(codes)), *((np.einsum("i->", own), dot(own, codes)) for own in bits)]
     return [first * int(of_all) + (second - first) * int(of_second) for of_all, of_second in totals]
 
 
