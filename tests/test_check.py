@@ -205,3 +205,13 @@ def test_a_total_allows_for_the_rows_left_out(bound, extra, status):
     policy = chosen("cost").to_dict() | {"requirements": [bound]}
     labels, scores = zip(*[(1, 1.0)] * 5, *[(0, 1.0)] * 5, *[(0, 0.0)] * 20, *extra, strict=True)
     assert cl.check(policy, labels, scores, drop_missing=True).to_dict()["requirements"][0]["status"] == status
+
+
+def test_one_cluster_or_a_long_tail_of_costs_shows_no_cost_to_be_low():
+    labels, scores = np.tile([1, 0, 0, 0], 50), np.tile([1.0, 0, 0, 0], 50)
+    assert cl.check(chosen("cost"), labels, scores).status == "holds"
+    assert cl.check(chosen("cost"), labels, scores, cluster=np.zeros(200)).status == "inconclusive"
+    amounts = np.full(200, 10.0)
+    assert cl.check(chosen("cost by row"), labels, scores, cost_fp=5, cost_fn=amounts).status == "holds"
+    amounts[1] = 10_000
+    assert cl.check(chosen("cost by row"), labels, scores, cost_fp=5, cost_fn=amounts).status == "inconclusive"

@@ -17,6 +17,9 @@ from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
 
+# Costs that differ by row have no known limit, and fewer rows than this say little of their tail.
+_FEWEST_ROWS_TO_BOUND_COSTS = 30
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -27,6 +30,8 @@ class Evidence:
     """The evaluation's estimates of what four counts cannot tell: averages, and costs by row or by class."""
     error_cost: float = 0.0
     """Where costs differ: what an error of the dearer kind typically costs."""
+    dearest_error: float = 0.0
+    """With costs by row: the most that one more error could have added. It tells of a long tail of costs."""
     dropped_flags: tuple[float, float] = (0, 0)
     """The fewest and the most rows that the policy flags among those that were left out."""
 
@@ -41,20 +46,29 @@ class Evidence:
         """Whether the bound is shown to be met in the population that the rows came from."""
         if not self.weight > 0:
             return False
-        if (estimate := self.beyond_cells.get(bound.metric.name)) is None:
-            counts = self.cells.counts.recounted(self.cells.counts.cells[:, None])
-            # Other metrics' intervals cover as a whole, but one end can miss more often than the other.
-            own_risk = risk if self.cells.is_binomial(bound.metric) else risk / 2
-            return bool(shown_to_meet(bound, counts, self.cells, own_risk)[0])
-        if not bound.is_ceiling:
-            return bool(bound.allows(estimate.low))
-        if bound.metric.name != "cost":
-            return bool(bound.allows(estimate.high))
-        # An interval knows only the errors that were seen. A dearer kind may be too rare to have turned up: by the
-        # rule of three, it can be as common as 3 in all the independent rows.
-        unseen = self.error_cost * -log(risk) * self.weight / float(np.sum(self.cells.units))
+        estimate, is_cost_ceiling = (
+            self.beyond_cells.get(bound.metric.name),
+            bound.metric.name == "cost" and bound.is_ceiling,
+        )
+        if estimate is None:
+            return self._cells_show(bound, risk) and not (is_cost_ceiling and self._unseen_cost(risk) > bound.bound)
+        if not is_cost_ceiling:
+            return bool(bound.allows(estimate.high if bound.is_ceiling else estimate.low))
         spread = 0 if isnan(estimate.high) and estimate.value == 0 else estimate.high - estimate.value
-        return bool(bound.allows(estimate.value + hypot(spread, unseen)))
+        highest = estimate.value + hypot(spread, max(self._unseen_cost(risk), self.dearest_error))
+        return bool(bound.allows(highest) and self.cells.units.sum() >= _FEWEST_ROWS_TO_BOUND_COSTS)
+
+    def _cells_show(self, bound: Requirement, risk: float) -> bool:
+        cells = self.cells
+        # An approximate interval covers as a whole, but one of its ends can miss more often than the other.
+        own_risk = risk if cells.is_binomial(bound.metric) and not cells.weighted else risk / 2
+        return bool(shown_to_meet(bound, cells.counts.recounted(cells.counts.cells[:, None]), cells, own_risk)[0])
+
+    def _unseen_cost(self, risk: float) -> float:
+        """The cost of a kind of error that is too rare to have turned up: by the rule of three, 3 in all the rows."""
+        prices = np.array([self.error_cost, self.cells.counts.cost_fp, self.cells.counts.cost_fn], np.float64)
+        typical = self.error_cost or float(np.nanmax(prices))
+        return typical * -log(risk) * self.weight / float(self.cells.units.sum())
 
 
 def gather_evidence(rule: Rule, rows: Rows, settings: Settings) -> tuple[Evaluation, dict[str | None, Evidence]]:
@@ -82,7 +96,14 @@ def gather_evidence(rule: Rule, rows: Rows, settings: Settings) -> tuple[Evaluat
         return evaluation, {None: Evidence(evaluation.cells, None, evaluation.metrics, float(rule.matrix.max()))}
     whole = Evidence(evaluation.cells, dropped_flags=_dropped_flags(rule, rows))
     if rows.costs is not None:
-        whole = replace(whole, beyond_cells={"cost": evaluation.metrics["cost"]}, error_cost=_error_cost(decided))
+        at_stake = np.where(np.asarray(decided.predicted), *rows.costs)
+        row_weights = 1 if rows.sample.heft is None else rows.sample.heft
+        whole = replace(
+            whole,
+            beyond_cells={"cost": evaluation.metrics["cost"]},
+            error_cost=_error_cost(decided),
+            dearest_error=float((at_stake * row_weights).max()),
+        )
     return evaluation, {None: whole}
 
 

@@ -40,7 +40,8 @@ def shown_to_meet(bound: Requirement, counts: Confusion, seen: Cells, risk: floa
     if seen.is_binomial(bound.metric) or bound.metric.name in _SEQUENCED:
         return shown_below(*_as_error_rate(bound, cells), risk)
     low, high, _ = cells.interval(bound.metric, compute(bound.metric, counts), risk)
-    allowed: Array = bound.allows(high if bound.is_ceiling else low)
+    # Where the error cannot be estimated, as from a single cluster, only the lower end is marked so.
+    allowed: Array = bound.allows(high if bound.is_ceiling else low) & ~np.isnan(low)
     return allowed
 
 
