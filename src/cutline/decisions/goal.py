@@ -1,7 +1,7 @@
 """What a threshold is chosen for: one objective, and any number of bounds."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from cutline.metrics import decisions
 from cutline.metrics.record import Metric
 
 _COMPARE = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
+_OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
 _EASIER_WITH_FEWER_FLAGS = {"precision", "specificity", "fpr", "lift", "lr_positive", "flag_rate", "flagged"}
 _EASIER_WITH_MORE_FLAGS = {"recall", "fnr", "npv", "lr_negative"}
 
@@ -27,14 +28,22 @@ class Requirement:
     def is_ceiling(self) -> bool:
         return self.operator.startswith("<")
 
+    @property
+    def opposite(self) -> "Requirement":
+        """The bound that is met wherever this one is missed."""
+        return replace(self, operator=_OPPOSITE[self.operator])
+
     def allows(self, value: Any) -> Any:
         """An undefined value meets no bound."""
         return _COMPARE[self.operator](value, self.bound)
 
     def met_by(self, counts: Confusion) -> Any:
+        return self.met_at(decisions.compute(self.metric, counts))
+
+    def met_at(self, value: Any) -> Any:
         # With fractional weights, a bound that is met exactly can come out a rounding error to either side.
         slack = 1e-12 * abs(self.bound) * (1 if self.operator in ("<=", ">") else -1)
-        return _COMPARE[self.operator](decisions.compute(self.metric, counts), self.bound + slack)
+        return _COMPARE[self.operator](value, self.bound + slack)
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,8 @@ class Goal:
     confidence: float = 0.95
     stated: bool = True
     """False where the user named no objective."""
+    biased: frozenset[str] = frozenset()
+    """The bounded metrics that missing labels bias, of which nothing can be promised."""
 
     @property
     def text(self) -> str:
@@ -54,7 +65,9 @@ class Goal:
     @property
     def promised(self) -> list[Requirement]:
         """The bounds that are to hold on new data. A total belongs to one file, so it cannot."""
-        return [] if self.in_sample else [bound for bound in self.requirements if not bound.metric.total]
+        if self.in_sample:
+            return []
+        return [bound for bound in self.requirements if not (bound.metric.total or bound.metric.name in self.biased)]
 
     @property
     def risk(self) -> float:
