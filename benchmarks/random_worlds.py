@@ -129,10 +129,10 @@ class BinaryWorld:
         *_, mass, weight = self._population
         return self.rows * self._sampled_shares[weight >= 0.999 * (mass @ weight)].sum()
 
-    def expected_errors(self, record):
-        """Rows on the rarer side of what the metric counts: the smallest cell, or the misordered share of a class."""
+    def expected_errors(self, record, truth):
+        """Rows in the smallest of the four cells or, for a ranking metric, the misordered share of the smaller class."""
         if record.needs == "ranking":
-            return self.expected_cells.reshape(2, 2).sum(axis=0).min() * (1 - self.auc)
+            return self.expected_cells.reshape(2, 2).sum(axis=0).min() * (1 - truth["roc_auc"])
         return self.expected_cells.min()
 
     def truth(self):
@@ -229,6 +229,15 @@ class ClassWorld:
             return label, self._scores(label[:, None] == np.arange(self.classes), noise), options
         label = 0.5 * common[:, None] + np.sqrt(0.75) * random.normal(size=noise.shape) < ndtri(self.shares)
         return label, self._scores(label, noise), options
+
+    def expected_errors(self, record, truth):
+        """Rows that the metric finds wrong: those decided wrongly, or the share by which a ranking falls short."""
+        if record.needs == "decisions" or record.name in ("brier", "log_loss", "hamming_loss", "f1_samples"):
+            return self.rows * min(
+                1 - truth["recall_micro"], 1 - truth.get("precision_micro", 0), truth["recall_micro"]
+            )
+        value = truth.get("ranking_loss") if record.name == "coverage_error" else truth[record.name]
+        return self.rows * min(value, 1 - value)
 
     def truth(self):
         """The metrics of a sample at least 40 times as large."""

@@ -1,6 +1,6 @@
 """Checks the statistics by simulation, and fills the tables of docs/methods.md.
 
-    python benchmarks/simulate.py [--repeats 1000] [--write] [coverage classes comparison guarantees forecast]
+    python benchmarks/simulate.py [--repeats 1000] [--write] [STUDY...]
 
 It exits with 1 if a figure misses its target by more than two standard errors of the simulation.
 """
@@ -8,42 +8,32 @@ It exits with 1 if a figure misses its target by more than two standard errors o
 import argparse
 import sys
 from functools import partial
-from multiprocessing import Pool
 
 import numpy as np
+from estimators import estimators
+from harness import MISSES, judged, repeated
+from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
 from scipy.stats import norm
+from verdicts import checks, findings, gates
 from worlds import Binormal, multiclass, multilabel
 
 import cutline as cl
 
-MISSES = []
-
-
-def repeated(trial, repeats):
-    with Pool() as pool:
-        return np.array(pool.map(partial(_seeded, trial), range(repeats), chunksize=25), float)
-
-
-def _seeded(trial, seed):
-    return trial(np.random.default_rng([2024, seed]))
-
-
-def judged(name, outcomes, least=0.0, most=1.0):
-    """The mean of the outcomes, marked where it misses its target."""
-    outcomes = outcomes[~np.isnan(outcomes)]
-    mean, error = outcomes.mean(), outcomes.std() / np.sqrt(len(outcomes))
-    if not least - 2 * error <= mean <= most + 2 * error:
-        MISSES.append(f"{name}: {mean:.3f} is outside {least} to {most}")
-    return f"{mean:.3f}" + ("" if least <= mean <= most else " (!)")
-
 
 def covered(result, truth, names):
+    """For each metric: whether its interval holds the truth, its value, and the interval's width."""
     estimates = [result[name] for name in names]
     return [
-        np.nan if np.isnan(own.low) else own.low <= truth[name] <= own.high
+        (np.nan if np.isnan(own.low) else own.low <= truth[name] <= own.high, own.value, own.high - own.low)
         for name, own in zip(names, estimates, strict=True)
     ]
+
+
+def with_width(name, outcomes, most=1.0):
+    """A metric's coverage and, in brackets, its median width over 3.92 true standard deviations."""
+    inside, values, widths = outcomes.T
+    return f"{judged(name, inside, 0.92, most)} ({np.nanmedian(widths) / (3.92 * np.nanstd(values)):.1f})"
 
 
 LEADING = ["roc_auc", "average_precision", "recall", "precision", "f1"]
@@ -109,11 +99,11 @@ def coverage(repeats):
     for title, sampler, world, size in settings:
         threshold = float(world.probability(world.gap / 2 + 0.3))
         trial = partial(_coverage_trial, partial(sampler, world, size), threshold, world.truth(threshold, max_fpr=0.2))
-        outcomes, most = repeated(trial, repeats).T, 0.97 if title.startswith("Large") else 1
-        leading = [judged(f"{title}, {name}", own, 0.92, most) for name, own in zip(LEADING, outcomes, strict=False)]
-        worst = len(LEADING) + np.nanmean(outcomes[len(LEADING) :], axis=1).argmin()
+        outcomes, most = repeated(trial, repeats).swapaxes(0, 1), 0.97 if title.startswith("Large") else 1
+        leading = [with_width(f"{title}, {name}", own, most) for name, own in zip(LEADING, outcomes, strict=False)]
+        worst = len(LEADING) + np.nanmean(outcomes[len(LEADING) :, :, 0], axis=1).argmin()
         name = (LEADING + OTHERS)[worst]
-        rows.append([title, *leading, f"{judged(f'{title}, {name}', outcomes[worst], 0.92)} `{name}`"])
+        rows.append([title, *leading, f"{judged(f'{title}, {name}', outcomes[worst, :, 0], 0.92)} `{name}`"])
     return table(["Sample", *(f"`{name}`" for name in LEADING), f"Lowest of {len(OTHERS)} others"], rows)
 
 
@@ -128,18 +118,24 @@ def classes(repeats):
     def skewed(count, ratio):
         return ratio ** np.arange(count) / (ratio ** np.arange(count)).sum()
 
+    zipf = 1 / np.arange(1, 151)
     settings = [
         ("5 classes, 400 rows, the rarest 3%", multiclass, skewed(5, 0.5), 400),
         ("12 classes, 2,000 rows, the rarest 0.6%", multiclass, skewed(12, 0.7), 2000),
         ("5 classes, 10,000 rows", multiclass, skewed(5, 0.5), 10_000),
+        ("100 equal classes, 500 rows", multiclass, skewed(100, 1.0), 500),
+        ("150 classes by Zipf's law, 3,000 rows", multiclass, zipf / zipf.sum(), 3000),
         ("6 labels, 600 rows, from 40% to 3%", multilabel, np.geomspace(0.4, 0.03, 6), 600),
     ]
     rows = []
     for title, world, shares, size in settings:
-        truth = cl.evaluate(*world(np.random.default_rng(1), 1_000_000, shares)).to_flat_dict()
-        outcomes = repeated(partial(_class_trial, partial(world, rows=size, shares=shares), truth), repeats // 2).T
+        truth = cl.evaluate(
+            *world(np.random.default_rng(1), min(1_000_000, 30_000_000 // len(shares)), shares)
+        ).to_flat_dict()
+        trial = partial(_class_trial, partial(world, rows=size, shares=shares), truth)
+        outcomes = repeated(trial, repeats // (2 if len(shares) < 50 else 5)).swapaxes(0, 1)
         rows.append(
-            [title, *(judged(f"{title}, {name}", own, 0.92) for name, own in zip(AVERAGES, outcomes, strict=True))]
+            [title, *(with_width(f"{title}, {name}", own) for name, own in zip(AVERAGES, outcomes, strict=True))]
         )
     return table(["Sample", *(f"`{name}`" for name in AVERAGES)], rows)
 
@@ -311,9 +307,11 @@ def forecast(repeats):
 
 
 def main():
-    studies = {study.__name__: study for study in (coverage, classes, comparison, guarantees, forecast)}
+    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
+    decisions = (comparison, gates, findings, guarantees, checks, estimators, forecast)
+    studies = {study.__name__: study for study in (*intervals, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("studies", nargs="*", default=list(studies))
+    parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--write", action="store_true", help="fill docs/methods.md")
     arguments = parser.parse_args()

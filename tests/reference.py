@@ -312,7 +312,8 @@ def hierarchical_metrics(paths, labels, decided, weights=None):
 
 def at_prevalence(labels, weights, prevalence):
     weights = weights_of(labels, weights)
-    return np.where(labels, weights, weights * weights[labels].sum() / weights[~labels].sum() * (1 / prevalence - 1))
+    shares = np.where(labels, prevalence / weights[labels].sum(), (1 - prevalence) / weights[~labels].sum())
+    return weights * shares * weights.sum()
 
 
 def influences(metrics_of, weights, step=1e-6):

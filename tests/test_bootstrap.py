@@ -5,6 +5,7 @@ from math import isnan
 import numpy as np
 import pytest
 from reference import binary_sample, class_sample, close, label_sample
+from scipy import stats
 
 import cutline as cl
 from cutline.metrics.record import METRICS
@@ -66,11 +67,25 @@ def test_the_confidence_sets_the_width():
         assert auc.high - auc.low == pytest.approx(errors * auc.std_error, rel=0.08)
 
 
-def test_no_spread_or_no_value_has_a_reason():
+def test_no_errors_is_no_certainty_and_no_value_has_a_reason():
     perfect, undefined = cl.bootstrap(LABELS, LABELS * 1.0), cl.bootstrap([1, 1, 1], [0.2, 0.5, 0.9])
-    assert (perfect.value, perfect.low, undefined.value) == close((1, np.nan, np.nan))
-    assert "certain" in perfect.reason
+    assert (perfect.value, perfect.high, undefined.value) == close((1, 1, np.nan))
+    assert 0.98 < perfect.low < 0.999
     assert "one class" in undefined.reason
+
+
+@pytest.mark.parametrize("missed", [0, 1, 4])
+@pytest.mark.parametrize("metric", ["recall", lambda tally: tally.at(0.5).recall], ids=["name", "function"])
+def test_a_share_with_few_errors_gets_about_the_exact_interval(metric, missed):
+    labels, scores = np.arange(200) < 20, np.where((np.arange(200) < 20 - missed), 0.9, 0.1)
+    recall, exact = cl.bootstrap(labels, scores, metric), stats.binomtest(20 - missed, 20).proportion_ci()
+    assert (recall.low, recall.high) == pytest.approx(exact, abs=0.05)
+    assert recall.high <= 1
+
+
+def test_a_statistic_that_noise_inflates_reaches_down_to_its_true_zero():
+    lows = [cl.bootstrap(*binary_sample(400, seed=seed), "ece", resamples=60).low for seed in range(20)]
+    assert np.count_nonzero(lows) <= 2
 
 
 @pytest.mark.parametrize(

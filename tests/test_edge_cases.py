@@ -288,7 +288,7 @@ def test_a_perfect_auc_is_no_certainty():
     auc = cl.evaluate(SIX_LABELS, PERFECT)["roc_auc"]
     assert (auc.value, auc.high, auc.std_error) == (1, 1, 0)
     assert 0.3 < auc.low < 0.8
-    assert "Newcombe" in auc.method
+    assert "score interval" in auc.method
 
 
 @pytest.mark.parametrize(

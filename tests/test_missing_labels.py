@@ -143,11 +143,14 @@ def test_check_judges_precision_alone_where_only_flagged_rows_have_labels(frame,
     assert "needs the unlabelled rows" in result.to_dict()["requirements"][0]["reason"]
 
 
-def test_tallies_add_what_they_left_out():
+def test_tallies_add_and_store_what_they_left_out(tmp_path):
     frame = REVIEWED.sort("p")
     parts = [cl.Tally.from_scores("y", "p", data=frame[start : start + 500], **DROP) for start in range(0, 4000, 500)]
     assert (parts[0].rows, parts[-1].rows) == (0, 500)
-    whole, direct = cl.evaluate(sum(parts)), cl.evaluate("y", "p", data=frame, **DROP)
+    paths = [tmp_path / f"{place}.tally" for place in range(len(parts))]
+    for part, path in zip(parts, paths, strict=True):
+        part.save(path)
+    whole, direct = cl.evaluate(data=paths), cl.evaluate("y", "p", data=frame, **DROP)
     assert (message(whole), whole.notes) == (message(direct), direct.notes)
 
 

@@ -15,7 +15,7 @@ from cutline.analysis.unseen_errors import UnseenErrors
 from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.confusion import Confusion
 from cutline.counts.rows import Rows
-from cutline.counts.sample import prevalence_factor
+from cutline.counts.sample import class_factors
 from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking
 from cutline.counts.tally import Entries, Tally
@@ -195,8 +195,8 @@ def evaluate_counts(counts: Confusion, settings: Settings) -> Evaluation:
     """From a ready confusion matrix."""
     own, squares = counts.cells, None
     if settings.prevalence is not None:
-        factor = prevalence_factor(counts.positives, counts.negatives, settings.prevalence)
-        own, squares = (own * np.array([1, factor, 1, factor]) ** power for power in (1, 2))
+        factors = class_factors(counts.positives, counts.negatives, settings.prevalence)
+        own, squares = (own * np.tile(factors, 2) ** power for power in (1, 2))
     cells = Cells(counts.recounted(own).priced(settings.costs), squares, stratified=squares is not None)
     metrics = {name: column.only() for name, column in estimates([Measured(0, cells)], settings).items()}
     rows = None if np.isnan(counts.total) else round(counts.total)

@@ -3,7 +3,7 @@
 For a mean, such as accuracy, a row's value is its own term. For the rest it is the row's influence value.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +15,8 @@ from cutline.analysis.records import Settings
 from cutline.analysis.source import Group, Source
 from cutline.counts.arrays import Array, dot, run_starts
 from cutline.counts.lazy import lazy
-from cutline.counts.rows import Rows
+from cutline.counts.rows import Label, Rows
+from cutline.errors import InputError, option
 from cutline.metrics import classes, probabilities
 from cutline.metrics.catalogue import can_average, needing
 from cutline.metrics.decisions import compute, defined_gradient
@@ -41,6 +42,16 @@ class ClassFit:
     ranks: RankFit | None
     multiclass: bool
     distributions: bool
+    places: Array | None = None
+    """Each class's place in the classes' order, where a metric needs one."""
+
+    @lazy
+    def _disagreements(self) -> dict[str, classes.Disagreement]:
+        if self.places is None or self.counted.pairs is None:
+            return {}
+        truth, predicted, weights = self.counted.pairs.matrix(len(self.places))
+        pairs = self.places[truth], self.places[predicted], weights, len(self.places)
+        return {record.name: record.function(*pairs) for record in _ordered(self.settings)}
 
     @lazy
     def bases(self) -> list[Metric]:
@@ -68,6 +79,7 @@ class ClassFit:
     def unaveraged_values(self) -> dict[str, float]:
         counts = self.counted.cells.counts
         values = {record.name: compute(record, counts)[0] for record in classes.WHOLE_MATRIX if self.multiclass}
+        values |= {name: disagreement.kappa for name, disagreement in self._disagreements.items()}
         with np.errstate(invalid="ignore"):
             values |= {name: share.value for name, share in self.counted.shares.items()}
         return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
@@ -105,6 +117,9 @@ class ClassFit:
             right = values["accuracy"]
             slopes = self._kept_slopes if len(rows.classes) <= _MOST_CLASSES_TO_KEEP else self._each_slope()
             values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
+            if self.places is not None:
+                places = self.places[truth], self.places[predicted]
+                values |= {name: own.influences(*places) for name, own in self._disagreements.items()}
         else:
             names, tables = zip(*self._kept_slopes, strict=True)
             marks = [truth & predicted, predicted > truth, truth > predicted]
@@ -180,9 +195,29 @@ def fit_classes(source: Source, settings: Settings, *, with_ranks: bool = True) 
     ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, counted)
     multiclass = head.task == "multiclass"
     distributions = has_distributions(head, settings)
+    places = _class_places(head.classes, settings) if multiclass and _ordered(settings) else None
     return {
-        group: ClassFit(settings, part, ranks.get(group), multiclass, distributions) for group, part in counted.items()
+        group: ClassFit(settings, part, ranks.get(group), multiclass, distributions, places)
+        for group, part in counted.items()
     }
+
+
+def _ordered(settings: Settings) -> list[Metric]:
+    return [record for record in settings.extra if record.name in classes.ORDERED]
+
+
+def _class_places(names: Sequence[Label], settings: Settings) -> Array:
+    """Each class's place in the order that the user listed, or else in that of the numbers that they are."""
+    if settings.class_order is not None:
+        listed = {str(name): place for place, name in enumerate(settings.class_order)}
+        return np.array([listed[str(name)] for name in names])
+    try:
+        return np.array([float(name) for name in names]).argsort().argsort()
+    except ValueError:
+        raise InputError(
+            f"{_ordered(settings)[0].name} needs the classes' order, and their names are not numbers. List them from "
+            f"lowest to highest with {option('classes')}."
+        ) from None
 
 
 def statistics_of(source: Source, fits: dict[Group, ClassFit]) -> dict[Group, dict[str, Statistic]]:

@@ -83,7 +83,9 @@ def _of_rows(fit: ClassFit, name: str, statistics: dict[str, Statistic]) -> Unse
     if find(name).whole_matrix or name in classes.ORDERED:
         # These count errors against those of chance, which are few where one class holds most rows.
         step /= max(1 - (counts.positives / total) @ (counts.positives / total), step)
-        return Unseen(step * max(value, 0.5), step * (1 - value))
+        # Among ordered classes, the next miss may be by more than the usual one.
+        far = faded(3.0, errors) if name in classes.ORDERED else 0
+        return Unseen(step * max(value, 0.5, far), step * (1 - value))
     if name != "f1_samples" and not name.startswith("hierarchical"):
         # A wrong row seldom has all its labels wrong, or the dearest of all costs.
         step = max(step / size, faded(step / 2, errors))

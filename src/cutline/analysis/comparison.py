@@ -13,6 +13,7 @@ from cutline.analysis.difference_intervals import Pair
 from cutline.analysis.differences import Spread
 from cutline.analysis.evaluation import with_splits
 from cutline.analysis.findings import is_reversed
+from cutline.analysis.missing_labels import LabelGap, gap_at_threshold, led_by
 from cutline.analysis.multi import evaluate_multi
 from cutline.analysis.records import Comparison, Evaluation, Gate, Outcome, Settings, Verdict
 from cutline.analysis.source import WHOLE, InMemory
@@ -44,13 +45,14 @@ class _Model(NamedTuple):
     evaluation: Evaluation
     fitted: Any
     """The whole's `Measured` or `ClassFit`."""
+    gap: LabelGap | None
 
 
 def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Model:
     if rows.task != "binary":
         source = InMemory(rows)
         fits = fit_classes(source, settings)
-        return _Model(source.head, with_splits(evaluate_multi(source, settings, fits), rows), fits[WHOLE])
+        return _model(source.head, with_splits(evaluate_multi(source, settings, fits), rows), fits[WHOLE])
     if match is not None:
         tally = replace(rows, sample=replace(rows.sample, units=None, unit_count=0, clustered=False)).tally()
         starts = tally.score_starts()
@@ -59,7 +61,12 @@ def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Mode
     rows = replace(rows, sample=rows.sample.paired(len(rows)))
     source = InMemory(rows)
     groups = measure_groups(source, settings)
-    return _Model(rows, evaluate_binary(source, settings, groups), groups[WHOLE])
+    return _model(rows, evaluate_binary(source, settings, groups), groups[WHOLE])
+
+
+def _model(rows: Rows, evaluation: Evaluation, fitted: Any) -> _Model:
+    gap = None if rows.labelling is None else gap_at_threshold(rows, evaluation)
+    return _Model(rows, evaluation if gap is None else led_by(evaluation, gap), fitted, gap)
 
 
 def _same_model(old: _Model, new: _Model) -> bool:
@@ -97,8 +104,13 @@ def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Pai
     # With vast weights a total's variance is past any float. It then has no interval.
     with np.errstate(over="ignore", invalid="ignore"):
         spreads = _spreads(old, new, match, same_model=same)
+    gaps = [] if same else [gap for gap in (old.gap, new.gap) if gap is not None]
+
+    def spoilt(record: Metric) -> str | None:
+        return next((gap.why_it_spoils(record) for gap in gaps if gap.spoils(record)), None)
+
     return {
-        name: Pair(find(name), before[name], after[name], spreads.get(name), old.evaluation, same)
+        name: Pair(find(name), before[name], after[name], spreads.get(name), old.evaluation, same, spoilt(find(name)))
         for name in before
         if name in after
     }

@@ -9,14 +9,17 @@ import numpy as np
 
 from cutline.analysis.differences import Spread
 from cutline.analysis.records import Evaluation
+from cutline.analysis.unseen_errors import effective_errors
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import ONE_CLUSTER
 from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.influence import Statistic
+from cutline.uncertainty.intervals import faded
 from cutline.uncertainty.proportions import normal_quantile, t_quantile, tail_of, two_sided_p
 from cutline.uncertainty.reach import implied_step, reach
 
-SAME_MODEL = "the models are one and the same, so the p-value is 1 by convention"
-_ALL_AGREE = "the models agree on these rows in this respect, so the p-value is 1 by convention"
+SAME_MODEL = "the models are identical, so the p-value is 1 by convention"
+_ALL_AGREE = "on these rows the models are identical in this respect, so the p-value is 1 by convention"
 _NO_SPREAD = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
 
 
@@ -29,6 +32,8 @@ class Pair(NamedTuple):
     spread: Spread | None
     baseline: Evaluation
     same_model: bool
+    spoilt: str | None
+    """Why the labelled rows cannot speak for all in this metric."""
 
     def difference(self, least_step: float = 0.0) -> Estimate:
         """Candidate minus baseline. An unseen row on which they disagree moves it by at least `least_step`."""
@@ -39,6 +44,8 @@ class Pair(NamedTuple):
         value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
         if spread is None or not isfinite(spread.variance) or self.record.no_interval:
             return Estimate(value, reason=old.reason or new.reason or "too few rows to estimate the error", p_value=nan)
+        if self.spoilt:
+            return Estimate(value, reason=self.spoilt, p_value=nan)
         if self.same_model:
             return Estimate(0.0, 0.0, 0.0, 0.0, spread.method, confidence, SAME_MODEL, 1.0)
         freedom = float(cells.freedom()) if cells.weighted or cells.cross is not None else inf
@@ -59,7 +66,11 @@ class Pair(NamedTuple):
 
     def _ends(self, value: float, margin: float, least_step: float, z: float) -> tuple[float, float]:
         """The paired variance knows only of the disagreements that were seen, so the ends also allow for others."""
-        step, error = max(self._row_step(z), least_step), margin / z
+        step, error = self._row_step(z), margin / z
+        if error and not least_step and self.record.needs in ("ranking", "probabilities"):
+            # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
+            step = faded(step, self._errors() / 3)
+        step = max(step, least_step)
         width = self.record.range[1] - self.record.range[0]
         # Disagreements that mostly run one way are a count, whose long tail points away from 0.
         one_way = 0.0
@@ -69,6 +80,14 @@ class Pair(NamedTuple):
         near, far = max(margin, unseen), max(margin, unseen, outwards)
         down, up = (near, far) if value > 0 else (far, near)
         return min(value, max(value - down, -width)), max(value, min(value + up, width))
+
+    def _errors(self) -> float:
+        """The effective number of errors of the model that has fewer."""
+        if self.record.better == "ideal":
+            return float(self.baseline.cells.units.min())
+        each = (Statistic(own.value, own.std_error**2) for own in (self.old, self.new))
+        with np.errstate(all="ignore"):
+            return min(float(effective_errors(own, *self.record.range)) for own in each)
 
     def _row_step(self, z: float) -> float:
         """How far one row moves the metric, as the two models' own intervals show it."""

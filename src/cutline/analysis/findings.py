@@ -182,10 +182,12 @@ def _of_threshold(evaluation: Evaluation) -> Iterator[Finding]:
         return
     end = tally.keys.searchsorted(tally.keys[start] | 1, "right")
     tied = tally.between(np.array([start, end]))[:, 1].sum()
-    if tied >= 0.01 * (counts.tp + counts.fp):
+    if tied >= 0.01 * (flagged := counts.tp + counts.fp):
+        share = f"{amount(tied)} of the {amount(flagged)}"
+        share = share if evaluation.cells.squares is None else f"By weight, {percent(tied / flagged)} of the"
         yield Finding(
             "rows-at-threshold",
-            f"{amount(tied)} of the {amount(counts.tp + counts.fp)} flagged rows score exactly {threshold}. They are "
+            f"{share} flagged rows score exactly {threshold}. They are "
             f"flagged because the rule is {tally.scale.operator}. Check that production compares the same way.",
         )
 

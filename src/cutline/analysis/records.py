@@ -38,7 +38,9 @@ class Settings:
     split_thresholds: dict[str, float | None] = field(default_factory=dict)
     """By the name of a two-way split's branch. With any, decisions are taken from the top down."""
     extra: tuple[Metric, ...] = ()
-    """Metrics with a number in their name, beyond those always given."""
+    """Metrics that are given only when asked for, such as f2."""
+    class_order: tuple[Label, ...] | None = None
+    """The classes as the user listed them."""
     shown: tuple[str, ...] = ()
     """Metrics that the user asked for by name."""
     given_decisions: bool = False

@@ -41,8 +41,8 @@ def _of_tally(record: Metric, settings: Settings, tally: Tally) -> float:
     if record.needs == "ranking":
         return float(record.function(tally.passing_ranking(), settings.max_fpr))
     if record in PER_ROW:
-        return means(tally.total(partial(calibration.loss_moments, [record])), tally.sample)[0].value
-    return measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[record.name].value
+        return float(means(tally.total(partial(calibration.loss_moments, [record])), tally.sample)[0].value)
+    return float(measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[record.name].value)
 
 
 def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:

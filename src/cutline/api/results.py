@@ -17,7 +17,8 @@ from cutline.inputs.files import replacing
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
 from cutline.present import document
-from cutline.present.choice_text import check_outline, choice_outline
+from cutline.present.check_text import check_outline
+from cutline.present.choice_text import choice_outline
 from cutline.present.comparison_text import comparison_outline
 from cutline.present.evaluation_text import evaluation_outline
 from cutline.present.markdown import as_markdown
@@ -186,10 +187,10 @@ class Evaluation(Result):
         if self._again is not None and (found := self._again(wanted).metrics.get(wanted.name)):
             return found
         averages = [known for known in self.metrics if known.startswith(f"{wanted.name}_m")]
-        raise InputError(
-            f"this {own.task} evaluation has no {wanted.name}."
-            + f" Name an average: {listed(averages)}." * bool(averages)
-        )
+        hint = f" Name an average: {listed(averages)}." if averages else ""
+        if wanted.base in self.metrics:
+            hint = f" Use {wanted.base}, which is of the whole matrix."
+        raise InputError(f"this {own.task} evaluation has no {wanted.name}.{hint}")
 
     def _tally(self, of: Any) -> Tally:
         own = self._evaluation

@@ -35,7 +35,7 @@ _PANELS = {
     "The sample": ("weight", "count", "cluster", "prevalence", "by", "confidence", "seed"),
     "The goal": ("maximize", "minimize", "require", "in_sample", "rule"),
     "Costs": ("cost_fp", "cost_fn", "costs"),
-    "The verdict": ("match", "id", "gate", "margin"),
+    "The verdict": ("reverse", "match", "id", "gate", "margin"),
 }
 
 

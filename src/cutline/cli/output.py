@@ -39,7 +39,7 @@ def say(text: str) -> None:
 
 
 def show(outline: Outline) -> None:
-    width = min(WIDEST, max(60, shutil.get_terminal_size((WIDEST, 24)).columns))
+    width = min(WIDEST, max(20, shutil.get_terminal_size((WIDEST, 24)).columns))
     say(as_text(outline, width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 

@@ -129,8 +129,3 @@ def class_factors(positives: float, negatives: float, prevalence: float) -> tupl
     """
     total = positives + negatives
     return total / positives * prevalence, total / negatives * (1 - prevalence)
-
-
-def prevalence_factor(positives: float, negatives: float, prevalence: float) -> float:
-    """What a negative's weight is multiplied by, so that the positives make up `prevalence` of the whole."""
-    return positives / negatives * (1 - prevalence) / prevalence

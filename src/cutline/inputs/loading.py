@@ -9,7 +9,7 @@ import numpy as np
 from cutline import limits
 from cutline.counts.arrays import Array, dense_codes
 from cutline.counts.rows import Rows
-from cutline.errors import InputError, option
+from cutline.errors import InputError, option, suggestion
 from cutline.inputs.column import Column
 from cutline.inputs.gathering import (
     ID,
@@ -33,6 +33,7 @@ from cutline.inputs.reader import Part, Plan
 from cutline.inputs.settings import tree_option
 from cutline.inputs.unlabelled import with_dropped
 from cutline.inputs.values import several
+from cutline.wording import listed
 
 _PLAIN_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -102,7 +103,9 @@ def load_models(label: Any, score: Any, data: Any, options: Options) -> dict[str
         )
     limits.MODELS.check(len(names))
     columns, dropped = cleaned({role: own for role, own in columns.items() if role != ID}, options)
-    found = {name: rows_of(columns, dropped, options, name) for name in names}
+    backwards = {**options, "lower_is_positive": True, "logits": False}
+    reverse = _reversed_models(options, [name for role, name in columns if role == "score"])
+    found = {name: rows_of(columns, dropped, backwards if name in reverse else options, name) for name in names}
     if not any(own.declared for _, own in found.values()):
         everything = list(dict.fromkeys(name for _, own in found.values() for name in own.classes))
         found = {name: rows_of(columns, dropped, {**options, "classes": everything}, name) for name in names}
@@ -111,6 +114,22 @@ def load_models(label: Any, score: Any, data: Any, options: Options) -> dict[str
         if rows.task != first.task or set(map(str, rows.classes)) != set(map(str, first.classes)):
             raise InputError(f'the models "{names[0]}" and "{name}" do not have the same classes.')
     return {name: rows.in_order_of(first.classes) for name, (rows, _) in found.items()}
+
+
+def _reversed_models(options: Options, scored: list[str]) -> list[str]:
+    """The models that `reverse` names."""
+    names = [str(name) for name in several(options.get("reverse"))]
+    if names and options.get("lower_is_positive"):
+        raise InputError(
+            f"{option('lower_is_positive', True)} reverses every model, so {option('reverse')} has no use."
+        )
+    for name in names:
+        if name not in scored:
+            raise InputError(
+                f"{option('reverse', name)} names no model with scores: those are {listed(scored, 8) or 'none'}."
+                f"{suggestion(name, scored)}"
+            )
+    return names
 
 
 def _models(given: Any, *, has_data: bool) -> dict[str, Any]:

@@ -95,6 +95,9 @@ class ChooseOptions(Analysis, GoalOptions, Streamed, total=False):
 
 class CompareOptions(Thresholded, total=False):
     metric: Annotated[str | None, Flag("The metric of the verdict. Default roc_auc.", metavar="NAME")]
+    reverse: Annotated[
+        str | Sequence[str] | None, Flag("This model's lower scores mean positive. Repeats.", list[str], "NAME")
+    ]
     match: Annotated[str | None, Flag("Give each model the threshold at fpr=0.01 or flagged=500.", metavar="METRIC=N")]
     id: Annotated[str | None, Flag("The column that joins one file for each model.", metavar="COLUMN")]
     gate: Annotated[

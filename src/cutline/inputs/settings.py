@@ -12,8 +12,10 @@ from cutline.decisions.tree import Node
 from cutline.errors import InputError, option, suggestion
 from cutline.inputs.documents import check_tree, cost_matrix, tree_of
 from cutline.inputs.options import Options
+from cutline.inputs.planning import declared_classes
 from cutline.inputs.values import as_number, number, price, several, share, whole_number
 from cutline.metrics.catalogue import find
+from cutline.metrics.classes import ORDERED
 from cutline.metrics.record import METRICS, Metric
 from cutline.wording import listed
 
@@ -60,7 +62,7 @@ def beyond_the_usual(records: Sequence[Metric]) -> tuple[Metric, ...]:
     if any(record.name == "top_k_accuracy" for record in records):
         raise InputError("name top_k_accuracy with a number, as in top_3_accuracy.")
     bases = [find(record.base) if record.base else record for record in records]
-    return tuple({base.name: base for base in bases if base.name not in METRICS}.values())
+    return tuple({base.name: base for base in bases if base.name not in METRICS or base.name in ORDERED}.values())
 
 
 def settings_for(head: Rows, general: Settings, options: Options, threshold: Any) -> Settings:
@@ -89,7 +91,8 @@ def settings_for(head: Rows, general: Settings, options: Options, threshold: Any
     if head.predicted is not None and (common is not None or named):
         raise InputError(f"{option('predicted')} already holds the decisions, so {option('threshold')} has no use.")
     if head.task == "multiclass":
-        return replace(settings, split_thresholds=split_thresholds(general.tree, common, named))
+        order = None if (declared := declared_classes(options)) is None else tuple(declared)
+        return replace(settings, split_thresholds=split_thresholds(general.tree, common, named), class_order=order)
     if head.predicted is not None:
         return settings
     default = head.scale.default_threshold(*ends) if common is None else common

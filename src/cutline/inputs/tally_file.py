@@ -17,6 +17,7 @@ from cutline.counts.scale import Scale
 from cutline.errors import InputError
 from cutline.inputs.documents import parse_json
 from cutline.inputs.files import replacing
+from cutline.inputs.labelling_file import dropped_document, with_stored_dropped
 from cutline.inputs.numbers import storage_type
 from cutline.inputs.summary import Origin, Summary
 
@@ -59,6 +60,7 @@ def write_summary(summary: Summary, path: str | os.PathLike[str]) -> None:
         "unnormalised": rows.unnormalised,
         "notes": rows.notes,
         "origin": asdict(summary.origin),
+        **dropped_document(rows),
     }
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         # A fixed date makes the same data give the same bytes.
@@ -200,4 +202,4 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> Summary:
     with np.errstate(over="ignore"):
         for each in (sample.copies(), sample.rows):
             _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, "it counts impossibly many rows")
-    return Summary(rows, origin)
+    return Summary(with_stored_dropped(rows, header), origin)

@@ -2,7 +2,7 @@
 
 import re
 
-from cutline.errors import InputError, suggestion
+from cutline.errors import InputError, option, suggestion
 
 # The order of these imports is the order of the catalogue.
 # isort: off
@@ -24,6 +24,11 @@ def find(name: str) -> Metric:
     record = lookup(name) if isinstance(name, str) else None
     if record is None:
         hint = suggestion(str(name), _BY_ANY_NAME) or " `cutline explain` lists them."
+        if {"weighted", "kappa"} <= set(re.split(r"[\W_]+", str(name)[:200].lower())):
+            hint = (
+                " For ordered classes, say how a distance is weighed: quadratic_kappa or linear_kappa, with the order "
+                f"in {option('classes')} unless they are numbers. For classes with no order, use kappa."
+            )
         raise InputError(f'there is no metric called "{str(name)[:80]}".{hint}')
     return record
 
@@ -39,7 +44,7 @@ def lookup(name: str) -> Metric | None:
     for how in classes.AVERAGES:
         stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
         base = lookup(stem) if stem != key else None
-        if base and can_average(base):
+        if base and can_average(base) and how in classes.averages_of(base):
             return classes.averaged(base, how)
     return None
 

@@ -133,6 +133,72 @@ def top_k(k: int) -> Metric:
     return replace(top_k_accuracy, name=f"top_{k}_accuracy", function=partial(top_k_accuracy.function, k=k))
 
 
+class Disagreement(NamedTuple):
+    """How far the decisions lie from the labels among ordered classes, and how far they would by chance."""
+
+    observed: float
+    from_labels: Array
+    """For each place in the order, the mean distance of a decision there from the labels."""
+    from_decisions: Array
+    expected: float
+    power: int
+
+    @staticmethod
+    def of(truth: Array, predicted: Array, weights: Array, size: int, power: int) -> "Disagreement":
+        """From places in the order. A distance is raised to `power`, which is 1 or 2."""
+        shares, places = weights / weights.sum(), np.arange(size)
+
+        def mean_distances(own: Array) -> Array:
+            if power == 2:
+                return np.asarray((places - own @ places) ** 2 + own @ (places - own @ places) ** 2)
+            below = own.cumsum()[:-1]
+            return np.asarray(own @ places + np.append(0, (2 * below - 1).cumsum()))
+
+        labels, decisions = (np.bincount(side, shares, size) for side in (truth, predicted))
+        observed, from_labels = float(shares @ np.abs(truth - predicted) ** power), mean_distances(labels)
+        return Disagreement(observed, from_labels, mean_distances(decisions), float(decisions @ from_labels), power)
+
+    @property
+    def kappa(self) -> float:
+        return 1 - self.observed / self.expected if self.expected > 1e-15 else np.nan
+
+    def influences(self, truth: Array, predicted: Array) -> Array:
+        by_chance = (1 - self.kappa) * (self.from_decisions[truth] + self.from_labels[predicted])
+        return zero_for_nan((by_chance - np.abs(truth - predicted) ** self.power) / (self.expected or 1))
+
+
+_ONE_CLASS = "the labels and the decisions are all of the same class"
+
+
+@metric(
+    "classes",
+    "1 - the mean squared distance from the true class / the same by chance",
+    undefined=_ONE_CLASS,
+    range=(-1, 1),
+    aliases=("qwk", "quadratic_weighted_kappa"),
+)
+def quadratic_kappa(truth: Array, predicted: Array, weights: Array, size: int) -> Disagreement:
+    """How near are the decisions among ordered classes, where a miss by two counts four times a miss by one? The
+    order is that of the classes as listed, or of numbers (Cohen 1968)."""
+    return Disagreement.of(truth, predicted, weights, size, 2)
+
+
+@metric(
+    "classes",
+    "1 - the mean distance from the true class / the same by chance",
+    undefined=_ONE_CLASS,
+    range=(-1, 1),
+    aliases=("linear_weighted_kappa",),
+)
+def linear_kappa(truth: Array, predicted: Array, weights: Array, size: int) -> Disagreement:
+    """How near are the decisions among ordered classes, where a miss by two counts twice a miss by one? The order is
+    that of the classes as listed, or of numbers."""
+    return Disagreement.of(truth, predicted, weights, size, 1)
+
+
+ORDERED = {record.name: record for record in (quadratic_kappa, linear_kappa)}
+
+
 def _paths(shared: Array, true_depth: Array, predicted_depth: Array) -> Confusion:
     return Confusion(tp=shared, fp=predicted_depth - shared, fn=true_depth - shared)
 
@@ -155,7 +221,6 @@ def hierarchical_f1(*depths: Array) -> Share:
     return Share(*decisions.f1.function(_paths(*depths)))
 
 
-ORDERED: dict[str, Metric] = {}
 HIERARCHICAL = (hierarchical_precision, hierarchical_recall, hierarchical_f1)
 
 

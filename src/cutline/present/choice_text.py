@@ -8,7 +8,6 @@ from cutline.decisions.goal import Goal
 from cutline.decisions.policy import PerLabel
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
-from cutline.present.check_text import check_outline as check_outline
 from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row, not_shown
 from cutline.present.figures import decimals, fixed, threshold_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section

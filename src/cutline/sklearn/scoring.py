@@ -20,6 +20,7 @@ from cutline.inputs import values
 from cutline.inputs.labels import has_default_positive
 from cutline.inputs.settings import general_settings
 from cutline.metrics.catalogue import find
+from cutline.metrics.classes import ORDERED
 from cutline.metrics.decisions import compute
 from cutline.metrics.record import Metric
 from cutline.sklearn import responses
@@ -113,6 +114,9 @@ class Scorer:
         truth, classes = np.asarray(truth).ravel(), responses.classes_of(estimator)
         if self.positive is not None or (len(classes) <= 2 and not self._is_over_classes):
             return self._binary_task(estimator, features, truth, classes)
+        if self.metric.name in ORDERED:
+            # The estimator lists its classes by the alphabet, which is no order of theirs.
+            return truth, {"predicted": estimator.predict(features)}
         if methods is None:
             # A fold can hold a class that the training rows lacked.
             seen = dict.fromkeys([*classes, *np.unique(truth).tolist()])

@@ -313,6 +313,8 @@ class Cells:
         if self.cross is None and not self.weighted:
             return 1.0
         slopes = self.centred(defined_gradient(record, self.counts))
+        with np.errstate(invalid="ignore"):
+            slopes = zero_for_nan(slopes / np.abs(slopes).max(axis=0))
         between = self._class_means(slopes)
         within = ((slopes - between).T * side for side in _CLASSES)
         apart = self._quadratic(between) + sum(self._quadratic(part.T) for part in within)
