@@ -130,7 +130,7 @@ class BinaryWorld:
         return self.rows * self._sampled_shares[weight >= 0.999 * (mass @ weight)].sum()
 
     def expected_errors(self, record, truth):
-        """Rows in the smallest of the four cells or, for a ranking metric, the misordered share of the smaller class."""
+        """Rows in the smallest of the four cells or, for a ranking, the misordered share of the smaller class."""
         if record.needs == "ranking":
             return self.expected_cells.reshape(2, 2).sum(axis=0).min() * (1 - truth["roc_auc"])
         return self.expected_cells.min()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from math import copysign, inf, isfinite, isnan, log1p, nan, sqrt
+from math import copysign, inf, isfinite, isinf, isnan, log1p, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from cutline.analysis.differences import Spread
 from cutline.analysis.records import Evaluation
 from cutline.analysis.unseen_errors import effective_errors
+from cutline.metrics.probabilities import LARGEST_LOSS
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import ONE_CLUSTER
 from cutline.uncertainty.estimate import Estimate
@@ -35,8 +36,8 @@ class Pair(NamedTuple):
     spoilt: str | None
     """Why the labelled rows cannot speak for all in this metric."""
 
-    def difference(self, least_step: float = 0.0) -> Estimate:
-        """Candidate minus baseline. An unseen row on which they disagree moves it by at least `least_step`."""
+    def difference(self, worst_step: float | None = None) -> Estimate:
+        """Candidate minus baseline. An unseen row on which they disagree moves it by `worst_step`, where given."""
         old, new, spread, cells = self.old, self.new, self.spread, self.baseline.cells
         value, confidence = new.value - old.value, self.baseline.settings.confidence
         if isnan(value):
@@ -61,20 +62,20 @@ class Pair(NamedTuple):
             return Estimate(value, std_error=error, reason=old.reason or new.reason, p_value=nan)
 
         tail = tail_of(confidence)
-        low, high = self._ends(value, float(t_quantile(tail, freedom)) * error, least_step, normal_quantile(tail))
+        low, high = self._ends(value, float(t_quantile(tail, freedom)) * error, worst_step, normal_quantile(tail))
         return Estimate(value, low, high, error, spread.method, confidence, None if error else _ALL_AGREE, p_value)
 
-    def _ends(self, value: float, margin: float, least_step: float, z: float) -> tuple[float, float]:
+    def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
         """The paired variance knows only of the disagreements that were seen, so the ends also allow for others."""
         step, error = self._row_step(z), margin / z
-        if error and not least_step and self.record.needs in ("ranking", "probabilities"):
+        if error and worst_step is None and self.record.needs in ("ranking", "probabilities"):
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
             step = faded(step, self._errors() / 3)
-        step = max(step, least_step)
+        step = max(step, worst_step or 0)
         width = self.record.range[1] - self.record.range[0]
         # Disagreements that mostly run one way are a count, whose long tail points away from 0.
         one_way = 0.0
-        if value and error and (least_step or error < 2 * step):
+        if value and error and (worst_step is not None or error < 2 * step):
             one_way = min(error * (error / abs(value)), abs(value) * (step / error) * (step / error))
         unseen, outwards = reach(np.array([0, error]), np.array([step, one_way]), np.array([width, inf]), z).tolist()
         near, far = max(margin, unseen), max(margin, unseen, outwards)
@@ -102,10 +103,21 @@ class Pair(NamedTuple):
         return float(steps[np.isfinite(steps)].max(initial=0))
 
     def _worst_step(self) -> float:
-        """What one row at the very wrong end of a ranking would cost. For other metrics, the usual step is that."""
+        """What one row that is as wrong as can be would cost, less the risk that a one-sided gate has to spare.
+
+        At 95%, the gate then has to allow for three such rows.
+        """
+        record = self.record
+        if record.needs == "ranking" or record.name == "roc_auc_hand_till":
+            return 0.8 * self._worst_misranking()
+        # For the decision metrics and the calibration fits, the usual step is already that.
+        if record.needs == "decisions" or isinf(record.range[0]):
+            return 0.0
+        worst = LARGEST_LOSS if record.name == "log_loss" else 1
+        return 0.8 * worst * float(self.baseline.cells.unseen_shares(0).max())
+
+    def _worst_misranking(self) -> float:
         record, cells, classes = self.record, self.baseline.cells, self.baseline.classes
-        if record.needs != "ranking" and record.name != "roc_auc_hand_till":
-            return np.finfo(float).tiny.item()
         positive, negative = (cells.unseen_shares(0) * cells.counts.total).tolist()
         positives, negatives, part = cells.counts.positives, cells.counts.negatives, 1.0
         if classes is not None:
@@ -120,8 +132,7 @@ class Pair(NamedTuple):
             max_fpr = self.baseline.settings.max_fpr if record.name.startswith("partial") else None
             share = max(positive / positives, negative / negatives / (max_fpr or 1))
             share *= (max_fpr or 1) if record.name == "partial_auc_raw" else record.range[1] - record.range[0]
-        # The interval's level leaves a gate some risk to spare: with 95%, this asks for three such rows.
-        return float(0.8 * part * share)
+        return float(part * share)
 
     def worsening(self, *, at_worst: bool = False) -> Estimate:
         """The difference, turned so that positive is worse.

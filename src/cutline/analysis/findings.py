@@ -127,10 +127,11 @@ def _of_calibration(evaluation: Evaluation, unseen: UnseenErrors, clipped: float
     if evaluation.tally is not None and (slope.low > 1 or slope.high < 1):
         strict = unseen.estimates("calibration_slope", sharpness.EVIDENCE).only()
         factor = slope.value if strict.low > 1 or strict.high < 1 else 1.0
-        if clipped and factor < 1:
+        if clipped and factor != 1:
             # A few rounded probabilities would sway the slope by themselves.
             positive, scores, sample, scale = evaluation.tally.sketch(1 << 15)
-            factor = sharpness.shown_slope(positive, scale.probabilities(scores), sample)
+            refitted = sharpness.shown_slope(positive, scale.probabilities(scores), sample)
+            factor = refitted if (refitted < 1) == (factor < 1) else 1.0
         found += sharpness.of_factor(factor)
     if biased(unseen, sharpness.EVIDENCE).any():
         share, bias = counts.positives / counts.total, evaluation.metrics["prediction_bias"].value

@@ -15,7 +15,6 @@ from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Tally
-from cutline.metrics.probabilities import EPSILON
 from cutline.uncertainty.influence import means, moments
 from cutline.uncertainty.proportions import normal_quantile, tail_of
 
@@ -43,17 +42,15 @@ def of_factor(factor: float) -> Iterator[Finding]:
     )
 
 
-def off_the_limits(probabilities: Array) -> Array:
-    """A 0 or a 1 is usually a rounded figure, so it is moved to half the least distance that any other keeps."""
-    wide = probabilities.astype(np.float64)
-    distance = np.minimum(wide, 1 - wide)
-    least = max(EPSILON, distance[distance > 0].min(initial=0.5) / 2)
-    return np.asarray(wide.clip(least, 1 - least))
-
-
 def shown_slope(positive: Array, probabilities: Array, sample: Sample) -> float:
-    """The calibration slope of these rows where it is shown to differ from 1, and else 1."""
-    tally = Tally.build(positive, off_the_limits(probabilities), Scale(), sample)
+    """The calibration slope of these rows where it is shown to differ from 1, and else 1.
+
+    A probability of 0 or 1 is left out: it is usually a rounded figure, and one error there would set the slope.
+    """
+    kept = ((probabilities > 0) & (probabilities < 1)).nonzero()[0]
+    if not len(kept):
+        return 1.0
+    tally = Tally.build(positive[kept], probabilities[kept], Scale(), sample.subset(kept))
     slope, _ = logistic_fits(tally, tally.total, overlap=classes_overlap(tally, tally.passing_ranking()))
     return slope.value if _shown(slope.value - 1, slope.variance, slope.least_variance * _row_share(tally)) else 1.0
 
@@ -117,13 +114,18 @@ def _each_row_a_cluster(sample: Sample, length: int) -> Sample:
 
 def _shown_temperature(truth: Array, probabilities: Array, sample: Sample) -> float:
     """The best factor on a multiclass model's logits, where a score test shows that it is not 1, and else 1."""
-    logits = np.log(off_the_limits(probabilities))
-    logits -= logits.max(axis=1, keepdims=True)
+    # As for the slope, a probability of 0 is left out, and with it any row whose true class has one.
+    kept = (probabilities[np.arange(len(truth)), truth] > 0).nonzero()[0]
+    if not len(kept):
+        return 1.0
+    truth, probabilities, sample = truth[kept], probabilities[kept].astype(np.float64), sample.subset(kept)
+    possible, top = probabilities > 0, probabilities.max(axis=1, keepdims=True)
+    logits = np.log(np.where(possible, probabilities / top, 1))
     own, weights = logits[np.arange(len(truth)), truth], sample.mass(len(truth)) / sample.mass(len(truth)).sum()
 
     def slopes(factor: float) -> tuple[Array, Array]:
         """Each row's slope of the log likelihood, and its expected square."""
-        chances = np.exp(factor * logits)
+        chances = np.exp(factor * logits) * possible
         chances /= chances.sum(axis=1, keepdims=True)
         mean = dot(chances, logits)
         return own - mean, dot(chances * logits, logits) - mean * mean

@@ -101,7 +101,7 @@ class UnseenErrors:
         # Rare positives are a count, whose variance grows with it.
         counted = np.minimum(bias.variance, self.cells.prevalence_variance)
         fall, rise = np.fmax(fall, counted * (1 - rate) / rate), np.fmax(rise, counted * rate / (1 - rate))
-        return Unseen(fall, rise, (self.extremes[0] - 1, self.extremes[1]))
+        return Unseen(fall, rise, (self.extremes[0] - 1, self.extremes[1]), size_bias=1)
 
     def brier(self, brier: Statistic) -> Unseen:
         worst = self._worst_misses**2

@@ -306,7 +306,14 @@ class Cells:
             low = np.where(on_logs, value * np.exp(-down), value - down)
             high = np.where(on_logs, value * np.exp(up), value + up)
         unknown = np.isnan(nudged).any(axis=(0, 1, 2))
-        return np.where(unknown, np.nan, low).clip(*record.range), high.clip(*record.range)
+        return np.where(unknown, np.nan, low).clip(*record.range), np.minimum(high, self._most(record))
+
+    def _most(self, record: Metric) -> Any:
+        """The most that the metric can be: a total is greatest with all rows in one cell."""
+        if not record.total:
+            return record.range[1]
+        in_one_cell = np.multiply.outer(_UNIT, self.counts.total)
+        return compute(record, self.counts.recounted(in_one_cell)).max(axis=0)
 
     def _correlation_factor(self, record: Metric) -> Any:
         """By what factor the three rates' moving together, under weights or within a cluster, changes the error."""

@@ -14,8 +14,6 @@ from cutline.uncertainty.reach import reach
 TWO_PER_CLASS = "an interval needs at least 2 rows of each class"
 TWO_ROWS = "an interval needs at least 2 independent rows or clusters"
 METHOD = "influence values, score interval"
-# Errors come in all sizes, so the next one is expected to be this much larger than the variance so far implies.
-_SIZE_BIAS = 1.5
 
 
 class Unseen(NamedTuple):
@@ -30,6 +28,8 @@ class Unseen(NamedTuple):
     """The least and the most by which it is expected to exceed the population's value."""
     variance: Any = 0.0
     """What its variance is expected to lack."""
+    size_bias: float = 1.5
+    """Errors come in all sizes, so the next is expected to be this much larger than the variance so far implies."""
 
 
 def faded(size: Any, errors: Any) -> Any:
@@ -42,8 +42,8 @@ def interval_ends(value: Any, error: Any, unseen: Unseen, limits: tuple[Any, Any
     least, most = unseen.limits or limits
     with np.errstate(all="ignore"):
         high, low = (np.clip(value - bias, (value + least) / 2, (value + most) / 2) for bias in unseen.bias)
-        fall = np.fmax(unseen.fall, np.where(value < most, _SIZE_BIAS * error * (error / (most - value)), 0))
-        rise = np.fmax(unseen.rise, np.where(value > least, _SIZE_BIAS * error * (error / (value - least)), 0))
+        fall = np.fmax(unseen.fall, np.where(value < most, unseen.size_bias * error * (error / (most - value)), 0))
+        rise = np.fmax(unseen.rise, np.where(value > least, unseen.size_bias * error * (error / (value - least)), 0))
         low, high = low - reach(error, fall, low - least, z), high + reach(error, rise, most - high, z)
     return np.minimum(np.maximum(low, least), value), np.maximum(np.minimum(high, most), value)
 
