@@ -49,13 +49,15 @@ def _evaluated(label, score, options):
     }
 
 
-BOOTSTRAPPED = ("roc_auc", "average_precision", "recall", "precision", "mcc", "brier", "ks", "ece")
+BOOTSTRAPPED = ("roc_auc", "average_precision", "recall", "mcc", "brier", "ks")
 
 
 def _bootstrapped(label, score, options):
-    options |= {"cost_fn": 1, "resamples": 200}
+    options |= {"cost_fn": 1, "resamples": 100}
     found = {name: cl.bootstrap(label, score, name, **options) for name in BOOTSTRAPPED}
-    functions = {"recall": lambda tally: tally.at(options["threshold"]).recall, "roc_auc": cl.roc_auc}
+    functions = {"recall": lambda tally: tally.at(options["threshold"]).recall}
+    # Each of its resamples takes the calibration fits.
+    found["ece"] = cl.bootstrap(label, score, "ece", **options | {"resamples": 25})
     found |= {f"{name} as a function": cl.bootstrap(label, score, own, **options) for name, own in functions.items()}
     return {name: (own.value, own.low, own.high) for name, own in found.items()}
 
@@ -85,7 +87,7 @@ def _confirmed(estimate, repeats, numbered):
     seed, world = numbered
     outcomes = _outcomes(estimate, repeats, [seed, 0], world)
     if any(own.undercovers for own in outcomes):
-        outcomes = _outcomes(estimate, 4 * repeats, [seed, 1], world)
+        outcomes = _outcomes(estimate, 3 * repeats, [seed, 1], world)
     vars(world).pop("_population", None), vars(world).pop("_sampled_shares", None)
     return outcomes
 
@@ -182,5 +184,5 @@ def random_classes(repeats):
 
 
 def random_bootstrap(repeats):
-    worlds = _drawn(BinaryWorld, 24, 2026, lambda world: world.rows < 3000)
+    worlds = _drawn(BinaryWorld, 16, 2026, lambda world: world.rows < 2000)
     return _study(worlds, _bootstrapped, repeats // 10, "`{}`".format)

@@ -33,7 +33,8 @@ def _of_decisions(fit: ClassFit) -> dict[str, Unseen]:
     cells, found = fit.counted.cells, dict[str, Unseen]()
     share = _row_share(fit, zero_for_nan(cells.counts.fn / cells.unit_weights[FN]).sum())
     for base in fit.bases:
-        own = {"micro": pooled_average(base, cells.counts, share * fit.counted.whole.counts.total)}
+        row_weight = share * fit.counted.whole.counts.total
+        own = {"micro": pooled_average(base, cells.counts, row_weight, one_each=fit.multiclass)}
         if not classes.averaged(base, "macro").no_interval:
             own |= decision_averages(base, cells, share / _row_share(fit))
         found |= {f"{base.name}_{how}": unseen for how, unseen in own.items()}

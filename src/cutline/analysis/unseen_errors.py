@@ -28,7 +28,9 @@ def effective_errors(statistic: Statistic, least: float = 0, most: float = 1) ->
 
 def misranking(ranking: Statistic, step: Any) -> Unseen:
     """The steps of a ranking statistic. Many small errors and no large one make a large one less likely."""
-    step = faded(step, effective_errors(ranking) / 10)
+    # Scores that are all tied have no variance either, and are no evidence of small errors.
+    errors = np.where(np.sqrt(ranking.variance) > 1e-6 * step, effective_errors(ranking), 0)
+    step = faded(step, errors / 10)
     return Unseen(step * ranking.value, step * (1 - ranking.value))
 
 

@@ -73,11 +73,14 @@ def _once_flagged(base: Metric, cells: Cells) -> Array | None:
     return classes.class_values(base, Confusion.of(counts.cells + flag))
 
 
-def pooled_average(base: Metric, counts: Confusion, row_weight: float) -> Unseen:
-    """For the micro average: the effect of one more row that has a label wrong, or of one with all right."""
+def pooled_average(base: Metric, counts: Confusion, row_weight: float, *, one_each: bool) -> Unseen:
+    """For the micro average: the effect of one more row that has a label wrong, or of one with all right.
+
+    With `one_each`, a row has one true and one decided class, so a false alarm comes with a miss.
+    """
     pooled, others = classes.pooled(counts), len(counts.tp) - 1
-    wrong_and_right = np.array([[0, 1, 1, others - 1], [1, 0, 0, others]])
-    changes = wrong_and_right @ defined_gradient(base, pooled) * (row_weight / pooled.total)
+    rows = np.array([[0, 1, 1, others - 1], [1, 0, 0, others], [0, 1, 0, others], [0, 0, 1, others]])
+    changes = rows[: 2 if one_each else 4] @ defined_gradient(base, pooled) * (row_weight / pooled.total)
     return Unseen(max(0, -changes.min()), max(0, changes.max()))
 
 

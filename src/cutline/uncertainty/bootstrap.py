@@ -123,8 +123,8 @@ def inflated_estimate(value: float, values: Array, step: float, confidence: floa
     least, most = record.range
     error, inflation = float(defined.std(ddof=1)), max(0.0, float(defined.mean()) - value)
     # Where the true value is 0, all of the sample's is noise, and resampling adds only a third as much again.
-    centre = max(least, value - 4 * inflation)
-    low, high = centre - reach(error, step, centre - least, z), value + reach(error, step, most - value, z)
+    low = max(least, value - 4 * inflation - reach(error, step, np.inf, z))
+    high = value + reach(error, step, most - value, z)
     method = f"bootstrap, {len(defined):,} resamples, widened for bias and unseen errors"
     return Estimate(value, float(low), float(high), error, method, confidence)
 

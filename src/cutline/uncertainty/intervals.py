@@ -57,8 +57,9 @@ def mean_estimates(
     low, high = interval_ends(
         value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, record.range, z
     )
-    reason = np.where(high == low, "the rows show no spread to estimate", _why_none(enough, TWO_ROWS))
-    low = np.where(enough & (high > low), low, np.nan)
+    flat = high - low <= 1e-15 * np.abs(value)
+    reason = np.where(flat, "the rows show no spread to estimate", _why_none(enough, TWO_ROWS))
+    low = np.where(enough & ~flat, low, np.nan)
     return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, record.undefined, reason)
 
 
