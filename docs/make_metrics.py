@@ -58,7 +58,11 @@ def averages() -> str:
     return (
         "## Averages\n\n"
         "With several classes or labels, each is scored against the rest. A suffix names the average, as in "
-        f"`f1_macro`.\n\n{table(['Suffix', 'Meaning'], *rows)}\nThese take a suffix: {quoted(names)}.\n"
+        f"`f1_macro`.\n\n{table(['Suffix', 'Meaning'], *rows)}\nThese take a suffix: {quoted(names)}.\n\n"
+        f"In a multiclass task, {quoted([own.name for own in METRICS.values() if own.whole_matrix])} are figures of "
+        "the whole matrix and take none, and nor does `flag_rate`. There is no weighted `kappa`: for ordered classes, "
+        "ask for `quadratic_kappa` or `linear_kappa`. Macro and weighted averages of `lift` and the likelihood ratios "
+        "have no interval, as one small class can sway them without limit.\n"
     )
 
 
