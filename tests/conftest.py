@@ -16,6 +16,10 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite tests/frozen/snapshots from this code")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     folder = Path(__file__).resolve().parents[1] / "../shared/data"
