@@ -351,19 +351,34 @@ def differences(frozen, now, path=""):
         yield f"{path}: was {frozen!r}, and is {now!r}"
 
 
-def packed(entry):
-    """Stores an estimate without its keys, which would be a third of all the snapshots."""
-    return {"~": list(entry.values())} if tuple(entry) == ESTIMATE else entry
+def packed(text):
+    """Shortens a document: 8 digits to a number, no keys in an estimate, and each method's name only once."""
+    methods = {}
+
+    def pack(entry):
+        if tuple(entry) != ESTIMATE:
+            return entry
+        *numbers, method = entry.values()
+        return {"~": [*numbers, methods.setdefault(method, len(methods))]}
+
+    document = json.loads(text, parse_float=lambda number: float(f"{float(number):.8g}"), object_hook=pack)
+    return json.dumps([list(methods), document], separators=(",", ":"), ensure_ascii=False) + "\n"
 
 
-def unpacked(entry):
-    return dict(zip(ESTIMATE, entry["~"], strict=True)) if "~" in entry else entry
+def unpacked(text):
+    methods = json.loads(text)[0]
+
+    def unpack(entry):
+        if "~" not in entry:
+            return entry
+        *numbers, method = entry["~"]
+        return dict(zip(ESTIMATE, [*numbers, methods[method]], strict=True))
+
+    return json.loads(text, object_hook=unpack)[1]
 
 
 def assert_same_json(name, text, update):
-    short = json.loads(text, parse_float=lambda number: float(f"{float(number):.8g}"), object_hook=packed)
-    compact = json.dumps(short, separators=(",", ":"), ensure_ascii=False) + "\n"
-    frozen, now = json.loads(stored(name, compact, update), object_hook=unpacked), json.loads(text)
+    frozen, now = unpacked(stored(name, packed(text), update)), json.loads(text)
     if lines := list(differences(frozen, now)):
         pytest.fail("\n".join([f"{name} differs in {len(lines)} places:", *lines[:40]]), pytrace=False)
 
