@@ -11,19 +11,35 @@ import cutline as cl
 from cutline.metrics.record import METRICS
 
 LABELS, SCORES = binary_sample(800, decimals=2)
-EVERYTHING = {"cost_fp": 1, "cost_fn": 4, "max_fpr": 0.3}
+NEEDED = {"cost": {"cost_fp": 1, "cost_fn": 4}, "partial": {"max_fpr": 0.3}}
+BINARY_METRICS = [name for name, own in METRICS.items() if own.needs not in ("classes", "labels")]
+WITHOUT_ANALYTIC_ERROR = ("ks", "ece", "brier_miscalibration", "brier_discrimination", "brier_uncertainty")
 
 
 def assert_agrees(resampled, analytic):
     assert resampled.value == close(analytic.value)
     assert resampled.low < resampled.high
-    assert isnan(analytic.std_error) or resampled.std_error == pytest.approx(analytic.std_error, rel=0.3)
+    assert resampled.std_error == pytest.approx(analytic.std_error, rel=0.3)
 
 
-@pytest.mark.parametrize("name", [name for name, own in METRICS.items() if own.needs not in ("classes", "labels")])
+@pytest.mark.parametrize("name", [name for name in BINARY_METRICS if name not in WITHOUT_ANALYTIC_ERROR])
 def test_every_binary_metric(name):
-    resampled = cl.bootstrap(LABELS, SCORES, name, resamples=100, **EVERYTHING)
-    assert_agrees(resampled, cl.evaluate(LABELS, SCORES, **EVERYTHING)[name])
+    options = NEEDED.get(name.split("_")[0], {})
+    resampled = cl.bootstrap(LABELS, SCORES, name, resamples=100, **options)
+    assert_agrees(resampled, cl.evaluate(LABELS, SCORES, **options)[name])
+
+
+@pytest.mark.parametrize("name", WITHOUT_ANALYTIC_ERROR)
+def test_the_bootstrap_gives_an_error_where_no_formula_does(name):
+    resampled, analytic = cl.bootstrap(LABELS, SCORES, name, resamples=100), cl.evaluate(LABELS, SCORES)[name]
+    assert isnan(analytic.std_error)
+    assert analytic.reason
+    assert resampled.value == close(analytic.value)
+    assert resampled.low < resampled.high
+    generator = np.random.default_rng(0)
+    draws = (generator.integers(len(LABELS), size=len(LABELS)) for _ in range(40))
+    by_hand = np.std([cl.evaluate(LABELS[rows], SCORES[rows])[name].value for rows in draws], ddof=1)
+    assert resampled.std_error == pytest.approx(by_hand, rel=0.4)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "precision", "flagged", "brier"])

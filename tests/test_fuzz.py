@@ -1,7 +1,11 @@
-"""Whatever our own parsers are given, only our own errors come out, also from using what they accepted."""
+"""Whatever our own parsers are given, only our own errors come out, also from using what they accepted.
+
+Refusing everything is no way to pass: a fair share must be accepted, and be right wherever the answer is known.
+"""
 
 import copy
 import json
+import operator
 import zipfile
 from contextlib import suppress
 
@@ -14,7 +18,7 @@ import cutline as cl
 from cutline.metrics.catalogue import needing
 
 quick = settings(
-    max_examples=25, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=50, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 
 RANDOM = np.random.default_rng(5)
@@ -80,13 +84,42 @@ VALUES = LEAVES | st.recursive(
 
 
 def only_our_errors(*calls):
-    """Fails on any other exception, and where a result cannot be printed or is not strict JSON."""
-    for call in calls:
+    """Returns each call's result, or None where it was refused.
+
+    Fails on any other exception, and where a result cannot be printed or is not strict JSON.
+    """
+    results = [None] * len(calls)
+    for place, call in enumerate(calls):
         with suppress(cl.InputError, cl.Infeasible):
-            result = call()
+            results[place] = result = call()
             assert repr(result)
             if hasattr(result, "to_json"):
                 assert json.loads(result.to_json())["format"] == 1
+    return results
+
+
+def fuzz(attempt):
+    """Calls `attempt(draw)`, which says whether its input was accepted, many times. A tenth must be accepted."""
+    accepted = []
+
+    @quick
+    @given(st.data())
+    def run(data):
+        accepted.append(bool(attempt(data.draw)))
+
+    run()
+    assert np.mean(accepted) >= 0.1, f"only {sum(accepted)} of {len(accepted)} inputs were accepted"
+
+
+def plain_number(text):
+    """The number that a text spells in the ordinary way, or else None."""
+    with suppress(ValueError):
+        return float(text) if isinstance(text, str) else None
+
+
+def respaced(draw, document):
+    """The same JSON, laid out another way."""
+    return json.dumps(document, indent=draw(st.integers(0, 200)))
 
 
 def loaded(load, path):
@@ -125,46 +158,82 @@ def path(tmp_path_factory):
 
 
 METRIC_NAMES = st.sampled_from([*(own.name for own in needing("decisions")), "f2", "f.001", "auc", "f1_macro", ""])
-BOUNDS = st.tuples(METRIC_NAMES, st.sampled_from(["<=", ">=", "<", ">", " ≥ ", "="]), NUMERALS).map("".join)
-SOUND_BOUNDS = st.tuples(METRIC_NAMES, st.sampled_from(["<=", ">=", "<", ">"]), st.sampled_from(["0", ".5", "1"])).map(
-    "".join
-)
+SIGNS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+SHARE_TEXTS = st.integers(1, 99).map(lambda percent: str(percent / 100))
+BOUNDS = st.tuples(METRIC_NAMES, st.sampled_from([*SIGNS, " ≥ ", "="]), NUMERALS)
+SOUND_BOUNDS = st.tuples(METRIC_NAMES, st.sampled_from(list(SIGNS)), st.sampled_from(["0", ".5", "1"]))
+EASY_BOUNDS = st.tuples(st.sampled_from(["recall", "specificity"]), st.sampled_from([">=", ">"]), SHARE_TEXTS)
 
 
-@quick
-@given(st.lists(SOUND_BOUNDS | BOUNDS | st.text(max_size=8), min_size=1, max_size=2), st.booleans(), st.booleans())
-def test_requirements(bounds, in_sample, weighted):
-    more = {"weight": "amount", "cost_fp": 1, "cost_fn": 2} if weighted else {}
-    only_our_errors(lambda: cl.choose(**BINARY, require=bounds, in_sample=in_sample, **more))
+def test_requirements():
+    def attempt(draw):
+        wild = st.lists(SOUND_BOUNDS | BOUNDS | st.tuples(st.text(max_size=8)), min_size=1, max_size=2)
+        bounds = draw(st.tuples(EASY_BOUNDS) | wild)
+        options = {"require": list(map("".join, bounds)), "in_sample": draw(st.booleans())}
+        if draw(st.booleans()):
+            options |= {"weight": "amount", "cost_fp": 1, "cost_fn": 2}
+        [choice] = only_our_errors(lambda: cl.choose(**BINARY, **options))
+        if choice is None:
+            return False
+        for name, sign, text in (bound for bound in bounds if len(bound) == 3):
+            if sign in SIGNS and (limit := plain_number(text)) is not None:
+                assert SIGNS[sign](choice[name].value, limit)
+        return True
+
+    fuzz(attempt)
 
 
-@quick
-@given(
-    st.lists(st.sampled_from(["0", "1", "0.5", "1e300", "1e-320", "9" * 19]) | NUMERALS, min_size=3, max_size=4),
-    st.text(max_size=12),
-)
-def test_counts(counts, text):
-    cells = ",".join(map("=".join, zip(("tp", "fp", "fn", "tn"), counts, strict=False)))
-    only_our_errors(lambda: cl.evaluate(confusion=cells), lambda: cl.evaluate(confusion=text))
+def test_counts():
+    def attempt(draw):
+        wild = st.sampled_from(["0", "1", "0.5", "1e300", "1e-320", "9" * 19]) | NUMERALS
+        cell = draw(st.sampled_from([st.integers(0, 10**6).map(str), wild]))
+        counts = dict(zip(("tp", "fp", "fn", "tn"), draw(st.lists(cell, min_size=3, max_size=4)), strict=False))
+        cells, text = ",".join(map("=".join, counts.items())), draw(st.text(max_size=12))
+        result, _ = only_our_errors(lambda: cl.evaluate(confusion=cells), lambda: cl.evaluate(confusion=text))
+        if result is None:
+            return False
+        for name, count in counts.items():
+            if (number := plain_number(count)) is not None:
+                assert getattr(result.confusion, name) == pytest.approx(number, rel=1e-12, nan_ok=True)
+        return True
+
+    fuzz(attempt)
 
 
-@quick
-@given(
-    NUMERALS | VALUES | st.lists(st.tuples(NAMES, NUMERALS).map("=".join), max_size=2),
-    st.sampled_from([BINARY, MULTILABEL, MULTICLASS | {"hierarchy": TREE}, "float16", "float32", "int64"]),
-)
-def test_thresholds(threshold, task):
-    task = {"label": [0, 1], "score": np.array([0, 1], task)} if isinstance(task, str) else task
-    only_our_errors(lambda: cl.evaluate(**task, threshold=threshold))
+def test_thresholds():
+    def attempt(draw):
+        by_name = st.lists(st.tuples(NAMES, NUMERALS).map("=".join), max_size=2)
+        threshold = draw(SHARE_TEXTS if draw(st.booleans()) else NUMERALS | VALUES | by_name)
+        tasks = [BINARY, MULTILABEL, MULTICLASS | {"hierarchy": TREE}, "float16", "float32", "int64"]
+        task = draw(st.sampled_from(tasks))
+        task = {"label": [0, 1], "score": np.array([0, 1], task)} if isinstance(task, str) else task
+        [result] = only_our_errors(lambda: cl.evaluate(**task, threshold=threshold))
+        if result is None:
+            return False
+        if (task is BINARY or task is MULTILABEL) and (number := plain_number(threshold)) is not None:
+            counts = result.confusion if task is BINARY else result.confusions["a"]
+            assert counts.tp + counts.fp == np.sum(DATA["p_a"] >= number)
+        return True
+
+    fuzz(attempt)
 
 
-@quick
-@given(
-    st.sampled_from(["confidence", "prevalence", "max_fpr", "seed", "cost_fp", "positive", "metric", "by"]),
-    NUMERALS | LEAVES,
-)
-def test_other_options(name, value):
-    only_our_errors(lambda: cl.evaluate(**BINARY, **{"cost_fp": 1, "cost_fn": 1, name: value}))
+def test_other_options():
+    positives, negatives = DATA["p_a"][DATA["y"] == 1], DATA["p_a"][DATA["y"] == 0]
+    auc = np.mean(positives[:, None] > negatives)
+
+    def attempt(draw):
+        names = ["confidence", "prevalence", "max_fpr", "seed", "cost_fp", "positive", "metric", "by"]
+        name, value = draw(st.sampled_from(names)), draw(SHARE_TEXTS if draw(st.booleans()) else NUMERALS | LEAVES)
+        [result] = only_our_errors(lambda: cl.evaluate(**BINARY, **{"cost_fp": 1, "cost_fn": 1, name: value}))
+        if result is None:
+            return False
+        assert result["roc_auc"].value == pytest.approx(auc if str(result.positive) == "1" else 1 - auc)
+        if name in ("confidence", "prevalence", "max_fpr") and (number := plain_number(value)) is not None:
+            assert result.to_dict()[name] == pytest.approx(number)
+        return True
+
+    fuzz(attempt)
 
 
 GOALS = {
@@ -182,39 +251,88 @@ def policy(request):
     return cl.choose(**GOALS[request.param]).policy.to_dict()
 
 
-@quick
-@given(data=st.data())
-def test_policies(policy, path, data):
-    path.write_text(json.dumps(mutated(data.draw, policy)))
-    if own := loaded(cl.Policy.load, path):
-        only_our_errors(
-            lambda: own, own.sql, lambda: own.decide(DATA), lambda: own.save(path), lambda: cl.check(own, data=DATA)
+def test_policies(policy, path):
+    decisions = cl.Policy.from_dict(policy).decide(DATA)
+
+    def attempt(draw):
+        intact = draw(st.booleans())
+        path.write_text(respaced(draw, policy) if intact else json.dumps(mutated(draw, policy)))
+        if (own := loaded(cl.Policy.load, path)) is None:
+            assert not intact
+            return False
+        decided, *_ = only_our_errors(
+            lambda: own.decide(DATA), lambda: own, own.sql, lambda: own.save(path), lambda: cl.check(own, data=DATA)
         )
+        document = own.to_dict()
+        if intact:
+            assert document == policy
+            assert np.array_equal(decided, decisions)
+        if decided is not None and document["rule"] == "threshold" and "column" in document:
+            passes = SIGNS[document["operator"]]
+            flags = [own.threshold is not None and passes(score, own.threshold) for score in DATA[document["column"]]]
+            assert decided.tolist() == flags
+        return decided is not None
+
+    fuzz(attempt)
 
 
-@quick
-@given(data=st.data())
-def test_hierarchies(path, data):
-    tree = mutated(data.draw, data.draw(st.sampled_from([TREE, {"top": {"AB": {"a": [], "b": []}, "X": ["c"]}}])))
-    content = json.dumps(tree).encode()
-    path.write_bytes(damaged(data.draw, content) if data.draw(st.integers(0, 3)) == 3 else content)
-    if own := loaded(cl.Hierarchy, path):
-        only_our_errors(
+def test_hierarchies(path):
+    accuracy = np.mean(np.array(CLASSES)[SHARES.argmax(axis=1)] == DATA["topic"])
+
+    def attempt(draw):
+        tree = draw(st.sampled_from([TREE, {"top": {"AB": {"a": [], "b": []}, "X": ["c"]}}]))
+        intact = draw(st.booleans())
+        content = (respaced(draw, tree) if intact else json.dumps(mutated(draw, tree))).encode()
+        path.write_bytes(damaged(draw, content) if not intact and draw(st.integers(0, 3)) == 3 else content)
+        if (own := loaded(cl.Hierarchy, path)) is None:
+            assert not intact
+            return False
+        shares, result, _ = only_our_errors(
             lambda: own.probabilities({"AB": [0.5], "a": [0.5]}),
             lambda: cl.evaluate(**MULTICLASS, hierarchy=own),
             lambda: cl.choose(**MULTICLASS, hierarchy=own),
         )
+        if shares is not None:
+            assert sum(shares.row(0)) == pytest.approx(1)
+        if result is not None:
+            assert sorted(own.leaves) == CLASSES
+            assert result["accuracy"].value == pytest.approx(accuracy)
+        return result is not None
+
+    fuzz(attempt)
 
 
-@quick
-@given(data=st.data())
-def test_cost_matrices(path, data):
-    cells = [["", *CLASSES], *([name, "0", "1", "2"] for name in CLASSES)]
-    cells[data.draw(st.integers(0, 3))][data.draw(st.integers(0, 3))] = data.draw(NUMERALS | st.sampled_from('abX"*'))
-    content = "\n".join(map(",".join, cells)).encode()
-    path.write_bytes(damaged(data.draw, content) if data.draw(st.booleans()) else content)
-    nested = mutated(data.draw, {name: dict.fromkeys(CLASSES, 1) for name in CLASSES})
-    only_our_errors(lambda: cl.choose(**MULTICLASS, costs=path), lambda: cl.evaluate(**MULTICLASS, costs=nested))
+def test_cost_matrix_files(path):
+    def attempt(draw):
+        cells = [["", *CLASSES], *([name, "0", "1", "2"] for name in CLASSES)]
+        sound = draw(st.booleans())
+        place = st.integers(1 if sound else 0, 3)
+        cells[draw(place)][draw(place)] = draw(SHARE_TEXTS if sound else NUMERALS | st.sampled_from('abX"*'))
+        content = "\n".join(map(",".join, cells)).encode()
+        path.write_bytes(damaged(draw, content) if not sound and draw(st.booleans()) else content)
+        [choice] = only_our_errors(lambda: cl.choose(**MULTICLASS, costs=path))
+        if sound:
+            assert choice.policy.to_dict()["cost_matrix"] == [list(map(float, row[1:])) for row in cells[1:]]
+        return choice is not None
+
+    fuzz(attempt)
+
+
+def test_nested_cost_matrices():
+    decided = np.array(CLASSES)[SHARES.argmax(axis=1)]
+
+    def attempt(draw):
+        costs = {name: dict.fromkeys(CLASSES, 1) for name in CLASSES}
+        costs[draw(st.sampled_from(CLASSES))][draw(st.sampled_from(CLASSES))] = draw(st.integers(0, 99))
+        sound = draw(st.booleans())
+        costs = costs if sound else mutated(draw, costs)
+        [result] = only_our_errors(lambda: cl.evaluate(**MULTICLASS, costs=costs))
+        if sound:
+            total = sum(costs[true][decision] for true, decision in zip(DATA["topic"], decided, strict=True))
+            assert result["cost"].value == pytest.approx(total)
+        return result is not None
+
+    fuzz(attempt)
 
 
 TALLIES = {
@@ -230,25 +348,39 @@ def tally(request):
     return cl.Tally.from_scores(**TALLIES[request.param])
 
 
-@quick
-@given(data=st.data())
-def test_tallies(tally, path, data):
-    tally.save(path)
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    part = data.draw(st.sampled_from(["header", "header", "array", "file"]))
-    if part == "file":
-        path.write_bytes(damaged(data.draw, path.read_bytes()))
-    else:
+def test_tallies(tally, path):
+    figures = cl.evaluate(tally).to_flat_dict()
+
+    def attempt(draw):
+        tally.save(path)
+        with zipfile.ZipFile(path) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
         header, *arrays = members
-        name = header if part == "header" else data.draw(st.sampled_from(arrays))
-        own = members[name]
-        members[name] = json.dumps(mutated(data.draw, json.loads(own))) if name == header else damaged(data.draw, own)
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, content in members.items():
-                archive.writestr(name, content)
-    if own := loaded(cl.Tally.load, path):
-        only_our_errors(lambda: cl.evaluate(own), lambda: cl.evaluate(own + tally), lambda: cl.choose(own).policy)
+        part = "spacing" if draw(st.booleans()) else draw(st.sampled_from(["header", "header", "array", "file"]))
+        if part == "file":
+            path.write_bytes(damaged(draw, path.read_bytes()))
+        else:
+            if part == "array":
+                name = draw(st.sampled_from(arrays))
+                members[name] = damaged(draw, members[name])
+            else:
+                document = json.loads(members[header])
+                members[header] = respaced(draw, document) if part == "spacing" else json.dumps(mutated(draw, document))
+            with zipfile.ZipFile(path, "w") as archive:
+                for name, content in members.items():
+                    archive.writestr(name, content)
+        if (own := loaded(cl.Tally.load, path)) is None:
+            assert part != "spacing"
+            return False
+        result, *_ = only_our_errors(
+            lambda: cl.evaluate(own), lambda: cl.evaluate(own + tally), lambda: cl.choose(own).policy
+        )
+        # The zip's checksums cover the members, so damage to the file that is accepted has touched none of them.
+        if part in ("spacing", "file"):
+            assert result.to_flat_dict() == pytest.approx(figures)
+        return result is not None
+
+    fuzz(attempt)
 
 
 @pytest.mark.parametrize(
