@@ -95,7 +95,7 @@ def test_no_errors_is_no_certainty_and_no_value_has_a_reason():
 def test_a_share_with_few_errors_gets_about_the_exact_interval(metric, missed):
     labels, scores = np.arange(200) < 20, np.where((np.arange(200) < 20 - missed), 0.9, 0.1)
     recall, exact = cl.bootstrap(labels, scores, metric), stats.binomtest(20 - missed, 20).proportion_ci()
-    assert (recall.low, recall.high) == pytest.approx(exact, abs=0.05)
+    assert (recall.low, recall.high) == pytest.approx(exact, abs=0.06)  # resamples move in steps of 1 / 20
     assert recall.high <= 1
 
 

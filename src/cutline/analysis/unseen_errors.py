@@ -77,7 +77,9 @@ class UnseenErrors:
     def average_precision(self, precision: Statistic) -> Unseen:
         value, unopposed = precision.value, precision.sway[1]
         share = np.maximum(self._class_shares(precision)[0], unopposed / value)
-        fall = misranking(precision, MISRANKED["average_precision"] * share).fall
+        step = MISRANKED["average_precision"] * share
+        # Many errors among light rows say nothing of one among heavy rows.
+        fall = step * value if self.cells.squares is not None else misranking(precision, step).fall
         # A few positives may well have missed the top of the ranking, where one would count for much.
         share = self.cells.row_weights[TP] / self.cells.counts.positives
         rise = share * (1 - value) / (1 + (0.2 / share) ** 2)

@@ -69,7 +69,8 @@ def _once_flagged(base: Metric, cells: Cells) -> Array | None:
         return None
     seen = compute(precision, counts)
     right = (np.nansum(seen) + 2 * _PRIOR_PRECISION) / (np.isfinite(seen).sum() + 2)
-    flag = np.array([[right], [1 - right], [0], [0]]) * cells.row_weights[TP] * unflagged
+    # The sample shows no flag, so the population has at most a small part of one for as many rows.
+    flag = np.array([[right], [1 - right], [0], [0]]) * cells.row_weights[TP] * unflagged / 100
     return classes.class_values(base, Confusion.of(counts.cells + flag))
 
 
