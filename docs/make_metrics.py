@@ -6,7 +6,7 @@ Usage: python docs/make_metrics.py
 from pathlib import Path
 
 from cutline.metrics.catalogue import can_average, needing
-from cutline.metrics.classes import AVERAGES
+from cutline.metrics.over_classes import AVERAGES
 from cutline.metrics.record import METRICS, Metric, Needs
 
 INTRODUCTION = """\

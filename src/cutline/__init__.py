@@ -1,13 +1,18 @@
 """Evaluate classifiers, choose thresholds and compare models: exact, fast, and honest about uncertainty."""
 
-from cutline.analysis.records import Finding
-from cutline.api.choosing import check, choose
-from cutline.api.counts import Confusion, Tally, average
-from cutline.api.evaluating import compare, evaluate
-from cutline.api.policy import Hierarchy, Policy
-from cutline.api.quick import average_precision, bootstrap, confusion, roc_auc
+from cutline.api.bootstrap import bootstrap
+from cutline.api.check import check
+from cutline.api.choose import choose
+from cutline.api.compare import compare
+from cutline.api.confusion_counts import Confusion, average
+from cutline.api.evaluate import evaluate
+from cutline.api.hierarchy import Hierarchy
+from cutline.api.policy import Policy
+from cutline.api.quick import average_precision, confusion, roc_auc
 from cutline.api.results import Check, Choice, Comparison, Evaluation
-from cutline.errors import Infeasible, InputError
+from cutline.api.tally import Tally
+from cutline.evaluation.records import Finding
+from cutline.messages import Infeasible, InputError
 from cutline.uncertainty.estimate import Estimate
 from cutline.version import __version__
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cutline.errors import InputError
+from cutline.messages import InputError, joined, message
 
 
 class Limit(NamedTuple):
@@ -11,7 +11,13 @@ class Limit(NamedTuple):
 
     def check(self, amount: float, remedy: str = "") -> None:
         if amount > self.most:
-            raise InputError(f"too many {self.what}: {amount:,.0f}, where the limit is {self.most:,}. {remedy}".strip())
+            fault = message(
+                "too many {what}: {amount:,.0f}, where the limit is {most:,}.",
+                what=self.what,
+                amount=amount,
+                most=self.most,
+            )
+            raise InputError(joined([fault, remedy]))
 
 
 CLASSES = Limit("classes", 1_000_000)

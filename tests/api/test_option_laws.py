@@ -133,6 +133,12 @@ def may_change_nothing(function, option, kind):
     if option == "seed":
         # Whether anything is resampled depends on the data, so a caller cannot know when to leave it out.
         return function != "bootstrap" and not (function == "choose" and kind.startswith("binary scores"))
+    if option == "in_sample":
+        # With no bound to guarantee, the sample's best is what is chosen anyway.
+        return True
+    if function in ("roc_auc", "average_precision") and option == "tags":
+        # Each class against the rest is the same question, whether it is called a class or a tag.
+        return kind.startswith("multiclass scores")
     if function in ("roc_auc", "average_precision", "bootstrap"):
         # These give one figure. Names do not enter an average over labels, and a sigmoid or softmax keeps the order.
         return (option, kind) == ("classes", "multilabel scores, arrays") or (option == "logits" and "scores" in kind)

@@ -1,51 +1,54 @@
-"""A policy and a hierarchy as users hold them."""
+"""A policy as users hold it."""
 
 import json
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from cutline.api.counts import frame_of
-from cutline.api.keywords import takes
+from cutline.api.calls import public
+from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
-from cutline.decisions import policy as rules
-from cutline.errors import InputError
-from cutline.inputs.branches import branch_probabilities
-from cutline.inputs.deciding import meaning, new_rows, score_request, unlabelled_rows
-from cutline.inputs.documents import tree_of
-from cutline.inputs.files import Batch, replacing, write_with_columns
-from cutline.inputs.gathering import is_files
-from cutline.inputs.options import Reading
-from cutline.inputs.policy_file import policy_document, policy_from, read_policy
-from cutline.inputs.settings import split_thresholds
-from cutline.inputs.settings import thresholds as parse_thresholds
-from cutline.present.outline import About
-from cutline.present.policy_text import policy_text
-
-if TYPE_CHECKING:
-    import polars as pl
+from cutline.data.for_policy import predictions_for, predictions_in_memory, scoring_spec
+from cutline.data.gathering import WantedColumns, is_files, opened
+from cutline.files import Batch, replacing, write_with_columns
+from cutline.formats.policy_file import policy_document, policy_from, read_policy
+from cutline.messages import InputError, message
+from cutline.request.options import CostFn, CostFp, Encoding, Scores, Sheet
+from cutline.request.parsing import refuse
+from cutline.request.specs import InputSpec
 
 
 class Policy:
-    """A decision rule for production, with its goal and expected figures."""
+    """A decision rule for production, with its goal and expected figures.
 
-    def __init__(self, record: rules.Policy) -> None:
+    Examples
+    --------
+    >>> policy = cl.choose([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], maximize="f1").policy
+    >>> policy.decide([0.2, 0.7]).tolist()
+    [False, True]
+    """
+
+    def __init__(self, record: PolicyRecord) -> None:
         self.record = record
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Policy":
+        """Reads a policy file."""
         return Policy(read_policy(path))
 
     @staticmethod
     def from_dict(document: Mapping[str, Any]) -> "Policy":
-        return Policy(policy_from(dict(document), "the policy"))
+        """The policy that `to_dict` described. An unknown key is an error."""
+        return Policy(policy_from(dict(document), message("the policy")))
 
     def to_dict(self) -> dict[str, Any]:
+        """The document that `save` writes."""
         return policy_document(self.record)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the policy as a JSON file."""
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False, default=str)
         with replacing(path) as temporary:
             temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
@@ -53,42 +56,72 @@ class Policy:
     @property
     def threshold(self) -> Any:
         """A number, or None for "never". For a threshold per label or split, a dict."""
-        document = self.to_dict()
-        return document.get("thresholds", document.get("threshold"))
+        return self.record.rule.threshold
 
-    def decide(self, scores: Any, *, cost_fp: Any = None, cost_fn: Any = None) -> Array:
+    def decide(self, scores: Any, *, cost_fp: CostFp = None, cost_fn: CostFn = None) -> Array:
         """Booleans for a binary policy, a matrix of them for a multilabel one, and else each row's class.
 
-        `scores` are values, or a frame with the policy's columns. An expected-loss policy also needs each row's costs.
+        Parameters
+        ----------
+        scores : values, or a frame with the policy's columns
+        cost_fp, cost_fn : float or column, optional
+            For an expected-loss policy: each row's costs, where they are not in the frame or not the policy's own.
+
+        Examples
+        --------
+        >>> cl.choose([0, 0, 1, 1], [0.1, 0.2, 0.8, 0.9]).policy.decide([0.3, 0.7]).tolist()
+        [False, True]
         """
-        own = self.record
-        decided = own.rule.decide(new_rows(own, scores, {"cost_fp": cost_fp, "cost_fn": cost_fn}))
-        return decided if decided.dtype == bool else np.array(own.classes)[decided]
+        rule, inputs = self.record.rule, self.record.inputs
+        costs = {name: cost for name, cost in (("cost_fp", cost_fp), ("cost_fn", cost_fn)) if cost is not None}
+        if not rule.needs_row_costs:
+            refuse(costs, message("this policy does not decide by each row's costs"))
+        elif inputs.costs is not None:
+            costs = {"cost_fp": inputs.costs[0], "cost_fn": inputs.costs[1]} | costs
+        decided = rule.decide(predictions_in_memory(self.record, scores, InputSpec.of(costs)))
+        return decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
 
     def sql(self) -> str:
         """The rule as a SQL expression, with its names quoted."""
-        return self.record.sql()
+        return self.record.rule.sql(self.record.inputs)
 
-    @takes(Reading)
+    @public
     def apply(
-        self, data: Any, output: str | os.PathLike[str] | None = None, *, score: Any = None, **options: Unpack[Reading]
+        self,
+        data: Any,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        score: Scores = None,
+        encoding: Encoding = None,
+        sheet: Sheet = None,
     ) -> int:
-        """Copies files to `output`, chunk by chunk, with the decisions added. Returns the number of rows."""
+        """Copies files to `output`, chunk by chunk, with the decisions added. Returns the number of rows.
+
+        Parameters
+        ----------
+        data : path or list of paths
+        output : path, optional
+            By default, CSV is written to standard output.
+        score : str or list of str, optional
+            The score columns, where their names are not the policy's.
+        encoding, sheet
+            As in `evaluate`.
+        """
+        spec = scoring_spec(self.record, InputSpec.of(locals()), has_data=True)
         import polars as pl
 
-        own, known = self.record, meaning(self.record)
-        request = score_request(own, score, data, known)
         if not is_files(data):
-            raise InputError("apply() reads files. For data in memory, use decide().")
-        table = request.open(data, options)
-        resolved = request.resolve(table.columns)
+            raise InputError(message("apply() reads files. For data in memory, use decide()."))
+        rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
+        resolved = WantedColumns.of(spec.columns, has_data=True).resolve(table.columns)
+        names = rule.output_columns(inputs)
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
-            decided = own.rule.decide(unlabelled_rows(own, resolved.from_batch(batch), known))
+            decided = rule.decide(predictions_for(self.record, resolved.from_batch(batch), spec))
             if decided.dtype != bool:
-                return {own.output_columns[0]: pl.Series(own.classes, strict=False).gather(decided)}
-            columns = decided.reshape(len(decided), len(own.output_columns)).T.astype(np.int8)
-            return {name: pl.Series(column) for name, column in zip(own.output_columns, columns, strict=True)}
+                return {names[0]: pl.Series(rule.outcomes(inputs), strict=False).gather(decided)}
+            columns = decided.reshape(len(decided), len(names)).T.astype(np.int8)
+            return {name: pl.Series(column) for name, column in zip(names, columns, strict=True)}
 
         return write_with_columns(table, resolved.names, decide, output)
 
@@ -96,40 +129,4 @@ class Policy:
         return isinstance(other, Policy) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
-        own = self.record
-        score = own.columns[own.classes.index(own.positive)] if own.positive is not None else "score"
-        return f"<cutline.Policy: {policy_text(own, About(score))}>"
-
-
-class Hierarchy:
-    """Nested classes, from `{"AB": ["A", "B"], "C": []}` or the path of a JSON file that holds that."""
-
-    def __init__(self, tree: Mapping[str, Any] | str | os.PathLike[str]) -> None:
-        self.tree = tree_of(tree)
-
-    @property
-    def leaves(self) -> list[str]:
-        return list(self.tree.leaves)
-
-    def _leaf_probabilities(self, branches: Any) -> dict[str, Array]:
-        return self.tree.leaf_probabilities(branch_probabilities(self.tree, branches))
-
-    def probabilities(self, branches: Any) -> "pl.DataFrame":
-        """A column for each leaf, from each branch's probability given its parent.
-
-        One branch of each split may be left out, and takes what remains.
-        """
-        return frame_of(self._leaf_probabilities(branches))
-
-    def decide(self, branches: Any, *, threshold: float | Mapping[str, float] | None = None) -> Array:
-        """Each row's leaf, from the top down.
-
-        At a two-way split, a branch is taken when its probability >= its threshold: `{"AB": 0.7}`. One number applies
-        to each first branch. A split with no threshold takes its likeliest branch.
-        """
-        given = branch_probabilities(self.tree, branches)
-        decided = self.tree.descend(given, self.leaves, split_thresholds(self.tree, *parse_thresholds(threshold)))
-        return np.array(self.leaves)[decided]
-
-    def __repr__(self) -> str:
-        return f"cutline.Hierarchy({self.tree.spec()!r})"
+        return f"<cutline.Policy: {self.record.description}>"

@@ -5,27 +5,28 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from math import isfinite, nan
+from math import isfinite, isnan, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cutline.analysis import curves, records
-from cutline.api.counts import Confusion, frame_of
-from cutline.counts.tally import Tally
-from cutline.errors import InputError, option, suggestion
-from cutline.inputs.files import replacing
+from cutline.api.confusion_counts import Confusion
+from cutline.api.tally import frame_of
+from cutline.checking.check_record import CheckRecord
+from cutline.choosing.choice_record import ChoiceRecord
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation import curves
+from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.files import replacing
+from cutline.formats import result_json as document
+from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
-from cutline.present import document
-from cutline.present.check_text import check_outline
-from cutline.present.choice_text import choice_outline
-from cutline.present.comparison_text import comparison_outline
-from cutline.present.evaluation_text import evaluation_outline
 from cutline.present.markdown import as_markdown
 from cutline.present.outline import About, Outline
+from cutline.present.outlines import outline_of
 from cutline.present.terminal import as_text
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,11 +39,13 @@ _FIELDS = ("value", "low", "high", "std_error", "method", "reason")
 
 def report_format(path: str | os.PathLike[str]) -> str:
     if (suffix := Path(path).suffix.lower()) not in REPORT_FORMATS:
-        raise InputError(f"a report is .html, .md or .json, and {path} is none of them.")
+        raise InputError(message("a report is .html, .md or .json, and {path} is none of them.", path=path))
     return suffix
 
 
 class Result(ABC):
+    """What every result can do: print, convert, draw and save itself."""
+
     record: Any
     about: About
 
@@ -50,16 +53,16 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
 
-    @abstractmethod
-    def _outline(self, about: About) -> Outline: ...
-
     def outline(self, *, everything: bool = False) -> Outline:
-        return self._outline(replace(self.about, everything=everything))
+        """The result as headings, sentences and tables, before any layout."""
+        return outline_of(self.record, replace(self.about, everything=everything))
 
     def to_json(self) -> str:
+        """`to_dict()` as strict JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
     def to_markdown(self, *, everything: bool = False) -> str:
+        """The summary as Markdown. With `everything`, no table is cut short."""
         return as_markdown(self.outline(everything=everything))
 
     def to_html(self) -> str:
@@ -80,7 +83,7 @@ class Result(ABC):
         return drawn
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """A report as .html, .md or .json."""
+        """Writes a report as .html, .md or .json, by the suffix of the path."""
         text = {".md": self.to_markdown, ".json": self.to_json}.get(report_format(path), self.to_html)()
         with replacing(path) as temporary:
             temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
@@ -109,7 +112,7 @@ def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[
     )
 
 
-def _table_rows(table: records.Table, *first: str) -> list[tuple[Any, ...]]:
+def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
     return [
         (*first, table.names[place], name, own[place])
         for place in table.order.tolist()
@@ -128,10 +131,28 @@ def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> di
 
 
 class Evaluation(Result):
-    """`ev["roc_auc"]` is an Estimate, by any of the metric's names."""
+    """What `evaluate` gives. `ev["roc_auc"]` is an Estimate, by any of the metric's names.
+
+    Attributes
+    ----------
+    task, rows, positive
+        The kind of task, the number of rows and, of a binary task, the positive class.
+    metrics : dict
+        Each Estimate by its metric's name.
+    findings : list of Finding
+        What stands out.
+    notes : list of str
+        What was done to the data, or left out of a figure.
+
+    Examples
+    --------
+    >>> ev = cl.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> ev["auc"].value, ev.confusion
+    (0.75, Confusion(tp=1, fp=1, fn=1, tn=1))
+    """
 
     def __init__(
-        self, record: records.Evaluation, about: About, again: Callable[[Metric], records.Evaluation] | None = None
+        self, record: EvaluationRecord, about: About, again: Callable[[Metric], EvaluationRecord] | None = None
     ) -> None:
         self.record, self.about, self._evaluation, self._again = record, about, record, again
         self.task, self.rows, self.positive = record.task, record.rows, record.positive
@@ -140,10 +161,8 @@ class Evaluation(Result):
     @property
     def threshold(self) -> Any:
         """A number; None where there is none or it is "never"; for several thresholds, a dict by label."""
-        settings, table = self._evaluation.settings, self._evaluation.classes
-        if table is not None and settings.thresholds and settings.threshold is None and settings.decides:
-            return dict(zip(table.names, settings.thresholds, strict=True))
-        return settings.split_thresholds or settings.threshold
+        rule = self._evaluation.settings.rule
+        return None if rule is None else rule.threshold
 
     @property
     def confusion(self) -> Confusion | None:
@@ -161,13 +180,17 @@ class Evaluation(Result):
 
     @property
     def splits(self) -> dict[str, "Evaluation"]:
+        """The binary evaluation of each two-way split of a hierarchy, by its title."""
         return {
             title: Evaluation(split, replace(self.about, score="probability"))
             for title, split in self._evaluation.splits.items()
         }
 
     def __contains__(self, name: object) -> bool:
-        return name in self.metrics
+        try:
+            return isinstance(name, str) and (find(name).name in self.metrics or not isnan(self[name].value))
+        except InputError:
+            return False
 
     def __iter__(self) -> Any:
         return iter(self.metrics)
@@ -176,31 +199,33 @@ class Evaluation(Result):
         wanted, own = find(name), self._evaluation
         if wanted.name in self.metrics:
             return self.metrics[wanted.name]
-        if own.task == "binary" and not wanted.average and wanted.needs not in ("classes", "labels"):
-            if wanted.needs == "decisions" and own.settings.decides:
+        if own.task == "binary" and not wanted.needs_classes:
+            if lacking := own.settings.lacking_for(wanted, scored=not own.scale.hard, priced=False):
+                return Estimate(nan, reason=message("it needs {what}", what=lacking))
+            if wanted.needs == "decisions":
                 return own.cells.estimates(wanted, own.settings.confidence).only()
-            lacking = {"decisions": option("threshold"), "ranking": "scores", "probabilities": "probabilities"}[
-                wanted.needs
-            ]
-            partial = wanted.name.startswith("partial") and not own.scale.hard
-            return Estimate(nan, reason=f"it needs {option('max_fpr') if partial else lacking}")
+            return Estimate(nan, reason=message("it needs {what}", what=message("probabilities")))
         if self._again is not None and (found := self._again(wanted).metrics.get(wanted.name)):
             return found
         averages = [known for known in self.metrics if known.startswith(f"{wanted.name}_m")]
-        hint = f" Name an average: {listed(averages)}." if averages else ""
+        hint = message(" Name an average: {averages}.", averages=listed(averages)) if averages else ""
         if wanted.base in self.metrics:
-            hint = f" Use {wanted.base}, which is of the whole matrix."
-        raise InputError(f"this {own.task} evaluation has no {wanted.name}.{hint}")
+            hint = message(" Use {base}, which is of the whole matrix.", base=wanted.base)
+        raise InputError(
+            message("this {task} evaluation has no {name}.{hint}", task=own.task, name=wanted.name, hint=hint)
+        )
 
-    def _tally(self, of: Any) -> Tally:
+    def _tally(self, of: Any) -> ScoreTally:
         own = self._evaluation
         if own.scale.hard or (own.tally is None and own.class_tally is None):
-            raise InputError("a curve needs scores, and this evaluation has only decisions.")
+            raise InputError(message("a curve needs scores, and this evaluation has only decisions."))
         if own.classes is None or own.class_tally is None or of is None:
             assert own.tally is not None
             return own.tally
         if str(of) not in own.classes.names:
-            raise InputError(f'"{of}" is none of the classes.{suggestion(str(of), own.classes.names)}')
+            raise InputError(
+                message('"{of}" is none of the classes.{hint}', of=of, hint=suggestion(str(of), own.classes.names))
+            )
         return own.class_tally(own.classes.names.index(str(of)))
 
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
@@ -214,7 +239,11 @@ class Evaluation(Result):
         own = self._evaluation
         if kind != "reliability" and kind not in curves.KINDS:
             raise InputError(
-                f'there is no curve called "{kind}". There are {listed([*curves.KINDS, "reliability"], 9)}.'
+                message(
+                    'there is no curve called "{kind}". There are {value}.',
+                    kind=kind,
+                    value=listed([*curves.KINDS, "reliability"], 9),
+                )
             )
         if own.classes is not None and of is None and (kind != "reliability" or own.tally is None):
             return pl.concat(
@@ -231,14 +260,16 @@ class Evaluation(Result):
                 else pl.concat([frame_of(origin), frame], how="diagonal").select(frame.columns)
             )
         if not own.settings.probabilities:
-            raise InputError("a reliability curve needs probabilities.")
+            raise InputError(message("a reliability curve needs probabilities."))
         return frame_of(curves.reliability_curve(tally, own.settings.confidence, own.settings.seed))
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
         table, matrix = self._evaluation.classes, self._evaluation.matrix
         if table is None or matrix is None:
-            raise InputError(f"only a multiclass evaluation has a matrix, and this one is {self.task}.")
+            raise InputError(
+                message("only a multiclass evaluation has a matrix, and this one is {task}.", task=self.task)
+            )
         true, predicted = ([table.names[place] for place in places.tolist()] for places in matrix[:2])
         return frame_of(
             {
@@ -259,7 +290,7 @@ class Evaluation(Result):
                 ["by", "slice", "metric"], [row for by, table in own.slices.items() for row in _table_rows(table, by)]
             )
         if of != "metrics":
-            raise InputError(f'to_frame() gives "metrics", "classes" or "slices", not {of!r}.')
+            raise InputError(message('to_frame() gives "metrics", "classes" or "slices", not {of!r}.', of=of))
         return _estimate_frame(["metric"], list(self.metrics.items()))
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
@@ -269,19 +300,31 @@ class Evaluation(Result):
     def to_dict(self) -> dict[str, Any]:
         return document.evaluation_document(self._evaluation)
 
-    def _outline(self, about: About) -> Outline:
-        return evaluation_outline(self._evaluation, about)
-
 
 class Choice(Evaluation):
-    """An evaluation at the chosen threshold, with the `policy` to ship and what is `expected` on new data."""
+    """What `choose` gives: an Evaluation at the chosen threshold.
 
-    def __init__(self, record: records.Choice, about: About, policy: "Policy") -> None:
+    Attributes
+    ----------
+    policy : Policy
+        The rule to ship.
+    expected : dict
+        A forecast of each deciding metric on new data.
+
+    Examples
+    --------
+    >>> choice = cl.choose([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], maximize="f1")
+    >>> choice.threshold, choice["f1"].value
+    (0.5, 1.0)
+    """
+
+    def __init__(self, record: ChoiceRecord, about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.policy, self.expected = record, policy, dict(record.expected)
 
     @property
     def threshold(self) -> Any:
+        """The policy's threshold."""
         return self.policy.threshold
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
@@ -295,34 +338,61 @@ class Choice(Evaluation):
     def to_dict(self) -> dict[str, Any]:
         return document.choice_document(self.record, self.policy.to_dict())
 
-    def _outline(self, about: About) -> Outline:
-        return choice_outline(self.record, about)
-
 
 class Check(Evaluation):
-    """An evaluation of a policy on new data. `status` is "holds", "broken" or "inconclusive"."""
+    """What `check` gives: an Evaluation of a policy on new data.
 
-    def __init__(self, record: records.Check, about: About) -> None:
+    Attributes
+    ----------
+    status : str
+        "holds", "broken" or "inconclusive".
+
+    Examples
+    --------
+    >>> policy = cl.choose("fraud", "score", data="examples/fraud.csv", require="recall>=0.5").policy
+    >>> cl.check(policy, [0, 1], [0.1, 0.9]).status
+    'inconclusive'
+    """
+
+    def __init__(self, record: CheckRecord, about: About) -> None:
         super().__init__(record.evaluation, about)
         self.record, self.status = record, record.status
 
     def to_dict(self) -> dict[str, Any]:
         return document.check_document(self.record)
 
-    def _outline(self, about: About) -> Outline:
-        return check_outline(self.record, about)
-
 
 class Comparison(Result):
-    """`differences[candidate][metric]` is candidate minus baseline. `gate` is "pass", "fail" or "inconclusive"."""
+    """What `compare` gives.
 
-    def __init__(self, record: records.Comparison, about: About) -> None:
+    Attributes
+    ----------
+    baseline : str
+        The name of the model that the others are set against.
+    models : dict
+        Each model's Evaluation.
+    differences : dict
+        `differences[candidate][metric]` is an Estimate of candidate minus baseline.
+    verdicts, detectable : dict
+        For each candidate: the verdict, and the smallest difference that these rows could show.
+    gate : str or None
+        "pass", "fail" or "inconclusive", where a gate was set.
+
+    Examples
+    --------
+    >>> models = {"old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.4, 0.6, 0.9]}
+    >>> cl.compare([0, 0, 1, 1], models).differences["new"]["roc_auc"].value
+    0.25
+    """
+
+    def __init__(self, record: ComparisonRecord, about: About) -> None:
         self.record, self.about = record, about
         self.baseline, self.differences, self.verdicts = record.baseline, record.differences, record.verdicts
         self.detectable, self.gate = record.detectable, record.gate and record.gate.outcome
         self.models = {name: Evaluation(model, replace(about, score=name)) for name, model in record.models.items()}
 
     def to_frame(self) -> "pl.DataFrame":
+        """A row for each candidate and metric: its difference from the baseline."""
         rows = [
             (name, metric, change) for name, changes in self.differences.items() for metric, change in changes.items()
         ]
@@ -331,6 +401,7 @@ class Comparison(Result):
         )
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+        """Name to number: each model's metrics and each difference. What is undefined is left out."""
         parts = [_flat(f"{prefix}{name}.", model.metrics, intervals=intervals) for name, model in self.models.items()]
         parts += [
             _flat(f"{prefix}{name}.change_in_", own, intervals=intervals) for name, own in self.differences.items()
@@ -339,6 +410,3 @@ class Comparison(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return document.comparison_document(self.record)
-
-    def _outline(self, about: About) -> Outline:
-        return comparison_outline(self.record, about)

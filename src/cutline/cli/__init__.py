@@ -9,8 +9,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import NoReturn
 
-from cutline.api.keywords import command
-from cutline.errors import Infeasible, InputError, on_command_line
+from cutline.api.calls import command
+from cutline.messages import SHELL, Infeasible, InputError, message, message_of, worded
 from cutline.present.terminal import printable
 from cutline.progress import watcher
 
@@ -19,8 +19,8 @@ FAILED, BAD_INPUT = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
-def _complain(kind: str, message: object) -> None:
-    first, *rest = map(printable, str(message).split("\n"))
+def _complain(kind: str, text: str) -> None:
+    first, *rest = map(printable, worded(text, SHELL).split("\n"))
     with suppress(OSError):
         print(f"{kind}: {first}", *(" " * (len(kind) + 2) + line for line in rest), sep="\n", file=sys.stderr)
 
@@ -29,7 +29,6 @@ def _run(arguments: Sequence[str]) -> int:
     from cutline.cli.commands import app
     from cutline.cli.output import with_progress_bar
 
-    on_command_line.set(True)
     command.set(shlex.join(["cutline", *arguments]))
     watcher.set(with_progress_bar)
     try:
@@ -37,14 +36,19 @@ def _run(arguments: Sequence[str]) -> int:
     except SystemExit as finished:
         return int(finished.code or 0)
     except InputError as error:
-        _complain("error", error)
+        _complain("error", message_of(error))
     except Infeasible as error:
-        _complain("infeasible", error)
+        _complain("infeasible", message_of(error))
         return FAILED
     except MemoryError:
         _complain("error", "out of memory. Try --stream, or fewer rows.")
     except OSError as error:
-        _complain("error", f"cannot write to standard output: {error.strerror}." if error.filename is None else error)
+        _complain(
+            "error",
+            message("cannot write to standard output: {reason}.", reason=error.strerror)
+            if error.filename is None
+            else str(error),
+        )
     except KeyboardInterrupt:
         return INTERRUPTED
     return BAD_INPUT

@@ -4,18 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-import cutline.api.choosing as choosing
-import cutline.api.evaluating as evaluating
-from cutline.api.counts import Tally
+import cutline as cl
 from cutline.api.policy import Policy
 from cutline.api.results import report_format
-from cutline.cli.flags import AsJson, Everything, Files, Labels, PolicyFile, Report, Scores, with_flags
+from cutline.api.tally import Tally
+from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, flags_of
 from cutline.cli.output import present, refuse_overwriting, say, show, tell, writing_to_stdout
-from cutline.errors import InputError
-from cutline.inputs import options as declared
+from cutline.messages import InputError, counted, joined, message
 from cutline.present.glossary import explanation
 from cutline.version import __version__
-from cutline.wording import counted
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -51,35 +48,31 @@ def _inputs(
     if report is not None:
         report_format(report)
     if not files:
-        raise InputError("name a file to read, or - for standard input.")
+        raise InputError(message("name a file to read, or - for standard input."))
     refuse_overwriting([report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy"))])
     return files
 
 
-@app.command()
-@with_flags(declared.EvaluateOptions)
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.evaluate)
 def evaluate(
     files: Files = None,
-    label: Labels = None,
-    score: Scores = None,
+    *,
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
     **options: Any,
 ) -> None:
     """Metrics with intervals, and what stands out."""
-    data = None if options["confusion"] is not None and not files else _inputs(files, options, report)
-    present(
-        evaluating.evaluate(label, score, data=data, **options), as_json=as_json, everything=everything, report=report
-    )
+    data = None if options["confusion"] and not files else _inputs(files, options, report)
+    present(cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report)
 
 
-@app.command()
-@with_flags(declared.ChooseOptions, without=("predicted",))
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.choose)
 def choose(
     files: Files = None,
-    label: Labels = None,
-    score: Scores = None,
+    *,
     save: Annotated[
         str | None, typer.Option(metavar="FILE", help="Save the policy as JSON.", rich_help_panel="Output")
     ] = None,
@@ -89,7 +82,7 @@ def choose(
     **options: Any,
 ) -> None:
     """The threshold that best meets a goal, and what can be promised of it on new data."""
-    choice = choosing.choose(label, score, data=_inputs(files, options, report, save), **options)
+    choice = cl.choose(data=_inputs(files, options, report, save), **options)
     if save is not None:
         choice.policy.save(save)
     present(choice, as_json=as_json, everything=everything, report=report)
@@ -97,29 +90,28 @@ def choose(
         tell(f"Wrote {save}")
 
 
-@app.command()
-@with_flags(declared.CompareOptions)
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.compare)
 def compare(
     files: Files = None,
-    label: Labels = None,
-    score: Scores = None,
+    *,
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
     **options: Any,
 ) -> None:
     """Whether a model really differs from the baseline, which is the first --score."""
-    comparison = evaluating.compare(label, score, data=_inputs(files, options, report), **options)
+    comparison = cl.compare(data=_inputs(files, options, report), **options)
     present(comparison, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[comparison.gate])
 
 
-@app.command()
-@with_flags(declared.Reading)
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.Policy.apply)
 def apply(
     policy: PolicyFile,
     files: Files = None,
-    score: Scores = None,
+    *,
     output: Annotated[
         str | None, typer.Option(metavar="FILE", help="Where to write. Default: CSV on standard output.")
     ] = None,
@@ -129,53 +121,51 @@ def apply(
     """Add a policy's decisions to new rows."""
     own = Policy.load(policy)
     if sql:
-        if output is not None or score:
-            raise InputError("--sql prints the policy's own rule, so --output and --score do not apply.")
+        if output is not None or files or any(options.values()):
+            raise InputError(message("--sql prints the policy's own rule, so no file or other option applies."))
         return say(own.sql())
     with writing_to_stdout():
-        rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, score=score, **options)
+        rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
         tell(f"Wrote {counted(rows, 'row')} to {output}")
 
 
-@app.command()
-@with_flags(declared.CheckOptions)
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.check)
 def check(
     policy: PolicyFile,
     files: Files = None,
-    label: Labels = None,
-    score: Scores = None,
+    *,
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
     **options: Any,
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
-    result = choosing.check(policy, label, score, data=_inputs(files, {"policy": policy}, report), **options)
+    result = cl.check(policy, data=_inputs(files, {"policy": policy}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[result.status])
 
 
-@app.command()
-@with_flags(declared.Meaning)
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.Tally.from_scores)
 def tally(
-    save: Annotated[str, typer.Option(metavar="FILE", help="Where to write the tally.")],
     files: Files = None,
-    label: Labels = None,
-    score: Scores = None,
+    *,
+    save: Annotated[str, typer.Option(metavar="FILE", help="Where to write the tally.")],
     **options: Any,
 ) -> None:
     """Save an exact summary that `evaluate` and `choose` can add to others."""
-    own = Tally.from_scores(label, score, data=_inputs(files, options, None, save), **options)
+    own = Tally.from_scores(data=_inputs(files, options, None, save), **options)
     own.save(save)
     tell(f"Wrote a {own.task} tally of {counted(own.rows, 'row')} to {save}")
-    for note in own.summary.rows.notes:
+    for note in own.contents.rows.notes:
         tell(note)
-    for code, message in own.findings:
-        tell(f"{code}: {message}")
+    for code, advice in own.findings:
+        tell(joined([code, advice], ": "))
 
 
-@app.command()
+@app.command(cls=EachFlagOnce)
 def explain(
     name: Annotated[list[str] | None, typer.Argument(metavar="[NAME]", help="A metric or a term.")] = None,
 ) -> None:

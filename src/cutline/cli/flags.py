@@ -1,12 +1,15 @@
-"""Makes a command's flags from the options that its Python function declares."""
+"""Makes a command's flags from the signature of the Python function behind it."""
 
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from cutline.api.keywords import flags_of
+from cutline.messages import InputError, message
+from cutline.request.options import Flag
 
 Files = Annotated[
     list[str] | None,
@@ -16,12 +19,6 @@ Files = Annotated[
     ),
 ]
 PolicyFile = Annotated[str, typer.Argument(metavar="POLICY", help="A file from `cutline choose --save`.")]
-Labels = Annotated[
-    list[str] | None, typer.Option("--label", metavar="COLUMN", help="The true labels. Repeats, or takes a * pattern.")
-]
-Scores = Annotated[
-    list[str] | None, typer.Option("--score", metavar="COLUMN", help="The scores. Repeats, or takes a * pattern.")
-]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.", rich_help_panel="Output")]
 Everything = Annotated[
     bool, typer.Option("--all", help="Show every metric, class and slice.", rich_help_panel="Output")
@@ -30,34 +27,49 @@ Report = Annotated[
     str | None, typer.Option(metavar="FILE", help="Also write a report: .html, .md or .json.", rich_help_panel="Output")
 ]
 
-_PANELS = {
-    "Reading": ("encoding", "sheet", "drop_missing", "tags", "stream"),
-    "The sample": ("weight", "count", "cluster", "prevalence", "by", "confidence", "seed"),
-    "The goal": ("maximize", "minimize", "require", "in_sample", "rule"),
-    "Costs": ("cost_fp", "cost_fn", "costs"),
-    "The verdict": ("reverse", "match", "id", "gate", "margin"),
-}
+
+class EachFlagOnce(TyperCommand):
+    """A command that refuses a second use of any flag that does not repeat, where the last would otherwise win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, used = self.make_parser(ctx).parse_args(list(args))
+        for parameter, times in Counter(used).items():
+            if times > 1 and not parameter.multiple and parameter.nargs != -1:
+                raise InputError(
+                    message("{flag} is given {times} times, and does not repeat.", flag=parameter.opts[0], times=times)
+                )
+        return super().parse_args(ctx, args)
 
 
-def with_flags(options: type, *, without: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        signature = inspect.signature(function)
-        parameters = [own for own in signature.parameters.values() if own.kind is not own.VAR_KEYWORD]
-        for name, flag in flags_of(options).items():
-            if name not in without:
-                panel = next((title for title, names in _PANELS.items() if name in names), None)
-                declared = typer.Option(
-                    f"--{name.replace('_', '-')}", help=flag.help, metavar=flag.metavar, rich_help_panel=panel
-                )
-                kind: Any = bool if flag.typed is bool else flag.typed | None
-                default = False if flag.typed is bool else None
-                parameters.append(
-                    inspect.Parameter(
-                        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
-                    )
-                )
-        function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        function.__annotations__ = {own.name: own.annotation for own in parameters}
-        return function
+def flags_of(function: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command a flag for each parameter of `function` that declares one, as `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        signature = inspect.signature(command)
+        declared = [
+            parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        arguments = [parameter for parameter in declared if parameter.kind is not parameter.KEYWORD_ONLY]
+        annotated = inspect.signature(function).parameters.values()
+        flags = [
+            _parameter(parameter.name, flag)
+            for parameter in annotated
+            for flag in getattr(parameter.annotation, "__metadata__", ())
+        ]
+        parameters = [*arguments, *flags, *declared[len(arguments) :]]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
 
     return decorate
+
+
+def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+    declared = typer.Option(
+        f"--{name.replace('_', '-')}", help=flag.help, metavar=flag.metavar, rich_help_panel=flag.panel
+    )
+    kind: Any = bool if flag.metavar is None else list[str] | None if flag.repeats else str | None
+    default = False if flag.metavar is None else None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
+    )

@@ -14,7 +14,7 @@ import typer
 
 from cutline.api.results import Result
 from cutline.cli import PIPE_CLOSED
-from cutline.errors import InputError
+from cutline.messages import SHELL, InputError, message, worded
 from cutline.present.outline import Outline
 from cutline.present.terminal import WIDEST, as_text, printable
 
@@ -29,7 +29,7 @@ def writing_to_stdout() -> Iterator[None]:
     except BrokenPipeError:
         raise typer.Exit(PIPE_CLOSED) from None
     except OSError as error:
-        raise InputError(f"cannot write to standard output: {error.strerror}.") from None
+        raise InputError(message("cannot write to standard output: {strerror}.", strerror=error.strerror)) from None
 
 
 def say(text: str) -> None:
@@ -40,7 +40,7 @@ def say(text: str) -> None:
 
 def show(outline: Outline) -> None:
     width = min(WIDEST, max(20, shutil.get_terminal_size((WIDEST, 24)).columns))
-    say(as_text(outline, width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+    say(as_text(outline.in_voice(SHELL), width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 
 def present(result: Result, *, as_json: bool, everything: bool, report: str | None) -> None:
@@ -57,20 +57,20 @@ def present(result: Result, *, as_json: bool, everything: bool, report: str | No
 
 def tell(text: str) -> None:
     with suppress(OSError):
-        print(printable(text), file=sys.stderr)
+        print(printable(worded(text, SHELL)), file=sys.stderr)
 
 
 def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
     targets = [os.path.realpath(output) for output in outputs if output is not None]
     if len(set(targets)) < len(targets):
-        raise InputError(f"two outputs are the same file, {targets[0]}.")
+        raise InputError(message("two outputs are the same file, {targets}.", targets=targets[0]))
     for target in filter(os.path.isfile, targets):
         for source in filter(os.path.exists, filter(None, inputs)):
             inside = os.path.isdir(source) and target.startswith(os.path.realpath(source) + os.sep)
             if os.path.samefile(source, target) or (
                 inside and not target.endswith((".html", ".md", ".json", ".tally"))
             ):
-                raise InputError(f"{target} is an input, so it cannot also be the output.")
+                raise InputError(message("{target} is an input, so it cannot also be the output.", target=target))
 
 
 def with_progress_bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:

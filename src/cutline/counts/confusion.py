@@ -14,7 +14,7 @@ TP, FP, FN, TN = range(4)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Confusion:
+class ConfusionCounts:
     """Counts as scalars, or as arrays over thresholds, classes or resamples. An unknown count is NaN."""
 
     tp: Any
@@ -32,18 +32,22 @@ class Confusion:
 
     @property
     def cells(self) -> Array:
+        """The four counts as one array, in the order of `CELLS`."""
         return np.array([self.tp, self.fp, self.fn, self.tn], dtype=np.float64)
 
     @property
     def positives(self) -> Any:
+        """The rows that are truly positive."""
         return self.tp + self.fn
 
     @property
     def negatives(self) -> Any:
+        """The rows that are truly negative."""
         return self.fp + self.tn
 
     @property
     def total(self) -> Any:
+        """All the rows."""
         return self.positives + self.negatives
 
     def recounted(self, cells: Any) -> Self:
@@ -54,7 +58,7 @@ class Confusion:
         return self if costs is None else replace(self, cost_fp=costs[0], cost_fn=costs[1])
 
     @lazy
-    def distinct(self) -> "tuple[Confusion, Array | slice]":
+    def distinct(self) -> "tuple[ConfusionCounts, Array | slice]":
         """The distinct counts among many classes, and where each class's are. Most small classes have a twin."""
         if np.size(self.tp) < 4096:
             return replace(self), slice(None)

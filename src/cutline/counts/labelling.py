@@ -42,7 +42,7 @@ class Labelling:
             # Vast weights would overflow when squared, and are then no evidence either way.
             with np.errstate(over="ignore"):
                 sums[WEIGHT] = sample.mass(len(scores))
-                sums[SQUARED_WEIGHT] = sums[WEIGHT] * (1 if sample.heft is None else sample.heft)
+                sums[SQUARED_WEIGHT] = sums[WEIGHT] * (1 if sample.row_weights is None else sample.row_weights)
         whole = Labelling(scores.astype(np.float64), sums, by_class=by_class)
         if not len(scores):
             return whole

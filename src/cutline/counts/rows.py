@@ -1,7 +1,9 @@
 """Checked, aligned columns. Past this point nothing is validated again."""
 
+import datetime
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -9,10 +11,20 @@ from cutline.counts.arrays import BLOCK, Array, add_all, blocks, dense_codes, ga
 from cutline.counts.labelling import Labelling, class_key
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
-from cutline.counts.tally import Tally
+from cutline.counts.tally import ScoreTally
 
 Task = Literal["binary", "multiclass", "multilabel"]
 Label = str | int | float | bool
+
+
+def as_label(value: Any) -> Any:
+    """A label as a plain Python value. 1.0 is the label 1."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, datetime.datetime):
+        return value.date()
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Grouping(NamedTuple):
@@ -23,14 +35,14 @@ class Grouping(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Predictions:
+    """A model's output on some rows, with no labels."""
+
     task: Task
-    truth: Array
-    """Binary: booleans. Multiclass: places in `classes`. Multilabel: booleans, a column for each class."""
     scores: Array | None
     """Higher means positive. Multiclass logits have been through the softmax. A matrix is column-major."""
     predicted: Array | None
-    """Hard decisions, in the form of `truth`."""
+    """Hard decisions, in the form of `Rows.truth`."""
     classes: tuple[Label, ...]
     """Binary: the positive class alone."""
     scale: Scale = field(default_factory=Scale)
@@ -47,11 +59,22 @@ class Rows:
     """How many of the input's rows were left out for a missing value."""
     labelling: Labelling | None = None
     """Where some of those lacked a label: how they and the labelled rows lie along the score."""
-    unlabelled: "Rows | None" = None
-    """Those rows themselves, where they are in memory and have scores. Their `truth` means nothing."""
+    positions: Array | None = None
+    """Each row's place in the data as it was given; None where that is its place here."""
 
     def __len__(self) -> int:
-        return len(self.truth)
+        return len(self.output)
+
+    @property
+    def output(self) -> Array:
+        """The scores or, with none, the decisions."""
+        return np.asarray(self.predicted if self.scores is None else self.scores)
+
+    @property
+    def required_scores(self) -> Array:
+        """The scores, for work that is only ever asked of rows that have them."""
+        assert self.scores is not None
+        return self.scores
 
     @property
     def count(self) -> int:
@@ -59,19 +82,61 @@ class Rows:
         copies = self.sample.row_counts()
         return len(self) if copies is None else round(copies.sum())
 
-    def subset(self, index: Array | slice) -> "Rows":
+    def _each(self, change: Callable[[Array], Array]) -> dict[str, Any]:
+        """The scores, the decisions and any labels, each changed alike."""
+        present = {name: getattr(self, name, None) for name in ("scores", "predicted", "truth")}
+        return {name: change(values) for name, values in present.items() if values is not None}
+
+    def subset(self, index: Array | slice) -> Self:
+        """Some of the rows."""
+
         def pick(values: Array) -> Array:
             return values[index] if isinstance(index, slice) else gather(values, index)
 
+        places = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
         return replace(
             self,
-            truth=pick(self.truth),
-            scores=None if self.scores is None else pick(self.scores),
-            predicted=None if self.predicted is None else pick(self.predicted),
+            **self._each(pick),
             sample=self.sample.subset(index),
             costs=self.costs and (pick(self.costs[0]), pick(self.costs[1])),
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
+            positions=places if self.positions is None else pick(self.positions),
         )
+
+    def column(self, index: int) -> Self:
+        """One class against the rest, as a binary task."""
+
+        def of_class(values: Array) -> Array:
+            return values == index if values.ndim == 1 else np.ascontiguousarray(values[:, index])
+
+        return replace(self, **self._each(of_class), task="binary", classes=(self.classes[index],), unnormalised=None)
+
+    def histogram(self, *, labelled: bool = True) -> Labelling:
+        """These rows by their score, their top score where they have several, or else their decision."""
+        values = self.output
+        by_class = self.task == "multiclass" and self.scores is None
+        if by_class:
+            values = np.array([class_key(name) for name in self.classes])[values]
+        elif values.ndim == 2:
+            values = values.max(axis=1)
+        return Labelling.of(values, self.sample, labelled=labelled, by_class=by_class)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rows(Predictions):
+    """Predictions with their labels."""
+
+    truth: Array
+    """Binary: booleans. Multiclass: places in `classes`. Multilabel: booleans, a column for each class."""
+    unlabelled: Predictions | None = None
+    """The rows that were dropped for having no label, where they are in memory and have scores."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def column(self, index: int) -> Self:
+        binary = super().column(index)
+        return binary if self.unlabelled is None else replace(binary, unlabelled=self.unlabelled.column(index))
 
     def split(self, grouping: Grouping) -> dict[str, "Rows"]:
         """The rows of each group that has any."""
@@ -80,22 +145,6 @@ class Rows:
         sizes = np.bincount(grouping.codes, minlength=len(grouping.names))
         parts = zip(grouping.names, np.cumsum(sizes).tolist(), sizes.tolist(), strict=True)
         return {name: ordered.subset(slice(end - size, end)) for name, end, size in parts if size}
-
-    def column(self, index: int) -> "Rows":
-        """One class against the rest, as a binary task."""
-
-        def of_class(values: Array) -> Array:
-            return values == index if self.task == "multiclass" else np.ascontiguousarray(values[:, index])
-
-        return replace(
-            self,
-            task="binary",
-            truth=of_class(self.truth),
-            scores=None if self.scores is None else np.ascontiguousarray(self.scores[:, index]),
-            predicted=None if self.predicted is None else of_class(self.predicted),
-            classes=(self.classes[index],),
-            unnormalised=None,
-        )
 
     def in_order_of(self, classes: tuple[Label, ...]) -> "Rows":
         """The same rows, with their classes at their places in `classes`. Decisions alone may lack some of those."""
@@ -111,8 +160,7 @@ class Rows:
             matrix[:, places] = values
             return matrix
 
-        scores, predicted = (None if values is None else moved(values) for values in (self.scores, self.predicted))
-        return replace(self, truth=moved(self.truth), scores=scores, predicted=predicted, classes=classes)
+        return replace(self, **self._each(moved), classes=classes)
 
     def with_prevalence(self, factors: tuple[float, float]) -> "Rows":
         """The same rows, with the positives' and the negatives' weights multiplied by `factors`."""
@@ -124,28 +172,17 @@ class Rows:
             return self
         size = len(self.classes)
         pairs, sample = pooled_pairs(self.truth, self.predicted, size, self.sample)
-        return replace(self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={})
+        return replace(self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={}, positions=None)
 
-    def histogram(self, *, labelled: bool = True) -> Labelling:
-        """These rows by their score, their top score where they have several, or else their decision."""
-        values = self.predicted if self.scores is None else self.scores
-        assert values is not None
-        by_class = self.task == "multiclass" and self.scores is None
-        if by_class:
-            values = np.array([class_key(name) for name in self.classes])[values]
-        elif values.ndim == 2:
-            values = values.max(axis=1)
-        return Labelling.of(values, self.sample, labelled=labelled, by_class=by_class)
-
-    def tally(self) -> Tally:
+    def tally(self) -> ScoreTally:
         """Binary rows by score or, without scores, by decision."""
         if self.scores is None:
             return self.decision_tally()
-        return Tally.build(self.truth, self.scores, self.scale, self.sample, self.ends)
+        return ScoreTally.build(self.truth, self.scores, self.scale, self.sample, self.ends)
 
-    def decision_tally(self) -> Tally:
+    def decision_tally(self) -> ScoreTally:
         assert self.predicted is not None
-        return Tally.build(self.truth, self.predicted.astype(np.float32), Scale(hard=True), self.sample, (0, 1))
+        return ScoreTally.build(self.truth, self.predicted.astype(np.float32), Scale(hard=True), self.sample, (0, 1))
 
 
 def pooled_pairs(first: Array, second: Array, size: int, sample: Sample) -> tuple[Array, Sample]:
@@ -155,7 +192,7 @@ def pooled_pairs(first: Array, second: Array, size: int, sample: Sample) -> tupl
         codes: Array = first[part].astype(np.intp) * size + second[part]
         return codes
 
-    if size * size <= BLOCK and sample.heft is None:
+    if size * size <= BLOCK and sample.row_weights is None:
         counts = in_parallel(lambda part: sample.take(part).totals(pairs(part), size * size)[0], blocks(len(first)))
         table = add_all(counts)
         return table.nonzero()[0], replace(sample, weights=table[table > 0], units=None)

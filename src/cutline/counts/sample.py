@@ -1,4 +1,4 @@
-"""How the entries of a table stand for a population: their weights, clusters and stakes."""
+"""How the entries of a table stand for a population: their weights, clusters and error_costs."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,14 +16,14 @@ class Sample:
 
     weights: Array | None = None
     """Each entry's whole weight: its sampling weight times its count."""
-    heft: Array | None = None
-    """The weight of one of the entry's rows. `weights * heft` is the sum of its rows' squared weights."""
+    row_weights: Array | None = None
+    """The weight of one of the entry's rows. `weights * row_weights` is the sum of its rows' squared weights."""
     rows: Array | None = None
     """How many rows each entry holds, where rows of different weights were pooled."""
     units: Array | None = None
     """The independent unit that each entry belongs to: its cluster or, when models are paired, its row."""
     unit_count: int = 0
-    stakes: Array | None = None
+    error_costs: Array | None = None
     """What a wrong decision on each row costs, where that differs by row."""
     weighted: bool = False
     clustered: bool = False
@@ -39,7 +39,7 @@ class Sample:
 
     @property
     def bare(self) -> bool:
-        return self.weights is None and self.units is None and self.stakes is None
+        return self.weights is None and self.units is None and self.error_costs is None
 
     @lazy
     def unit_weights(self) -> Array:
@@ -54,9 +54,14 @@ class Sample:
             return None if values is None else values[index] if isinstance(index, slice) else gather(values, index)
 
         weights = pick(self.weights)
-        heft = weights if self.heft is self.weights else pick(self.heft)
+        row_weights = weights if self.row_weights is self.weights else pick(self.row_weights)
         return replace(
-            self, weights=weights, heft=heft, rows=pick(self.rows), units=pick(self.units), stakes=pick(self.stakes)
+            self,
+            weights=weights,
+            row_weights=row_weights,
+            rows=pick(self.rows),
+            units=pick(self.units),
+            error_costs=pick(self.error_costs),
         )
 
     def subset(self, index: Array | slice) -> "Sample":
@@ -69,53 +74,61 @@ class Sample:
 
     def scaled(self, factors: Array) -> "Sample":
         weights = factors if self.weights is None else self.weights * factors
-        heft = weights if self.heft is self.weights else factors if self.heft is None else self.heft * factors
-        return replace(self, weights=weights, heft=heft)
+        row_weights = (
+            weights
+            if self.row_weights is self.weights
+            else factors
+            if self.row_weights is None
+            else self.row_weights * factors
+        )
+        return replace(self, weights=weights, row_weights=row_weights)
 
     def mass(self, length: int) -> Array:
         return np.ones(length) if self.weights is None else self.weights
 
     def copies(self) -> Array | None:
         """How many equal rows each entry is worth; None where each is one row."""
-        if self.weights is None or self.heft is self.weights:
+        if self.weights is None or self.row_weights is self.weights:
             return None
-        return self.weights if self.heft is None else self.weights / self.heft
+        return self.weights if self.row_weights is None else self.weights / self.row_weights
 
     def row_counts(self) -> Array | None:
         return self.copies() if self.rows is None else self.rows
 
     def totals(self, codes: Array, size: int) -> tuple[Array, Array | None]:
-        """The weight under each code and, with sampling weights, the heft there."""
+        """The weight under each code and, with sampling weights, the row_weights there."""
         weights = np.bincount(codes, self.weights, size).astype(np.float64, copy=False)
-        if self.heft is None or self.weights is None:
+        if self.row_weights is None or self.weights is None:
             return weights, None
-        squares = np.bincount(codes, self.weights * (self.heft / self.magnitude), size)
+        squares = np.bincount(codes, self.weights * (self.row_weights / self.magnitude), size)
         return weights, np.divide(squares, weights, out=np.zeros(size), where=weights > 0) * self.magnitude
 
     def pooled(self, codes: Array, size: int) -> "Sample":
         """One entry for each code. Only for entries without clusters."""
-        weights, heft = self.totals(codes, size)
-        rows = None if heft is None else np.bincount(codes, self.row_counts(), size).astype(np.float64)
-        return replace(self, weights=weights, heft=heft, rows=rows, units=None, stakes=None)
+        weights, row_weights = self.totals(codes, size)
+        rows = None if row_weights is None else np.bincount(codes, self.row_counts(), size).astype(np.float64)
+        return replace(self, weights=weights, row_weights=row_weights, rows=rows, units=None, error_costs=None)
 
     def paired(self, length: int) -> "Sample":
         return self if self.clustered else replace(self, units=np.arange(length), unit_count=length)
 
 
-def joined(samples: list[Sample], lengths: list[int]) -> Sample:
-    """The samples one after another. Only for entries without clusters or stakes."""
+def concatenated(samples: list[Sample], lengths: list[int]) -> Sample:
+    """The samples one after another. Only for entries without clusters or error_costs."""
     if all(sample.weights is None for sample in samples):
         return Sample()
     pairs = list(zip(samples, lengths, strict=True))
     weights = np.concatenate([sample.mass(length) for sample, length in pairs])
-    if all(sample.heft is None for sample in samples):
+    if all(sample.row_weights is None for sample in samples):
         return Sample(weights)
-    heft = np.concatenate([np.ones(length) if sample.heft is None else sample.heft for sample, length in pairs])
-    weighted = any(sample.weighted for sample in samples) or bool((heft != heft[:1]).any())
+    row_weights = np.concatenate(
+        [np.ones(length) if sample.row_weights is None else sample.row_weights for sample, length in pairs]
+    )
+    weighted = any(sample.weighted for sample in samples) or bool((row_weights != row_weights[:1]).any())
     rows = np.concatenate(
         [np.ones(length) if (own := sample.row_counts()) is None else own for sample, length in pairs]
     )
-    return Sample(weights, heft, rows, weighted=weighted, magnitude=magnitude_of(heft.max(initial=0)))
+    return Sample(weights, row_weights, rows, weighted=weighted, magnitude=magnitude_of(row_weights.max(initial=0)))
 
 
 def magnitude_of(largest: Any) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, dot, in_parallel, run_starts, spaced_ranks, sum_in_parallel, value_range
-from cutline.counts.confusion import Confusion
+from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
@@ -30,7 +30,7 @@ class Entries(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ScoreTally:
     keys: Array
     codec: Codec
     scale: Scale
@@ -41,41 +41,45 @@ class Tally:
     @staticmethod
     def build(
         positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
-    ) -> "Tally":
+    ) -> "ScoreTally":
         """`ends` is any range that holds the scores, where one is already known."""
         common = common_scores(scores) if sample.bare else None
         if common is not None and (fewer := hashed_rows(scores, positive, common)):
-            return Tally.of_counts(*fewer, scale)
+            return ScoreTally.of_counts(*fewer, scale)
         low, high = ends or (value_range(scores) if len(scores) else (0, 0))
         if common is not None:
             codec, (keys, counts) = with_codec(scores, low, high, lambda codec: counted_keys(codec, scores, positive))
-            return Tally(keys, codec, scale, Sample(counts))
+            return ScoreTally(keys, codec, scale, Sample(counts))
         if sample.bare:
             codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
-            return Tally(keys, codec, scale, sample)
+            return ScoreTally(keys, codec, scale, sample)
         codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))
-        return Tally(keys, codec, scale, sample.take(order))
+        return ScoreTally(keys, codec, scale, sample.take(order))
 
     @staticmethod
-    def of_counts(scores: Array, positive: Array, counts: Array, scale: Scale) -> "Tally":
-        return Tally.build(positive, scores, scale, Sample(counts)).compact()
+    def of_counts(scores: Array, positive: Array, counts: Array, scale: Scale) -> "ScoreTally":
+        return ScoreTally.build(positive, scores, scale, Sample(counts)).compact()
 
-    def compact(self) -> "Tally":
-        """One entry for each key. Entries without clusters or stakes lose nothing by it."""
+    def compact(self) -> "ScoreTally":
+        """One entry for each key. Entries without clusters or error_costs lose nothing by it."""
         starts = run_starts(self.keys)
         if len(starts) == len(self) or (self.sample.bare and 2 * len(starts) > len(self)):
             return self
         codes = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
         return replace(self, keys=self.keys[starts], sample=self.sample.pooled(codes, len(starts)))
 
-    def with_row(self, positive: bool, top: bool, weight: float, like: "Tally | None" = None) -> "Tally":
+    def with_row(self, positive: bool, top: bool, weight: float, like: "ScoreTally | None" = None) -> "ScoreTally":
         """With one more row, at the highest or the lowest score of `like`, by default of this tally."""
         key = (self if like is None else like).keys[-1 if top else 0] >> 1 << 1 | positive
         place, sample = self.keys.searchsorted(key), self.sample
         weights = np.insert(sample.mass(len(self)).astype(np.float64, copy=False), place, weight)
-        stakes = None if sample.stakes is None else np.insert(sample.stakes, place, sample.stakes.mean())
-        heft = None if sample.heft is None else np.insert(sample.heft, place, weight)
-        sample = Sample(weights, heft, stakes=stakes, weighted=sample.weighted, magnitude=sample.magnitude)
+        error_costs = (
+            None if sample.error_costs is None else np.insert(sample.error_costs, place, sample.error_costs.mean())
+        )
+        row_weights = None if sample.row_weights is None else np.insert(sample.row_weights, place, weight)
+        sample = Sample(
+            weights, row_weights, error_costs=error_costs, weighted=sample.weighted, magnitude=sample.magnitude
+        )
         return replace(self, keys=np.insert(self.keys, place, key), sample=sample)
 
     def __len__(self) -> int:
@@ -153,7 +157,7 @@ class Tally:
         return Ranking(self._steps, len(self.blocks), self.positives, self.negatives)
 
     def ranking(self) -> Ranking:
-        by_entry = self.sample.heft is not None or self.sample.units is not None
+        by_entry = self.sample.row_weights is not None or self.sample.units is not None
         assert self._beyond
         return Ranking.of(in_parallel(lambda index: self._steps(index, by_entry=by_entry), range(len(self.blocks))))
 
@@ -183,26 +187,26 @@ class Tally:
             sums[:, low : low + counts.shape[1]] += counts
         return sums
 
-    def counts_from(self, starts: Array) -> Confusion:
+    def counts_from(self, starts: Array) -> ConfusionCounts:
         """The confusion counts when the entries from each of the rising `starts` upwards are flagged."""
-        stakes = self.sample.stakes
-        return accumulated(self.between(starts), None if stakes is None else self.between(starts, stakes))
+        error_costs = self.sample.error_costs
+        return accumulated(self.between(starts), None if error_costs is None else self.between(starts, error_costs))
 
-    def counts_at(self, start: int) -> Confusion:
-        if self.sample.weights is not None or self.sample.stakes is not None or len(self) > BLOCK:
+    def counts_at(self, start: int) -> ConfusionCounts:
+        if self.sample.weights is not None or self.sample.error_costs is not None or len(self) > BLOCK:
             return self.counts_from(np.array([start])).pick(0)
         tp = np.float64(np.count_nonzero(labels_of(self.keys[start:])))
         fp = len(self) - start - tp
-        return Confusion(tp=tp, fp=fp, fn=self.positives - tp, tn=self.negatives - fp)
+        return ConfusionCounts(tp=tp, fp=fp, fn=self.positives - tp, tn=self.negatives - fp)
 
-    def at(self, threshold: float | None) -> Confusion:
+    def at(self, threshold: float | None) -> ConfusionCounts:
         return self.counts_at(self.index(self.scale.cut(threshold)))
 
     def score_starts(self) -> Array:
         """The first entry of each distinct score, then the end, where nothing is flagged."""
         return np.append(run_starts(self.keys >> 1), len(self))
 
-    def sweep(self) -> tuple[Array, Confusion]:
+    def sweep(self) -> tuple[Array, ConfusionCounts]:
         """Each distinct score, rising, and the counts when it is the lowest that is flagged."""
         starts = self.score_starts()[:-1]
         return self.lowest_scores(starts), self.counts_from(starts)
@@ -235,7 +239,7 @@ class Tally:
         return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]
 
 
-def accumulated(bins: Array, stakes: Array | None = None) -> Confusion:
+def accumulated(bins: Array, error_costs: Array | None = None) -> ConfusionCounts:
     """Counts at each boundary between bins of rising score. The first axis of `bins` is positives, negatives."""
 
     def above(values: Array) -> Array:
@@ -246,8 +250,8 @@ def accumulated(bins: Array, stakes: Array | None = None) -> Confusion:
 
     # Each count is summed from its own end, so an empty cell is exactly 0 whatever the weights.
     (tp, fn), (fp, tn) = ((above(side), below(side)) for side in bins)
-    if stakes is None:
-        return Confusion(tp=tp, fp=fp, fn=fn, tn=tn)
-    cost_fp = np.divide(above(stakes[1]), fp, out=np.zeros_like(fp), where=fp > 0)
-    cost_fn = np.divide(below(stakes[0]), fn, out=np.zeros_like(fn), where=fn > 0)
-    return Confusion(tp=tp, fp=fp, fn=fn, tn=tn, cost_fp=cost_fp, cost_fn=cost_fn)
+    if error_costs is None:
+        return ConfusionCounts(tp=tp, fp=fp, fn=fn, tn=tn)
+    cost_fp = np.divide(above(error_costs[1]), fp, out=np.zeros_like(fp), where=fp > 0)
+    cost_fn = np.divide(below(error_costs[0]), fn, out=np.zeros_like(fn), where=fn > 0)
+    return ConfusionCounts(tp=tp, fp=fp, fn=fn, tn=tn, cost_fp=cost_fp, cost_fn=cost_fn)

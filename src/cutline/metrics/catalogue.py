@@ -1,14 +1,11 @@
 """Every metric by name. Requirements, intervals, `explain`, the docs and the law tests all read this."""
 
+import copyreg
 import re
+from collections.abc import Iterable
 
-from cutline.errors import InputError, option, suggestion
-
-# The order of these imports is the order of the catalogue.
-# isort: off
-from cutline.metrics import decisions, ranking, probabilities, classes  # noqa: F401
-
-# isort: on
+from cutline.messages import InputError, message, suggestion
+from cutline.metrics import decisions, over_classes
 from cutline.metrics.record import METRICS, Metric, Needs
 
 _BY_ANY_NAME = {name: record for record in METRICS.values() for name in (record.name, *record.aliases)}
@@ -25,11 +22,12 @@ def find(name: str) -> Metric:
     if record is None:
         hint = suggestion(str(name), _BY_ANY_NAME) or " `cutline explain` lists them."
         if {"weighted", "kappa"} <= set(re.split(r"[\W_]+", str(name)[:200].lower())):
-            hint = (
-                " For ordered classes, say how a distance is weighed: quadratic_kappa or linear_kappa, with the order "
-                f"in {option('classes')} unless they are numbers. For classes with no order, use kappa."
+            hint = message(
+                " For ordered classes, say how a distance is weighed: quadratic_kappa or linear_kappa, "
+                "with the order in {--classes} unless they are numbers. For classes with no order, use "
+                "kappa."
             )
-        raise InputError(f'there is no metric called "{str(name)[:80]}".{hint}')
+        raise InputError(message('there is no metric called "{name}".{hint}', name=str(name)[:80], hint=hint))
     return record
 
 
@@ -40,13 +38,23 @@ def lookup(name: str) -> Metric | None:
     if (beta := re.fullmatch(r"f_?([0-9]{0,3}\.?[0-9]{1,3})", key)) and float(beta[1]) > 0:
         return decisions.f1 if float(beta[1]) == 1 else decisions.f_beta(float(beta[1]))
     if top := re.fullmatch(r"top_?([1-9][0-9]{0,5})(_accuracy)?", key):
-        return classes.top_k(int(top[1]))
-    for how in classes.AVERAGES:
+        return over_classes.top_k(int(top[1]))
+    for how in over_classes.AVERAGES:
         stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
         base = lookup(stem) if stem != key else None
-        if base and can_average(base) and how in classes.averages_of(base):
-            return classes.averaged(base, how)
+        if base and can_average(base) and how in over_classes.averages_of(base):
+            return over_classes.averaged(base, how)
     return None
+
+
+def on_request(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
+    """Those of the metrics, or of the ones that they average, that an evaluation does not hold by default."""
+    bases = [find(metric.base) if metric.base else metric for metric in metrics]
+    return tuple({base.name: base for base in bases if base.on_request}.values())
+
+
+# A record takes its function's name in the module, so pickle could not find the function itself.
+copyreg.pickle(Metric, lambda metric: (find, (metric.name,)))
 
 
 def can_average(record: Metric) -> bool:

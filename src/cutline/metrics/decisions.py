@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
-from cutline.counts.confusion import Confusion
-from cutline.metrics.record import Metric, metric
+from cutline.counts.confusion import ConfusionCounts
+from cutline.metrics.record import Metric, Share, metric
 
 NO_ROWS = "there are no rows"
 NO_POSITIVES = "there are no positive rows"
@@ -18,35 +18,7 @@ NO_NEGATIVES = "there are no negative rows"
 ONE_CLASS = "the rows are all of one class"
 
 
-class Share(NamedTuple):
-    """`part / (part + rest)`, where both are sums of cells. That form is what gives a metric a binomial interval."""
-
-    part: Any
-    rest: Any
-
-    @property
-    def value(self) -> Any:
-        return np.divide(self.part, self.part + self.rest)
-
-
-def compute(record: Metric, counts: Confusion) -> Any:
-    """A decision metric's value: NaN where it is undefined."""
-    with np.errstate(all="ignore"):
-        result = record.function(counts)
-        if isinstance(result, Share):
-            return result.value
-        return np.where(np.isinf(result), np.nan, result)[()]
-
-
-@lru_cache(maxsize=256)
-def share_weights(record: Metric) -> tuple[Array, Array] | None:
-    """How much each cell adds to a share's part and to its rest; None for a metric that is no share."""
-    with np.errstate(all="ignore"):
-        result = record.function(Confusion.of(np.eye(4)))
-    return (result.part, result.rest) if isinstance(result, Share) else None
-
-
-def gradient(record: Metric, counts: Confusion) -> Array:
+def gradient(record: Metric, counts: ConfusionCounts) -> Array:
     """How the metric moves with each cell's share of the total.
 
     The complex step gives a derivative to full precision from the formula itself, so none is written by hand.
@@ -61,12 +33,12 @@ def gradient(record: Metric, counts: Confusion) -> Array:
     return slopes * total if record.total else slopes
 
 
-def defined_gradient(record: Metric, counts: Confusion) -> Array:
+def defined_gradient(record: Metric, counts: ConfusionCounts) -> Array:
     """Zero where the metric is undefined, so that it can enter a sum."""
-    return zero_for_nan(np.where(np.isnan(compute(record, counts)), 0, gradient(record, counts)))
+    return zero_for_nan(np.where(np.isnan(record.of(counts)), 0, gradient(record, counts)))
 
 
-def _value(record: Metric, c: Confusion) -> Any:
+def _value(record: Metric, c: ConfusionCounts) -> Any:
     return record.function(c).value
 
 
@@ -79,7 +51,7 @@ class Agreement(NamedTuple):
     chance_errors: Any
 
 
-def agreement(c: Confusion) -> Agreement:
+def agreement(c: ConfusionCounts) -> Agreement:
     # As shares of their total, so that no product of counts overflows.
     total = np.add(c.total, 0.0)
     tp, fp, fn, tn = c.tp / total, c.fp / total, c.fn / total, c.tn / total
@@ -88,31 +60,31 @@ def agreement(c: Confusion) -> Agreement:
 
 
 @metric("decisions", "(TP + TN) / all rows", undefined=NO_ROWS, aliases=("acc",), whole_matrix=True, share_of_rows=True)
-def accuracy(c: Confusion) -> Share:
+def accuracy(c: ConfusionCounts) -> Share:
     """How often is the decision right? Trust it only when the classes are near balance."""
     return Share(c.tp + c.tn, c.fp + c.fn)
 
 
 @metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True)
-def balanced_accuracy(c: Confusion) -> Any:
+def balanced_accuracy(c: ConfusionCounts) -> Any:
     """How often is the decision right, if both classes count equally? A blind guess gets 0.5."""
     return (_value(recall, c) + _value(specificity, c)) / 2
 
 
 @metric("decisions", "TP / (TP + FP)", undefined="no row is flagged", aliases=("ppv", "positive_predictive_value"))
-def precision(c: Confusion) -> Share:
+def precision(c: ConfusionCounts) -> Share:
     """Of the flagged rows, how many are positive? Watch it when a false alarm is costly."""
     return Share(c.tp, c.fp)
 
 
 @metric("decisions", "TP / (TP + FN)", undefined=NO_POSITIVES, aliases=("sensitivity", "tpr", "true_positive_rate"))
-def recall(c: Confusion) -> Share:
+def recall(c: ConfusionCounts) -> Share:
     """Of the real positives, how many are found? Watch it when a miss is costly."""
     return Share(c.tp, c.fn)
 
 
 @metric("decisions", "TN / (TN + FP)", undefined=NO_NEGATIVES, aliases=("tnr", "true_negative_rate"))
-def specificity(c: Confusion) -> Share:
+def specificity(c: ConfusionCounts) -> Share:
     """Of the real negatives, how many are left alone? It does not move with the share of positives."""
     return Share(c.tn, c.fp)
 
@@ -120,7 +92,7 @@ def specificity(c: Confusion) -> Share:
 @metric(
     "decisions", "FP / (FP + TN)", undefined=NO_NEGATIVES, better="lower", aliases=("false_positive_rate", "fallout")
 )
-def fpr(c: Confusion) -> Share:
+def fpr(c: ConfusionCounts) -> Share:
     """Of the real negatives, how many are flagged? Watch it when a false alarm is costly."""
     return Share(c.fp, c.tn)
 
@@ -128,23 +100,23 @@ def fpr(c: Confusion) -> Share:
 @metric(
     "decisions", "FN / (FN + TP)", undefined=NO_POSITIVES, better="lower", aliases=("false_negative_rate", "miss_rate")
 )
-def fnr(c: Confusion) -> Share:
+def fnr(c: ConfusionCounts) -> Share:
     """Of the real positives, how many are missed?"""
     return Share(c.fn, c.tp)
 
 
 @metric("decisions", "TN / (TN + FN)", undefined="every row is flagged", aliases=("negative_predictive_value",))
-def npv(c: Confusion) -> Share:
+def npv(c: ConfusionCounts) -> Share:
     """Of the rows left alone, how many are negative? It says how far an all-clear can be trusted."""
     return Share(c.tn, c.fn)
 
 
-def _f_share(c: Confusion, beta: float) -> Share:
+def _f_share(c: ConfusionCounts, beta: float) -> Share:
     return Share((1 + beta**2) * c.tp, beta**2 * c.fn + c.fp)
 
 
 @metric("decisions", "2 TP / (2 TP + FP + FN)", undefined="no row is positive or flagged", aliases=("f1_score", "dice"))
-def f1(c: Confusion) -> Share:
+def f1(c: ConfusionCounts) -> Share:
     """Are precision and recall both good? Use it when both errors matter and positives are rare. Any f<beta>, such
     as f2 or f0.5, makes recall beta times as important as precision."""
     return _f_share(c, 1)
@@ -158,6 +130,7 @@ def f_beta(beta: float) -> Metric:
         formula=f"{1 + beta**2:g} TP / ({1 + beta**2:g} TP + {beta**2:g} FN + FP)",
         meaning=f"Are precision and recall both good, where recall is {beta:g} times as important?",
         aliases=(),
+        on_request=True,
     )
 
 
@@ -169,7 +142,7 @@ def f_beta(beta: float) -> Metric:
     aliases=("matthews", "matthews_corrcoef", "phi"),
     whole_matrix=True,
 )
-def mcc(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> Any:
+def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How strongly do decisions and labels correlate? It is high only when all four counts are good."""
     sums = terms(c)
     return sums.covariance / np.sqrt(sums.decision_variance * sums.label_variance)
@@ -181,16 +154,17 @@ def mcc(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> An
     undefined="the labels and the decisions are all of the same class",
     range=(-1, 1),
     aliases=("cohen_kappa",),
+    can_rise_with_false_alarms=True,
     whole_matrix=True,
 )
-def kappa(c: Confusion, terms: Callable[[Confusion], Agreement] = agreement) -> Any:
+def kappa(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How much of the way from chance agreement to full agreement do the decisions go?"""
     sums = terms(c)
     return 2 * sums.covariance / sums.chance_errors
 
 
 @metric("decisions", "recall - fpr", undefined=ONE_CLASS, range=(-1, 1), aliases=("youden_j", "informedness"))
-def youden(c: Confusion) -> Any:
+def youden(c: ConfusionCounts) -> Any:
     """How far above the chance line is this point of the ROC curve?"""
     return _value(recall, c) - _value(fpr, c)
 
@@ -198,7 +172,7 @@ def youden(c: Confusion) -> Any:
 @metric(
     "decisions", "precision / share of positives", undefined="no row is flagged, or none is positive", range=(0, inf)
 )
-def lift(c: Confusion) -> Any:
+def lift(c: ConfusionCounts) -> Any:
     """How many times richer in positives are the flagged rows than a random pick?"""
     return _value(recall, c) / _value(flag_rate, c)
 
@@ -210,7 +184,7 @@ def lift(c: Confusion) -> Any:
     range=(0, inf),
     aliases=("lr+", "positive_likelihood_ratio"),
 )
-def lr_positive(c: Confusion) -> Any:
+def lr_positive(c: ConfusionCounts) -> Any:
     """By what factor does a flag raise the odds that a row is positive?"""
     return _value(recall, c) / _value(fpr, c)
 
@@ -223,26 +197,32 @@ def lr_positive(c: Confusion) -> Any:
     range=(0, inf),
     aliases=("lr-", "negative_likelihood_ratio"),
 )
-def lr_negative(c: Confusion) -> Any:
+def lr_negative(c: ConfusionCounts) -> Any:
     """By what factor does an all-clear change the odds that a row is positive?"""
     return _value(fnr, c) / _value(specificity, c)
 
 
 @metric("decisions", "(TP + FP) / all rows", undefined=NO_ROWS, better="neither", aliases=("alert_rate",))
-def flag_rate(c: Confusion) -> Share:
+def flag_rate(c: ConfusionCounts) -> Share:
     """What share of the rows is flagged? It is the workload for those who review them."""
     return Share(c.tp + c.fp, c.fn + c.tn)
 
 
 @metric("decisions", "TP + FP", undefined=NO_ROWS, better="neither", range=(0, inf), total=True, aliases=("alerts",))
-def flagged(c: Confusion) -> Any:
+def flagged(c: ConfusionCounts) -> Any:
     """How many rows are flagged? Bound it by the number that can be reviewed."""
     return c.tp + c.fp
 
 
 @metric(
-    "decisions", "cost_fp FP + cost_fn FN", undefined="no costs were given", better="lower", range=(0, inf), total=True
+    "decisions",
+    "cost_fp FP + cost_fn FN",
+    undefined="no costs were given",
+    better="lower",
+    range=(0, inf),
+    total=True,
+    needs_costs=True,
 )
-def cost(c: Confusion) -> Any:
+def cost(c: ConfusionCounts) -> Any:
     """What do the errors cost in all? When both kinds can be priced, this is the metric to minimise."""
     return c.cost_fp * c.fp + c.cost_fn * c.fn

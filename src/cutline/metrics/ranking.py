@@ -178,13 +178,19 @@ def mean_recall_influence(ranking: Ranking, value: float, max_fpr: float | None)
     return of_piece
 
 
-@metric("ranking", "the area under the ROC curve up to max_fpr", undefined=ONE_CLASS, aliases=("partial_auc", "pauc"))
+@metric(
+    "ranking",
+    "the area under the ROC curve up to max_fpr",
+    undefined=ONE_CLASS,
+    aliases=("partial_auc", "pauc"),
+    needs_max_fpr=True,
+)
 def partial_auc_raw(ranking: Ranking, max_fpr: float) -> Any:
     """How good is the ranking where false alarms are few enough to operate? The most it can be is max_fpr."""
     return RESCALED["partial_auc_raw"].apply(mean_recall_up_to(ranking, max_fpr), max_fpr)
 
 
-@metric("ranking", "(1 + (area - chance area) / (max_fpr - chance area)) / 2", undefined=ONE_CLASS)
+@metric("ranking", "(1 + (area - chance area) / (max_fpr - chance area)) / 2", undefined=ONE_CLASS, needs_max_fpr=True)
 def partial_auc_mcclish(ranking: Ranking, max_fpr: float) -> Any:
     """The partial AUC on the scale of the whole one: 0.5 for chance and 1 for a perfect ranking (McClish 1989)."""
     return RESCALED["partial_auc_mcclish"].apply(mean_recall_up_to(ranking, max_fpr), max_fpr)

@@ -1,19 +1,18 @@
 """The outline of a policy's check."""
 
-from cutline.analysis.checking import WORST_FIRST
-from cutline.analysis.records import Check, Tested
-from cutline.analysis.saved_forecast import stored_figure
-from cutline.decisions.basis import basis, counts_rows, opening_basis
+from cutline.checking.check_record import CheckRecord, Tested
+from cutline.checking.judging import WORST_FIRST
+from cutline.checking.saved_forecast import stored_figure
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
+from cutline.messages import listed, message
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
 from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row, not_shown
-from cutline.present.figures import range_text, value_text, with_range
+from cutline.present.figures import figure_text, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
-from cutline.present.policy_text import figure_text, policy_text
-from cutline.wording import listed
 
 
-def _headline(check: Check) -> str:
+def _headline(check: CheckRecord) -> str:
     sure = f", with {level(check.evaluation)} confidence"
     goal = check.policy.objective[0].name if check.policy.objective else "the goal"
     if check.status == "inconclusive":
@@ -29,7 +28,7 @@ def _headline(check: Check) -> str:
     return f"Broken: this data shows a requirement to be missed{sure}"
 
 
-def _inconclusive(check: Check, goal: str) -> str:
+def _inconclusive(check: CheckRecord, goal: str) -> str:
     unsettled = [test for test in check.tests or check.goal.tests if test.status == "inconclusive"]
     if not unsettled or any(test.reason for test in unsettled):
         return f"Inconclusive: {'a requirement' if check.tests else goal} cannot be judged, for the reason below"
@@ -42,7 +41,9 @@ def _name(test: Tested) -> str:
     return " ".join(filter(None, (test.subject, test.requirement.text)))
 
 
-def _table(check: Check, tests: tuple[Tested, ...], about: About, *, of_goal: bool) -> tuple[Grid | None, list[str]]:
+def _table(
+    check: CheckRecord, tests: tuple[Tested, ...], about: About, *, of_goal: bool
+) -> tuple[Grid | None, list[str]]:
     """The tests, worst first, and below them their reasons."""
     ordered = sorted(tests, key=lambda test: WORST_FIRST.index(test.status))
     rows = []
@@ -65,7 +66,7 @@ def _table(check: Check, tests: tuple[Tested, ...], about: About, *, of_goal: bo
     return Grid(headers, rows, "lrrl") if rows else None, lines + not_shown(len(ordered) - len(rows))
 
 
-def _goal_section(check: Check, about: About) -> Section:
+def _goal_section(check: CheckRecord, about: About) -> Section:
     goal = check.goal
     grid, lines = _table(check, goal.tests, about, of_goal=True)
     if any(test.reason for test in check.tests):
@@ -75,14 +76,14 @@ def _goal_section(check: Check, about: About) -> Section:
             dict.fromkeys("The same reason applies here." if line.endswith(shared) else line for line in lines)
         )
     if goal.reason:
-        lines.append(f"Not tested: {goal.reason}.")
+        lines.append(message("Not tested: {reason}.", reason=goal.reason))
     if goal.tests:
         role = " It bears on the status only if it is broken." if goal.decides else " It does not bear on the status."
         lines.append(f"The limit is the bad end of the range that was forecast.{role if check.tests else ''}")
     return Section("goal", f"The goal: {check.policy.goal}", grid, lines)
 
 
-def _forecast_sections(check: Check) -> list[Section]:
+def _forecast_sections(check: CheckRecord) -> list[Section]:
     evaluation, expected = check.evaluation, check.policy.expected
     rows = [
         [name, figure_text(name, then), *metric_row(name, evaluation.metrics[name])[1:]]
@@ -93,10 +94,10 @@ def _forecast_sections(check: Check) -> list[Section]:
     return [Section("expected", "Against the forecast", grid)] if rows else []
 
 
-def check_outline(check: Check, about: About) -> Outline:
+def check_outline(check: CheckRecord, about: About) -> Outline:
     evaluation, cells = check.evaluation, check.evaluation.cells
     context = [
-        f"{policy_text(check.policy, about)}.",
+        f"{check.policy.description}.",
         " ".join([f"{evaluation_text.headline(evaluation)}.", *evaluation_text.sampling(evaluation)]),
     ]
     if counts_rows(cells) and any(test.requirement.metric.total for test in check.tests):

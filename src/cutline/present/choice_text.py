@@ -2,18 +2,16 @@
 
 from math import inf, isnan
 
-from cutline.analysis.records import Choice, Option, Selection
-from cutline.decisions.basis import basis, counts_rows, opening_basis
-from cutline.decisions.goal import Goal
-from cutline.decisions.policy import PerLabel
+from cutline.choosing.choice_record import Alternative, ChoiceRecord, Selection
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
+from cutline.messages import amount, counted, listed, message, percent, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
 from cutline.present.evaluation_text import MOST_ROWS, confusion_section, level, metric_row, not_shown
-from cutline.present.figures import decimals, fixed, threshold_text, value_text, with_range
+from cutline.present.figures import decimals, figure_text, fixed, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
-from cutline.present.policy_text import figure_text, policy_text
+from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import amount, counted, listed, percent
 
 _OPTION_NAMES = {
     "in_sample": "in-sample",
@@ -31,7 +29,7 @@ def goal_text(goal: Goal) -> str:
     return f"Goal: the {aim}." if goal.stated else f"No goal was given, so this maximises {goal.objective.name}."
 
 
-def promises(choice: Choice, selection: Selection) -> list[str]:
+def promises(choice: ChoiceRecord, selection: Selection) -> list[str]:
     """A sentence for each kind of promise that the requirements carry."""
     goal = choice.goal
     by_kind: dict[str, list[str]] = {}
@@ -48,7 +46,7 @@ def promises(choice: Choice, selection: Selection) -> list[str]:
     return [sentences[kind].format(listed(texts, 20, quoted=False)) for kind, texts in by_kind.items()]
 
 
-def _total_sentence(choice: Choice) -> str:
+def _total_sentence(choice: ChoiceRecord) -> str:
     """What is known of a bound on a total, with a place for the bound."""
     cells = choice.evaluation.cells
     if not counts_rows(cells):
@@ -73,7 +71,7 @@ def telling_metrics(goal: Goal, available: dict[str, Estimate]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in available]
 
 
-def _expected_section(choice: Choice, names: list[str], lines: list[str]) -> Section:
+def _expected_section(choice: ChoiceRecord, names: list[str], lines: list[str]) -> Section:
     rows = []
     for name in names:
         expected, total = choice.expected[name], find(name).total
@@ -91,7 +89,7 @@ def _expected_section(choice: Choice, names: list[str], lines: list[str]) -> Sec
     return Section("expected", title, Grid(headers, rows, "lrrr"), lines)
 
 
-def _outlook(choice: Choice, selection: Selection) -> list[str]:
+def _outlook(choice: ChoiceRecord, selection: Selection) -> list[str]:
     name, lines = choice.goal.objective.name, []
     if selection.stability:
         looser, stricter = map(threshold_text, selection.stability)
@@ -101,7 +99,14 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
             figure_text(name, choice.evaluation.metrics[name].value),
             figure_text(name, in_sample.values[name]),
         )
-        lines.append(f"The guarantee's price: {name} {here}, against {there} with --in-sample.")
+        lines.append(
+            message(
+                "The guarantee's price: {name} {here}, against {there} with {--in-sample:on}.",
+                name=name,
+                here=here,
+                there=there,
+            )
+        )
     gains = []
     for other, gain in selection.gains.items():
         # Beating a rule that breaks the bounds, or finding more than no flags do, tells nothing.
@@ -129,7 +134,7 @@ def _outlook(choice: Choice, selection: Selection) -> list[str]:
     return lines
 
 
-def savings(choice: Choice) -> list[str]:
+def savings(choice: ChoiceRecord) -> list[str]:
     costs = choice.rule_costs
     if len(costs) < 2 or any(finding.code == "expected-loss-saves" for finding in choice.evaluation.findings):
         return []
@@ -146,16 +151,16 @@ def savings(choice: Choice) -> list[str]:
     return [f"{where}, {other} comes to {amount(after)}, against {amount(before)} for {usual}: {change}."]
 
 
-def _options_section(choice: Choice, selection: Selection, names: list[str]) -> Section:
+def _options_section(choice: ChoiceRecord, selection: Selection, names: list[str]) -> Section:
     evaluation = choice.evaluation
-    own = Option(
+    own = Alternative(
         selection.threshold, evaluation.cells.counts, {name: evaluation.metrics[name].value for name in names}, True
     )
     options = {"chosen": own} | {
         title: selection.options[key] for key, title in _OPTION_NAMES.items() if key in selection.options
     }
 
-    def remark(option: Option) -> str:
+    def remark(option: Alternative) -> str:
         meets = all(bound.met_by(option.counts) for bound in choice.goal.requirements)
         return "" if option.qualifies else "not guaranteed" if meets else "misses a bound"
 
@@ -180,8 +185,8 @@ def _options_section(choice: Choice, selection: Selection, names: list[str]) -> 
     )
 
 
-def _each_section(choice: Choice, about: About) -> Section:
-    kind = "label" if isinstance(choice.policy.rule, PerLabel) else "branch"
+def _each_section(choice: ChoiceRecord, about: About) -> Section:
+    kind, _ = choice.policy.rule.part_nouns or ("", "")
     lead, *others = telling_metrics(choice.goal, next(iter(choice.selections.values())).expected)[:3]
     sign = 1 if choice.goal.maximize else -1
     ordered = sorted(
@@ -205,7 +210,7 @@ def _each_section(choice: Choice, about: About) -> Section:
     return Section("thresholds", f"Each {kind}, as expected on new data", grid, not_shown(len(ordered) - len(rows)))
 
 
-def choice_outline(choice: Choice, about: About) -> Outline:
+def choice_outline(choice: ChoiceRecord, about: About) -> Outline:
     evaluation, goal, selection = choice.evaluation, choice.goal, choice.selection
     context = [goal_text(goal)]
     if first := selection or next(iter(choice.selections.values()), None):
@@ -236,6 +241,4 @@ def choice_outline(choice: Choice, about: About) -> Outline:
         )
         sections += evaluation_text.split_sections(evaluation, about)
     sections += evaluation_text.slice_sections(evaluation, about)
-    return Outline(
-        policy_text(choice.policy, about), context, evaluation.findings or None, sections, list(evaluation.notes)
-    )
+    return Outline(choice.policy.description, context, evaluation.findings or None, sections, list(evaluation.notes))

@@ -2,18 +2,19 @@
 
 from math import isnan
 
-from cutline.analysis.records import Comparison, Finding
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.evaluation.records import Finding
+from cutline.messages import joined, listed, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present import evaluation_text
 from cutline.present.evaluation_text import MOST_ROWS, level
-from cutline.present.figures import p_text, range_text, threshold_text, value_text, with_range
+from cutline.present.figures import p_text, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
-from cutline.wording import listed
 
 _NOT_ON_SCREEN = {"ks", "ece", "npv", "specificity", "flag_rate", "calibration_intercept"}
 
 
-def verdict_text(comparison: Comparison, name: str) -> str:
+def verdict_text(comparison: ComparisonRecord, name: str) -> str:
     metric, baseline = comparison.metric, comparison.baseline
     change = comparison.differences[name][metric.name]
     figure = with_range(change, total=metric.total, signed=True)
@@ -25,13 +26,13 @@ def verdict_text(comparison: Comparison, name: str) -> str:
     return f"{name} is not shown to differ from {baseline}: {metric.name} {figure}"
 
 
-def by_concern(comparison: Comparison) -> list[str]:
+def by_concern(comparison: ComparisonRecord) -> list[str]:
     """The candidates, with any that holds the gate shut first."""
     gate = comparison.gate
     return sorted(comparison.verdicts, key=lambda name: gate is not None and gate.outcomes[name] != gate.outcome)
 
 
-def detectable_text(comparison: Comparison, name: str) -> str:
+def detectable_text(comparison: ComparisonRecord, name: str) -> str:
     change, smallest = comparison.differences[name][comparison.metric.name], comparison.detectable[name]
     who = f" for {name}" if len(comparison.verdicts) > 1 else ""
     if not smallest > 0:
@@ -42,7 +43,7 @@ def detectable_text(comparison: Comparison, name: str) -> str:
     )
 
 
-def gate_text(comparison: Comparison) -> list[str]:
+def gate_text(comparison: ComparisonRecord) -> list[str]:
     gate = comparison.gate
     if gate is None:
         return []
@@ -59,13 +60,12 @@ def gate_text(comparison: Comparison) -> list[str]:
     ]
 
 
-def thresholds_text(comparison: Comparison) -> list[str]:
-    models = {
-        name: own
-        for name, own in comparison.models.items()
-        if own.confusion is not None and not own.settings.given_decisions
+def thresholds_text(comparison: ComparisonRecord) -> list[str]:
+    rules = {
+        name: f"{model.scale.operator} {threshold_text(model.settings.score_thresholds[0])}"
+        for name, model in comparison.models.items()
+        if model.confusion is not None and model.settings.score_thresholds
     }
-    rules = {name: f"{own.scale.operator} {threshold_text(own.settings.threshold)}" for name, own in models.items()}
     if not rules:
         return []
     if len(set(rules.values())) == 1 and len(rules) == len(comparison.models) and comparison.match is None:
@@ -74,7 +74,7 @@ def thresholds_text(comparison: Comparison) -> list[str]:
     return [f"{matched} when {listed([f'{name} {rule}' for name, rule in rules.items()], 10, quoted=False)}."]
 
 
-def shown_metrics(comparison: Comparison, name: str, about: About) -> list[str]:
+def shown_metrics(comparison: ComparisonRecord, name: str, about: About) -> list[str]:
     baseline, changes = comparison.models[comparison.baseline], comparison.differences[name]
     asked = [comparison.metric.name] + ([comparison.gate.metric.name] if comparison.gate else [])
     usual = [metric for metric in evaluation_text.leading_metrics(baseline) if metric not in _NOT_ON_SCREEN]
@@ -84,7 +84,7 @@ def shown_metrics(comparison: Comparison, name: str, about: About) -> list[str]:
     ]
 
 
-def comparison_outline(comparison: Comparison, about: About) -> Outline:
+def comparison_outline(comparison: ComparisonRecord, about: About) -> Outline:
     baseline = comparison.models[comparison.baseline]
     sections = []
     for name, changes in comparison.differences.items():
@@ -134,8 +134,10 @@ def comparison_outline(comparison: Comparison, about: About) -> Outline:
             if finding.code != "accuracy-trap" or comparison.metric.name == "accuracy":
                 findings.setdefault(finding, []).append(name)
     named = tuple(
-        Finding(code, message if len(names) == len(comparison.models) else f"{listed(names, quoted=False)}: {message}")
-        for (code, message), names in findings.items()
+        Finding(
+            code, text if len(names) == len(comparison.models) else joined([listed(names, quoted=False), text], ": ")
+        )
+        for (code, text), names in findings.items()
     )
     notes = list(baseline.notes) + ["P-values are Holm-adjusted across the candidates."] * (
         len(comparison.verdicts) > 1

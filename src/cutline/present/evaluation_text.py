@@ -5,14 +5,16 @@ from math import isnan
 
 import numpy as np
 
-from cutline.analysis.records import Evaluation, Table
-from cutline.counts.confusion import Confusion
-from cutline.decisions.basis import basis, counts_rows, opening_basis
+from cutline.counts.confusion import ConfusionCounts
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
+from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.messages import ByReader, amount, counted, joined, message, percent
 from cutline.metrics.catalogue import find
-from cutline.present.figures import fixed, range_text, threshold_text, value_text, with_range
+from cutline.present.figures import fixed, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Outline, Section
+from cutline.rules.rule import ScoreInputs
+from cutline.rules.untuned import AsGiven
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import amount, counted, percent
 
 GLOSSES = {
     "precision": "flagged rows that are positive",
@@ -48,14 +50,15 @@ _MULTI = [
     *("top_3_accuracy", "label_ranking_average_precision", "log_loss", "ece"),
 ]
 MOST_ROWS = 12
+_SEE_ALL = message("{how} gives every one.", how=ByReader(shell="--all or --json", python="to_dict()"))
 _MOST_IN_MATRIX = 6
 
 
-def level(evaluation: Evaluation) -> str:
+def level(evaluation: EvaluationRecord) -> str:
     return percent(evaluation.settings.confidence)
 
 
-def leading_metrics(evaluation: Evaluation) -> list[str]:
+def leading_metrics(evaluation: EvaluationRecord) -> list[str]:
     """Those worth a place on one screen, the most telling first."""
     names = _MULTI if evaluation.task != "binary" else (_RARE if evaluation.rare else _USUAL) + _REST
     if evaluation.task == "multiclass":
@@ -65,16 +68,13 @@ def leading_metrics(evaluation: Evaluation) -> list[str]:
     return [name for name in dict.fromkeys([*names, *evaluation.settings.shown]) if name in evaluation.metrics]
 
 
-def rule_text(evaluation: Evaluation, about: About) -> str:
-    settings = evaluation.settings
-    if evaluation.scale.hard or (settings.threshold is None and settings.given_decisions):
-        return "The decisions as given"
-    if settings.threshold is None:
-        return "Flag nothing (the threshold is never)"
-    return f"Flag when {about.score} {evaluation.scale.operator} {threshold_text(settings.threshold)}"
+def rule_text(evaluation: EvaluationRecord, about: About) -> str:
+    """A binary evaluation's rule in a sentence."""
+    inputs = ScoreInputs((about.score,), (True,), evaluation.scale, True)
+    return (evaluation.settings.rule or AsGiven()).describe(inputs)
 
 
-def headline(evaluation: Evaluation) -> str:
+def headline(evaluation: EvaluationRecord) -> str:
     counts, rows = evaluation.cells.counts, "" if evaluation.rows is None else f"{counted(evaluation.rows, 'row')}, "
     if evaluation.classes is not None:
         kind = ("class", "classes") if evaluation.task == "multiclass" else ("label", "labels")
@@ -88,25 +88,19 @@ def headline(evaluation: Evaluation) -> str:
     return f"Binary: {rows}{amount(counts.positives)} positive{share}{positive}"
 
 
-def context(evaluation: Evaluation) -> list[str]:
+def context(evaluation: EvaluationRecord) -> list[str]:
     scale, settings = evaluation.scale, evaluation.settings
     sentences = []
     if not scale.hard:
         kind = "logits" if scale.logits else "probabilities" if settings.probabilities else "not probabilities"
         sentences.append(f"The scores are {kind}{', and lower means positive' * scale.lower_is_positive}.")
-    if evaluation.task == "multilabel" and not scale.hard and settings.decides and not settings.given_decisions:
-        same = len(set(settings.thresholds)) == 1
-        own = threshold_text(settings.thresholds[0]) if same else "its threshold"
-        sentences.append(f"A label is given when its score {scale.operator} {own}.")
-    if evaluation.task == "multiclass" and not scale.hard and not settings.given_decisions:
-        sentences.append(
-            "Classes are decided from the top down." if settings.split_thresholds else "The top score decides."
-        )
+    if settings.rule is not None and (remark := settings.rule.remark(scale)):
+        sentences.append(remark)
     sentences += sampling(evaluation)
     return [" ".join(sentences)] if sentences else []
 
 
-def sampling(evaluation: Evaluation) -> list[str]:
+def sampling(evaluation: EvaluationRecord) -> list[str]:
     cells, sentences = evaluation.cells, []
     if not counts_rows(cells):
         sentences.append(f"Counts and totals are {basis(cells)}.")
@@ -116,7 +110,7 @@ def sampling(evaluation: Evaluation) -> list[str]:
     return sentences
 
 
-def confusion_section(counts: Confusion, title: str) -> Section:
+def confusion_section(counts: ConfusionCounts, title: str) -> Section:
     def cell(name: str) -> str:
         count = getattr(counts, name)
         return f"{'?' if np.isnan(count) else amount(count)} {name.upper()}"
@@ -130,7 +124,7 @@ def metric_row(name: str, estimate: Estimate) -> list[str]:
     return [name, value_text(estimate, total=total), range_text(estimate, total=total)]
 
 
-def metrics_section(evaluation: Evaluation, about: About) -> Section:
+def metrics_section(evaluation: EvaluationRecord, about: About) -> Section:
     names = leading_metrics(evaluation)
     if about.everything:
         names = list(dict.fromkeys([*names, *evaluation.metrics]))
@@ -145,7 +139,7 @@ def metrics_section(evaluation: Evaluation, about: About) -> Section:
     return Section("metrics", "", Grid(["metric", "value", f"{level(evaluation)} interval", ""], rows, "lrrn"))
 
 
-def shown_places(table: Table, about: About) -> tuple[list[int], list[str]]:
+def shown_places(table: GroupTable, about: About) -> tuple[list[int], list[str]]:
     """The rows to show, and a sentence on those left out."""
     places = table.order.tolist()
     in_time = places == sorted(places) and len(places) <= 3 * MOST_ROWS
@@ -156,11 +150,17 @@ def shown_places(table: Table, about: About) -> tuple[list[int], list[str]]:
     rest = f"{len(places) - MOST_ROWS:,} more are not shown" + (
         f"; in all, {unjudged:,} have too few rows to judge" * bool(unjudged)
     )
-    return flagged_first[:MOST_ROWS], [f"{rest}. --all or --json gives every one."]
+    return flagged_first[:MOST_ROWS], [joined([f"{rest}.", _SEE_ALL])]
 
 
 def table_section(
-    key: str, title: str, table: Table, first: list[str], others: list[str], evaluation: Evaluation, about: About
+    key: str,
+    title: str,
+    table: GroupTable,
+    first: list[str],
+    others: list[str],
+    evaluation: EvaluationRecord,
+    about: About,
 ) -> Section:
     places, lines = shown_places(table, about)
     others = [name for name in others if name in table.metrics and name != table.lead]
@@ -183,7 +183,7 @@ def table_section(
     return Section(key, title, Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n"), lines)
 
 
-def slice_sections(evaluation: Evaluation, about: About) -> list[Section]:
+def slice_sections(evaluation: EvaluationRecord, about: About) -> list[Section]:
     others = ["precision", "recall", "prediction_bias"] if evaluation.task == "binary" else ["accuracy", "f1_macro"]
     if evaluation.task == "binary" and not evaluation.settings.decides:
         others = ["average_precision"]
@@ -193,7 +193,7 @@ def slice_sections(evaluation: Evaluation, about: About) -> list[Section]:
     ]
 
 
-def class_sections(evaluation: Evaluation, about: About) -> list[Section]:
+def class_sections(evaluation: EvaluationRecord, about: About) -> list[Section]:
     table, matrix = evaluation.classes, evaluation.matrix
     if table is None:
         return []
@@ -237,7 +237,7 @@ def class_sections(evaluation: Evaluation, about: About) -> list[Section]:
     ][: 1 + bool(rows)]
 
 
-def split_sections(evaluation: Evaluation, about: About) -> list[Section]:
+def split_sections(evaluation: EvaluationRecord, about: About) -> list[Section]:
     by_errors = sorted(evaluation.splits.items(), key=lambda item: -evaluation.split_errors[item[0]])
     rows = []
     for title, split in by_errors if about.everything else by_errors[:MOST_ROWS]:
@@ -259,10 +259,10 @@ def split_sections(evaluation: Evaluation, about: About) -> list[Section]:
 
 def not_shown(count: int) -> list[str]:
     """The line below a table that was cut short by this many rows."""
-    return [f"{count:,} more are not shown. --all or --json gives every one."] if count else []
+    return [joined([message("{count:,} more are not shown.", count=count), _SEE_ALL])] if count else []
 
 
-def evaluation_outline(evaluation: Evaluation, about: About) -> Outline:
+def evaluation_outline(evaluation: EvaluationRecord, about: About) -> Outline:
     sections = []
     if evaluation.confusion is not None:
         base = [] if counts_rows(evaluation.cells) else [f"{opening_basis(evaluation.cells)}."]

@@ -1,9 +1,11 @@
 """Numbers for reading: as many digits as the interval supports."""
 
 import math
+from math import isnan
 
+from cutline.messages import amount
+from cutline.metrics.catalogue import find
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import amount
 
 UNDEFINED = "undefined"
 
@@ -52,6 +54,11 @@ def p_text(p_value: float | None) -> str:
     return "<0.0001" if p_value < 0.0001 else f"{p_value:.2g}"
 
 
-def threshold_text(threshold: float | None) -> str:
-    """In full, so that typing it back gives the same decisions."""
-    return "never" if threshold is None else repr(threshold).removesuffix(".0")
+def figure_text(name: str, value: float, places: int | None = None) -> str:
+    if isnan(value):
+        return "-"
+    return (
+        value_text(Estimate(value), total=True)
+        if find(name).total
+        else fixed(value, places or (3 if value >= 0.01 or not value else 5))
+    )

@@ -1,6 +1,6 @@
 """What the metrics and the terms mean, and which to pick."""
 
-from cutline.errors import InputError, suggestion
+from cutline.messages import InputError, message, suggestion
 from cutline.metrics.catalogue import lookup, needing
 from cutline.metrics.record import METRICS, Metric, Needs
 from cutline.present.outline import Grid, Outline, Section
@@ -124,8 +124,11 @@ def explanation(name: str | None) -> Outline:
     record = lookup(name)
     if record is None:
         raise InputError(
-            f'"{name[:80]}" is no metric or '
-            f"term.{suggestion(name, [*METRICS, *TERMS]) or ' `cutline explain` lists them.'}"
+            message(
+                '"{name}" is no metric or term.{hint}',
+                name=name[:80],
+                hint=suggestion(name, [*METRICS, *TERMS]) or " `cutline explain` lists them.",
+            )
         )
     rows = [
         ["formula", record.formula],

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cutline.analysis.records import Finding
+from cutline.evaluation.records import Finding
+from cutline.messages import PYTHON, SHELL, Voice, reworded
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class About:
     """The shell command or Python call that reproduces it."""
     everything: bool = False
     """Show every metric, class and slice, not one screen's worth."""
+
+    @property
+    def voice(self) -> Voice:
+        """How the caller spells options."""
+        return SHELL if self.command.startswith("cutline ") else PYTHON
 
 
 class Grid(NamedTuple):
@@ -43,3 +49,8 @@ class Outline:
     """None where the result has no place for any."""
     sections: list[Section]
     notes: list[str] = field(default_factory=list)
+
+    def in_voice(self, voice: Voice) -> "Outline":
+        """The same outline with each message put into words for one kind of reader."""
+        outline: Outline = reworded(self, voice)
+        return outline

@@ -21,18 +21,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, has_fit_parameter
 
-from cutline.api.choosing import choose
+from cutline.api.choose import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
-from cutline.decisions.goal import Goal
-from cutline.errors import Infeasible, InputError, option
-from cutline.inputs import values
-from cutline.inputs.labels import has_default_positive
-from cutline.inputs.settings import general_settings
+from cutline.data.labels import has_default_positive
+from cutline.messages import Infeasible, InputError, counted, listed, message
+from cutline.request import values
+from cutline.request.goal import Goal
+from cutline.request.parsing import build
+from cutline.request.specs import AnalysisSpec, ColumnSpec, GoalSpec
+from cutline.request.values import switch
 from cutline.sklearn import refitting, responses
 from cutline.sklearn.holding_out import held_out_note, held_out_remedy, held_out_share
 from cutline.sklearn.refitting import Fold
-from cutline.wording import counted, listed
 
 _GOAL = ("maximize", "minimize", "require", "cost_fp", "cost_fn", "in_sample", "confidence", "prevalence")
 _FOLDS = 5
@@ -133,8 +134,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         options = {name: getattr(self, name) for name in _GOAL} | {
             name: own for name, own in given.items() if own is not None
         }
-        # A mistake in the goal should not wait for the models to be fitted.
-        goal = values.goal(options, general_settings(options).confidence, priced=options["cost_fp"] is not None)
+        # A mistake in the options should not wait for the models to be fitted.
+        switch("with_proba", self.with_proba)
+        goal = build(GoalSpec, options).goal(
+            build(AnalysisSpec, options).confidence, priced=build(ColumnSpec, options).cost_fp is not None
+        )
         X, y, *_ = indexable(X, self._checked_labels(y), *per_row.values())
         classes = np.unique(y)
         positive = self._positive_among(classes.tolist())
@@ -151,7 +155,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             folds = self._fitted_to_splits(X, y, splitter.split(X, y, per_row.get("cluster")), params)
         for fold in folds:
             if (known := responses.classes_of(fold.model)) != classes.tolist():
-                raise InputError(f"y has the classes {listed(classes.tolist())}, but a model knows {listed(known)}.")
+                raise InputError(
+                    message(
+                        "y has the classes {tolist}, but a model knows {known}.",
+                        tolist=listed(classes.tolist()),
+                        known=listed(known),
+                    )
+                )
         scores = [scores_of(fold.model, fold.held_out) for fold in folds]
         rows = np.concatenate([fold.held_out for fold in folds])
 
@@ -171,7 +181,14 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         except Infeasible as failure:
             if not is_held_out:
                 raise
-            raise Infeasible(f"{failure}\n{notes[0]} {held_out_remedy(len(rows), len(y))}") from None
+            raise Infeasible(
+                message(
+                    "{failure}\n{notes} {held_out_remedy}",
+                    failure=failure,
+                    notes=notes[0],
+                    held_out_remedy=held_out_remedy(len(rows), len(y)),
+                )
+            ) from None
         if is_refitted and goal.promised:
             warnings.warn(refitting.UNPROMISED, stacklevel=2)
             choice = refitting.without_promise(choice)
@@ -184,12 +201,17 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def _checked_labels(self, y: Any) -> Array:
         if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise InputError(
+                message("{name} requires y to be passed, but the target y is None.", name=type(self).__name__)
+            )
         labels: Array = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(labels)
         if (count := len(np.unique(labels))) != 2:
             raise InputError(
-                f"Only binary classification is supported, and y has {counted(count, 'class', 'classes')}."
+                message(
+                    "Only binary classification is supported, and y has {clas}.",
+                    clas=counted(count, "class", "classes"),
+                )
             )
         return labels
 
@@ -198,8 +220,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             return classes[responses.place_of(self.positive, classes)]
         if not has_default_positive(classes):
             warnings.warn(
-                f"Of the classes {listed(classes)}, the last is taken as positive. "
-                f"Say so with {option('positive', classes[-1])}, or name the other.",
+                message(
+                    "Of the classes {classes}, the last is taken as positive. Say so with "
+                    "{other_classes:--positive}, or name the other.",
+                    classes=listed(classes),
+                    other_classes=classes[-1],
+                ),
                 stacklevel=3,
             )
         return classes[-1]
@@ -210,7 +236,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if has_fit_parameter(self.estimator, "sample_weight") or get_config()["enable_metadata_routing"]:
             return {"sample_weight": weights}
         warnings.warn(
-            f"{type(self.estimator).__name__}.fit takes no sample_weight, so the weights bear only on the threshold.",
+            message(
+                "{name}.fit takes no sample_weight, so the weights bear only on the threshold.",
+                name=type(self.estimator).__name__,
+            ),
             stacklevel=3,
         )
         return {}
@@ -230,7 +259,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def _fitted_to_splits(self, X: Any, y: Array, splits: Iterable[Any], params: dict[str, Any]) -> list[Fold]:
         """A model for each split, with the rows that it has and has not seen."""
         if get_tags(self.estimator).input_tags.pairwise:
-            raise InputError(f"an estimator with a precomputed kernel needs {option('cv', 'prefit')}.")
+            raise InputError(message("an estimator with a precomputed kernel needs {cv:--cv}.", cv="prefit"))
         rows = np.arange(len(y))
         indexes = [(rows[train], rows[test]) for train, test in splits]
         fitted = cross_validate(

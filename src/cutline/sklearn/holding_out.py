@@ -5,21 +5,23 @@ import math
 import numpy as np
 
 from cutline.counts.arrays import Array, dense_codes
-from cutline.decisions.goal import Goal, Requirement
-from cutline.errors import option
-from cutline.wording import percent
+from cutline.messages import message
+from cutline.metrics.record import RowSet
+from cutline.request.goal import Goal, Requirement
 
 _LEAST_SHARE, _USUAL_SHARE, _MOST_SHARE = 0.25, 0.5, 0.8
 # These rest on the few rows at one end of the ranking, and half of those often fall short of a promise.
-_SHARES_FOR_ONE_END = {"precision": 0.7, "npv": 0.7}
+_SHARES_FOR_ONE_END: dict[RowSet | None, float] = {"flagged": 0.7, "unflagged": 0.7}
 # As multiples of the fewest rows that could show a bound: enough to allow for an uneven split, and so many that
 # further rows do more for the model than for the threshold.
 _ENOUGH, _PLENTY = 1.25, 100
 # The classes whose rows a rate is counted on. A precise model flags mostly positives, and leaves mostly negatives.
-_COUNTED_ON = {
-    **dict.fromkeys(("recall", "fnr", "precision"), (True,)),
-    **dict.fromkeys(("fpr", "specificity", "npv"), (False,)),
-    **dict.fromkeys(("flag_rate", "accuracy"), (True, False)),
+_COUNTED_ON: dict[RowSet | None, tuple[bool, ...]] = {
+    "positives": (True,),
+    "flagged": (True,),
+    "negatives": (False,),
+    "unflagged": (False,),
+    "all": (True, False),
 }
 
 
@@ -30,12 +32,12 @@ def held_out_share(goal: Goal, truth: Array, weights: Array | None, groups: Arra
     """
     shares = []
     for bound in goal.promised:
-        if bound.metric.name not in _COUNTED_ON:
+        if bound.metric.binomial_among not in _COUNTED_ON:
             shares.append(_USUAL_SHARE)
             continue
-        available = _effective_rows(np.isin(truth, _COUNTED_ON[bound.metric.name]), weights, groups)
+        available = _effective_rows(np.isin(truth, _COUNTED_ON[bound.metric.binomial_among]), weights, groups)
         fewest = _fewest_rows(bound, goal.risk) / available
-        usual = _SHARES_FOR_ONE_END.get(bound.metric.name, _USUAL_SHARE)
+        usual = _SHARES_FOR_ONE_END.get(bound.metric.binomial_among, _USUAL_SHARE)
         shares += [_ENOUGH * fewest, min(_PLENTY * fewest, usual)]
     return round(min(max(_LEAST_SHARE, *shares), _MOST_SHARE), 2)
 
@@ -60,16 +62,25 @@ def _effective_rows(counted: Array, weights: Array | None, groups: Array | None)
 
 
 def held_out_note(held_out: int, rows: int) -> str:
-    return (
-        f"{held_out:,} of the {rows:,} rows ({percent(held_out / rows)}) were held out to choose the threshold, "
-        "and the model was fitted to the others."
+    return message(
+        "{held_out:,} of the {rows:,} rows ({other_held_out:percent}) were held out to choose the "
+        "threshold, and the model was fitted to the others.",
+        held_out=held_out,
+        rows=rows,
+        other_held_out=held_out / rows,
     )
 
 
 def held_out_remedy(held_out: int, rows: int) -> str:
     """What to do where the held-out rows could promise nothing."""
-    prefit = f"fit the estimator to other rows and pass {option('cv', 'prefit')}"
+    prefit = message("fit the estimator to other rows and pass {cv:--cv}", cv="prefit")
     share = held_out / rows
     if share >= _MOST_SHARE - 0.05:
-        return f"{option('cv')} sets that share, but few rows are left to fit to. To use them all, {prefit}."
-    return f"To hold out more, set a share such as {option('cv', round((1 + share) / 2, 2))}, or {prefit}."
+        return message(
+            "{--cv} sets that share, but few rows are left to fit to. To use them all, {prefit}.", prefit=prefit
+        )
+    return message(
+        "To hold out more, set a share such as {share:--cv}, or {prefit}.",
+        share=round((1 + share) / 2, 2),
+        prefit=prefit,
+    )

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from cutline.counts.arrays import Array
-from cutline.errors import InputError, option, suggestion
-from cutline.wording import listed
+from cutline.messages import InputError, listed, message, suggestion
 
 PROBABILITIES = ("predict_proba",)
 PROBABILITIES_FIRST = ("predict_proba", "decision_function")
@@ -16,14 +15,23 @@ MARGINS_FIRST = ("decision_function", "predict_proba")
 
 def classes_of(estimator: Any) -> list[Any]:
     if not hasattr(estimator, "classes_"):
-        raise InputError(f"{type(estimator).__name__} has no classes_, so it is not a fitted classifier.")
+        raise InputError(
+            message("{name} has no classes_, so it is not a fitted classifier.", name=type(estimator).__name__)
+        )
     return list(np.asarray(estimator.classes_).tolist())
 
 
 def place_of(positive: Any, classes: list[Any]) -> int:
     if positive not in classes:
         hint = suggestion(str(positive), map(str, classes))
-        raise InputError(f"{option('positive', positive)} is none of the classes {listed(classes)}.{hint}")
+        raise InputError(
+            message(
+                "{positive:--positive} is none of the classes {classes}.{hint}",
+                positive=positive,
+                classes=listed(classes),
+                hint=hint,
+            )
+        )
     return classes.index(positive)
 
 
@@ -32,7 +40,13 @@ def response(estimator: Any, features: Any, methods: Sequence[str]) -> Any:
     for method in methods:
         if hasattr(estimator, method):
             return getattr(estimator, method)(features)
-    raise InputError(f"this needs {' or '.join(methods)}, which {type(estimator).__name__} does not have.")
+    raise InputError(
+        message(
+            "this needs {methods}, which {name} does not have.",
+            methods=" or ".join(methods),
+            name=type(estimator).__name__,
+        )
+    )
 
 
 def class_scores(estimator: Any, features: Any, positive: Any, methods: Sequence[str]) -> Array:

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from cutline.analysis.resampled import metric_value
-from cutline.analysis.source import InMemory
 from cutline.api import quick
-from cutline.api.opening import open_source
-from cutline.decisions.goal import Goal
-from cutline.decisions.search import NONE, Search
-from cutline.errors import InputError, option, suggestion
-from cutline.inputs import values
-from cutline.inputs.labels import has_default_positive
-from cutline.inputs.settings import general_settings
+from cutline.api.loading import load_source
+from cutline.choosing.search import NONE, Search
+from cutline.data.labels import has_default_positive
+from cutline.data.resolving import data_free_settings
+from cutline.evaluation.one_metric import metric_value
+from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
-from cutline.metrics.classes import ORDERED
-from cutline.metrics.decisions import compute
+from cutline.metrics.over_classes import ORDERED
 from cutline.metrics.record import Metric
+from cutline.request.goal import Goal
+from cutline.request.parsing import build
+from cutline.request.specs import AnalysisSpec, GoalSpec, InputSpec
+from cutline.request.values import several
 from cutline.sklearn import responses
-from cutline.wording import listed
+from cutline.sources.memory import InMemory
 
 _OPTIONS = ("threshold", "max_fpr", "prevalence", "cost_fp", "cost_fn", "costs", "hierarchy")
 _QUICK = {"roc_auc": quick.roc_auc, "average_precision": quick.average_precision}
@@ -56,25 +56,31 @@ def scorer(
         raise TypeError(f"scorer() has no option {unknown!r}.{suggestion(unknown, (*_OPTIONS, 'require', 'positive'))}")
     options = {key: value for key, value in options.items() if value is not None}
     name, *bounds = re.split(r"\s+(?:at|and)\s+", metric, flags=re.IGNORECASE) if isinstance(metric, str) else [metric]
-    record, bounds = find(name), [*bounds, *values.several(require)]
-    settings = general_settings({**options, "metric": record.name})
+    record, bounds = find(name), [*bounds, *several(require)]
+    settings = data_free_settings(InputSpec.of(options), build(AnalysisSpec, {**options, "metric": record.name}))
     if record.better == "neither":
-        raise InputError(f"{record.name} is neither better when higher nor when lower, so it cannot rank models.")
+        raise InputError(
+            message("{name} is neither better when higher nor when lower, so it cannot rank models.", name=record.name)
+        )
     if "cost_fp" in options and settings.costs is None:
-        raise InputError("a scorer sees only labels and predictions, so its costs must be numbers.")
-    if record.name == "cost" and not options.keys() & {"cost_fp", "costs"}:
-        raise InputError(f"the metric cost needs {option('cost_fp')} and {option('cost_fn')}, or {option('costs')}.")
-    if record.name.startswith("partial_auc") and settings.max_fpr is None:
-        raise InputError(f"{record.name} needs {option('max_fpr')}.")
+        raise InputError(message("a scorer sees only labels and predictions, so its costs must be numbers."))
+    if record.needs_costs and not options.keys() & {"cost_fp", "costs"}:
+        raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}, or {--costs}."))
+    if record.needs_max_fpr and settings.max_fpr is None:
+        raise InputError(message("{name} needs {--max-fpr}.", name=record.name))
     if not bounds:
         return Scorer(record, None, positive, options)
     if "threshold" in options or record.average or record.needs != "decisions":
         raise InputError(
-            f"{option('require')} picks the threshold of a binary task, so it needs a metric "
-            f"of the decisions, such as recall, and no {option('threshold')}."
+            message(
+                "{--require} picks the threshold of a binary task, so it needs a metric of the decisions, "
+                "such as recall, and no {--threshold}."
+            )
         )
     aim = {"maximize" if record.better == "higher" else "minimize": record.name, "require": bounds, "in_sample": True}
-    return Scorer(record, values.goal(aim, settings.confidence, priced=settings.costs is not None), positive, options)
+    return Scorer(
+        record, build(GoalSpec, aim).goal(settings.confidence, priced=settings.costs is not None), positive, options
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,13 +139,23 @@ class Scorer:
             symmetric = self.metric.name in _SAME_FOR_EITHER_CLASS and not (self.goal or self.options)
             if not symmetric and not has_default_positive(classes):
                 raise InputError(
-                    f"the classes are {listed(classes)}, and either could be the positive one. "
-                    f"Name it: {option('positive', classes[-1])}"
+                    message(
+                        "the classes are {classes}, and either could be the positive one. Name it: "
+                        "{other_classes:--positive}",
+                        classes=listed(classes),
+                        other_classes=classes[-1],
+                    )
                 )
             positive = classes[-1]
         responses.place_of(positive, classes)
         if not (known := np.isin(truth, classes)).all() and len(classes) <= 2:
-            raise InputError(f"the labels hold {listed([truth[~known][0]])}, but the classes are {listed(classes)}.")
+            raise InputError(
+                message(
+                    "the labels hold {value}, but the classes are {classes}.",
+                    value=listed([truth[~known][0]]),
+                    classes=listed(classes),
+                )
+            )
         if (methods := self._methods(binary=len(classes) == 2)) is None:
             return truth == positive, {"predicted": np.asarray(estimator.predict(features)) == positive}
         return truth == positive, {"score": responses.class_scores(estimator, features, positive, methods)}
@@ -149,20 +165,20 @@ class Scorer:
         plain_name = name.removesuffix("_macro") if class_count > 2 or np.ndim(label) == 2 else name
         if plain_name in _QUICK and not self.options:
             return _QUICK[plain_name](label, score, **given)
-        options = {**self.options, **given, "metric": name, "choosing": self.goal is not None}
-        source, settings, _ = open_source(label, score, None, options)
+        arguments = {**self.options, **given, "label": label, "score": score, "metric": name}
+        source, settings, _ = load_source(None, InputSpec.of(arguments), build(AnalysisSpec, arguments))
         assert isinstance(source, InMemory)
         if self.goal is None:
             return metric_value(source, find(_AS_AVERAGES.get(name, name)) if class_count else self.metric, settings)
         if source.head.task != "binary":
-            raise InputError(f"{option('require')} is for a binary task. Name one class with {option('positive')}.")
+            raise InputError(message("{--require} is for a binary task. Name one class with {--positive}."))
         tally = source.whole_tally
         if not (tally.positives and tally.negatives):
             return nan
         search = Search.over(tally, self.goal, settings.costs)
         place, _ = search.best(self.goal, search.cells(0))
         if place != NONE:
-            return float(compute(self.metric, search.counts.pick(place)))
+            return float(self.metric.of(search.counts.pick(place)))
         worst = self.metric.range[not self.goal.maximize]
         return worst if isfinite(worst) else nan
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
-from cutline.counts.confusion import TP, Confusion
-from cutline.metrics import classes
-from cutline.metrics.decisions import compute, defined_gradient, precision
+from cutline.counts.confusion import TP, ConfusionCounts
+from cutline.metrics import over_classes
+from cutline.metrics.decisions import defined_gradient, precision
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.intervals import Unseen
@@ -26,10 +26,10 @@ def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, 
     counts, support = cells.counts.cells, cells.counts.positives
     removed = np.minimum(cells.unit_weights, counts)
     times = np.divide(counts, removed, out=np.zeros_like(counts), where=removed > 0)
-    change = np.eye(4)[:, None, :, None] * np.array([-removed, -_NUDGE * removed, together * cells.row_weights])
+    change = np.eye(4)[:, None, :, None] * np.array([-removed, -_NUDGE * removed, together * cells.weight_per_row])
     changed = counts[:, None, None] + change
-    others = Confusion.of(np.where(changed > -1e-9 * change, changed, 0))
-    before, after = classes.class_values(base, cells.counts), classes.class_values(base, others)
+    others = ConfusionCounts.of(np.where(changed > -1e-9 * change, changed, 0))
+    before, after = over_classes.class_values(base, cells.counts), over_classes.class_values(base, others)
     lost = np.isnan(after[0]) & ~np.isnan(before)
     once_flagged = _once_flagged(base, cells)
 
@@ -37,7 +37,7 @@ def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, 
     for how in ("macro", "weighted"):
         old = np.where(np.isnan(before), 0, 1 if how == "macro" else support)
         new = np.where(np.isnan(after), 0, 1 if how == "macro" else others.positives)
-        mean = classes.mean_of(before, support, how)
+        mean = over_classes.mean_of(before, support, how)
         with np.errstate(all="ignore"):
             moved = new * zero_for_nan(after - mean) - old * zero_for_nan(before - mean)
             left_out, nudged, added = zero_for_nan(moved / (old.sum() - old + new))
@@ -49,7 +49,7 @@ def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, 
             bias = of_those_seen = variance = 0.0
         biases = [*_plausible(bias), *_plausible(of_those_seen)]
         if once_flagged is not None:
-            biases.append(float(zero_for_nan(mean - classes.mean_of(once_flagged, support, how))))
+            biases.append(float(zero_for_nan(mean - over_classes.mean_of(once_flagged, support, how))))
         # A listed class that no row has may never occur, so it is not the next error.
         added = added[:, ~np.isnan(before)]
         found[how] = Unseen(-added.min(initial=0), added.max(initial=0), None, (min(biases), max(biases)), variance)
@@ -65,21 +65,21 @@ def _once_flagged(base: Metric, cells: Cells) -> Array | None:
     """Each class's value if those that have none for want of a flag had one. None where there are no such classes."""
     counts = cells.counts
     unflagged = (counts.tp + counts.fp == 0) & (counts.positives > 0)
-    if not unflagged.any() or not np.isnan(compute(base, counts.pick(unflagged))).any():
+    if not unflagged.any() or not np.isnan(base.of(counts.pick(unflagged))).any():
         return None
-    seen = compute(precision, counts)
+    seen = precision.of(counts)
     right = (np.nansum(seen) + 2 * _PRIOR_PRECISION) / (np.isfinite(seen).sum() + 2)
     # The sample shows no flag, so the population has at most a small part of one for as many rows.
-    flag = np.array([[right], [1 - right], [0], [0]]) * cells.row_weights[TP] * unflagged / 100
-    return classes.class_values(base, Confusion.of(counts.cells + flag))
+    flag = np.array([[right], [1 - right], [0], [0]]) * cells.weight_per_row[TP] * unflagged / 100
+    return over_classes.class_values(base, ConfusionCounts.of(counts.cells + flag))
 
 
-def pooled_average(base: Metric, counts: Confusion, row_weight: float, *, one_each: bool) -> Unseen:
+def pooled_average(base: Metric, counts: ConfusionCounts, row_weight: float, *, one_each: bool) -> Unseen:
     """For the micro average: the effect of one more row that has a label wrong, or of one with all right.
 
     With `one_each`, a row has one true and one decided class, so a false alarm comes with a miss.
     """
-    pooled, others = classes.pooled(counts), len(counts.tp) - 1
+    pooled, others = over_classes.pooled(counts), len(counts.tp) - 1
     rows = np.array([[0, 1, 1, others - 1], [1, 0, 0, others], [0, 1, 0, others], [0, 0, 1, others]])
     changes = rows[: 2 if one_each else 4] @ defined_gradient(base, pooled) * (row_weight / pooled.total)
     return Unseen(max(0, -changes.min()), max(0, changes.max()))

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline.counts.arrays import Array, add, sum_in_parallel, zero_for_nan
-from cutline.counts.confusion import FN, FP, TN, TP, Confusion, cell_codes
+from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
 from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
-from cutline.counts.tally import Tally, accumulated
-from cutline.metrics.decisions import compute, defined_gradient, gradient, share_weights
+from cutline.counts.tally import ScoreTally, accumulated
+from cutline.metrics.decisions import defined_gradient, gradient
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.influence import UnitSums
 from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
-from cutline.uncertainty.unseen import unseen_in_cells, unseen_in_tally
+from cutline.uncertainty.unseen_weights import unseen_in_cells, unseen_in_tally
 
 _CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
 _CLASS_OF = [0, 1, 0, 1]
@@ -51,7 +51,7 @@ def _sum(coefficients: Array, cells: Array) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    counts: Confusion
+    counts: ConfusionCounts
     squares: Array | None = None
     """Each cell's sum of squared row weights, over `magnitude`. None where each row weighs 1."""
     cross: Array | None = None
@@ -64,23 +64,23 @@ class Cells:
     _rates: dict[float, Array] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
-    def of(counts: Confusion, sample: Sample, squares: Array | None, cross: Array | None = None) -> "Cells":
+    def of(counts: ConfusionCounts, sample: Sample, squares: Array | None, cross: Array | None = None) -> "Cells":
         return Cells(counts, squares, cross, sample.magnitude, sample.stratified, sample.weighted)
 
     @staticmethod
     def of_decisions(positive: Array, flagged: Array, sample: Sample) -> "Cells":
         codes = cell_codes(positive, flagged)
-        weights, heft = sample.totals(codes, 4)
-        squares = None if heft is None else weights * (heft / sample.magnitude)
+        weights, row_weights = sample.totals(codes, 4)
+        squares = None if row_weights is None else weights * (row_weights / sample.magnitude)
         cross = _cross(_by_cluster(codes, sample), sample) if sample.clustered else None
-        return Cells.of(Confusion.of(weights), sample, squares, cross)
+        return Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
 
     @staticmethod
-    def of_tally(tally: Tally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
+    def of_tally(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
         """The cells when the entries from `start` upwards are flagged."""
         sample, starts, squares, cross = tally.sample, np.array([start]), None, None
-        if sample.heft is not None:
-            squares = accumulated(tally.between(starts, sample.heft / sample.magnitude)).cells[:, 0]
+        if sample.row_weights is not None:
+            squares = accumulated(tally.between(starts, sample.row_weights / sample.magnitude)).cells[:, 0]
         if sample.clustered:
 
             def of_block(part: slice) -> UnitSums:
@@ -101,7 +101,7 @@ class Cells:
         counts = {name: np.array([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
         squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
         unseen = stacked([part.unseen for part in parts])
-        return replace(parts[0], counts=Confusion(**counts), squares=squares, cross=cross, unseen=unseen)
+        return replace(parts[0], counts=ConfusionCounts(**counts), squares=squares, cross=cross, unseen=unseen)
 
     def __add__(self, other: "Cells") -> "Cells":
         counts = self.counts.recounted(self.counts.cells + other.counts.cells)
@@ -109,18 +109,20 @@ class Cells:
             self, counts=counts, squares=add(self.squares, other.squares), cross=add(self.cross, other.cross)
         )
 
-    def carried_to(self, counts: Confusion, record: Metric, tail: float) -> "Cells":
+    def carried_to(self, counts: ConfusionCounts, record: Metric, tail: float) -> "Cells":
         """Counts at other thresholds, taken to have the row weights and the metric's design effect seen here."""
         if self.squares is None and self.cross is None:
             return Cells(counts)
-        sides = share_weights(record)
+        sides = record.share_weights
         if sides is None:
             rates = [self.design_effect(*rate, tail) for rate in _RATES]
             inflation = np.max(rates) * self._correlation_factor(record) ** 2
         else:
             inflation = self.design_effect(*sides, tail)
-        heft = inflation * self._heft.reshape(4, *[1] * np.ndim(counts.tp))
-        return replace(self, counts=counts, squares=counts.cells * heft, cross=None, unseen=heft[_WITH_TAILS])
+        row_weights = inflation * self._cell_row_weight.reshape(4, *[1] * np.ndim(counts.tp))
+        return replace(
+            self, counts=counts, squares=counts.cells * row_weights, cross=None, unseen=row_weights[_WITH_TAILS]
+        )
 
     @lazy
     def _weights(self) -> Array:
@@ -135,7 +137,7 @@ class Cells:
         return self._weights[:2] + self._weights[2:]
 
     @lazy
-    def _class_heft(self) -> Array:
+    def _class_row_weight(self) -> Array:
         squares, weights = self._squares[:2] + self._squares[2:], self._class_weights
         # A class with no rows borrows the other's, so that no absolute unit of weight comes in.
         squares, weights = (np.where(weights > 0, own, own[::-1]) for own in (squares, weights))
@@ -144,22 +146,22 @@ class Cells:
     @lazy
     def _unseen(self) -> Array:
         """The weight of one more row in each cell, then of one more positive and negative at the wrong end."""
-        typical = self._class_heft[_CLASS_OF][_WITH_TAILS]
+        typical = self._class_row_weight[_CLASS_OF][_WITH_TAILS]
         if self.unseen is None and not self.weighted:
             return typical
         unseen = unseen_in_cells(self._weights, self._squares)[_WITH_TAILS] if self.unseen is None else self.unseen
         return np.where(unseen > 0, unseen, typical)
 
     @lazy
-    def _heft(self) -> Array:
+    def _cell_row_weight(self) -> Array:
         """The weight of a row in each cell. An unseen row joins them, so an empty cell has one too."""
-        heft: Array = (self._squares + self._unseen[:4] ** 2) / (self._weights + self._unseen[:4])
-        return heft
+        row_weights: Array = (self._squares + self._unseen[:4] ** 2) / (self._weights + self._unseen[:4])
+        return row_weights
 
     @property
-    def row_weights(self) -> Array:
+    def weight_per_row(self) -> Array:
         """The weight of a row in each cell, in the counts' units."""
-        return self._heft * self.magnitude
+        return self._cell_row_weight * self.magnitude
 
     @property
     def unit_weights(self) -> Array:
@@ -176,7 +178,7 @@ class Cells:
     @property
     def row_shares(self) -> Array:
         """The share of all weight that a typical positive has, and a typical negative."""
-        return np.asarray(self._class_heft / self._weights.sum(axis=0))
+        return np.asarray(self._class_row_weight / self._weights.sum(axis=0))
 
     def unseen_shares(self, errors: Any) -> Array:
         """The share of all weight that a positive with a low score would have, and a negative with a high one.
@@ -198,7 +200,7 @@ class Cells:
         """The effective number of positive and of negative rows (Kish 1965)."""
         if self.squares is None:
             return zero_for_nan(np.array([self.counts.positives, self.counts.negatives]))
-        return np.divide(self._class_weights, self._class_heft)
+        return np.divide(self._class_weights, self._class_row_weight)
 
     @lazy
     def units(self) -> Array:
@@ -261,13 +263,13 @@ class Cells:
             weights = [part.max(), rest.max()]
         else:
             padded = self._weights + self._unseen[:4]
-            weights = [_sum(side * side, self._heft * padded) / _sum(side, padded) for side in (part, rest)]
+            weights = [_sum(side * side, self._cell_row_weight * padded) / _sum(side, padded) for side in (part, rest)]
         hits, misses = (_sum(side, self._weights) / each for side, each in zip((part, rest), weights, strict=True))
         return Effective(hits / design_effect, misses / design_effect, *weights)
 
     def is_binomial(self, record: Metric) -> bool:
         """Whether the metric is a share whose part and rest were both left to chance."""
-        sides = share_weights(record)
+        sides = record.share_weights
         return sides is not None and not (self.stratified and (_CLASSES @ (sides[0] + sides[1])).all())
 
     def _share_interval(self, part: Array, rest: Array, tail: float) -> tuple[Array, Array, Array]:
@@ -295,7 +297,7 @@ class Cells:
     def _combined_interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any]:
         """Squares and adds how far each rate's own interval moves the metric (MOVER: Zou and Donner 2008)."""
         nudged = self._nudged(tail)
-        moved = compute(record, self.counts.recounted(nudged))
+        moved = record.of(self.counts.recounted(nudged))
         with np.errstate(all="ignore"):
             logs = np.log(moved / value)
             is_ratio = np.isinf(record.range[1]) and not record.total
@@ -313,7 +315,7 @@ class Cells:
         if not record.total:
             return record.range[1]
         in_one_cell = np.multiply.outer(_UNIT, self.counts.total)
-        return compute(record, self.counts.recounted(in_one_cell)).max(axis=0)
+        return record.of(self.counts.recounted(in_one_cell)).max(axis=0)
 
     def _correlation_factor(self, record: Metric) -> Any:
         """By what factor the three rates' moving together, under weights or within a cluster, changes the error."""
@@ -327,12 +329,12 @@ class Cells:
         apart = self._quadratic(between) + sum(self._quadratic(part.T) for part in within)
         together = self._quadratic(slopes) / np.where(apart > 0, apart, np.nan)
         # That they offset each other is believed only as far as every cell has the rows to show it.
-        evidence = (self._weights / self._heft).min(axis=0) * (self.cross is None)
+        evidence = (self._weights / self._cell_row_weight).min(axis=0) * (self.cross is None)
         return np.sqrt(np.fmax(together, 1 - (1 - zero_for_nan(together)) * evidence / (evidence + 10)))
 
     def interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
         """The ends, and the method's name."""
-        sides = share_weights(record)
+        sides = record.share_weights
         if sides is None or not self.is_binomial(record):
             return *self._combined_interval(record, value, tail), "MOVER"
         low, high, exact = self._share_interval(*sides, tail)
@@ -340,7 +342,7 @@ class Cells:
         return low, high, np.array([f"Wilson{suffix}", f"Clopper-Pearson{suffix}"], object)[exact.astype(np.intp)]
 
     @lazy
-    def _known(self) -> Confusion:
+    def _known(self) -> ConfusionCounts:
         return self.counts.recounted(zero_for_nan(self.counts.cells))
 
     @lazy
@@ -354,10 +356,10 @@ class Cells:
 
     def _estimates(self, record: Metric, confidence: float) -> Estimates:
         known = self._known
-        value, undefined, no_interval = compute(record, self.counts), record.undefined, ONE_CLUSTER
+        value, undefined, no_interval = record.of(self.counts), record.undefined, ONE_CLUSTER
         if np.isnan(self.counts.tn).any():
             no_interval = "tn was not given"
-            undefined = undefined if np.isnan(compute(record, replace(known, tn=1.0))).all() else no_interval
+            undefined = undefined if np.isnan(record.of(replace(known, tn=1.0))).all() else no_interval
         with np.errstate(all="ignore"):
             # Costs can be vast, so the slopes are scaled before they are squared.
             slopes = self.centred(gradient(record, known))

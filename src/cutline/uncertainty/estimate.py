@@ -1,6 +1,7 @@
 """A figure with what is known of its error."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from math import isnan, nan
@@ -11,9 +12,23 @@ import numpy as np
 _NOTHING = np.array(None)
 
 
+def _on_value(operation: Callable[[Any, Any], Any]) -> Callable[["Estimate", Any], Any]:
+    """An operator that works on an estimate's value. What it gives is a plain number, with no interval."""
+    return lambda estimate, other: operation(estimate.value, other.value if isinstance(other, Estimate) else other)
+
+
 @dataclass(frozen=True)
 class Estimate:
-    """What is undefined is NaN, and `reason` says why: of the value if that is NaN, else of the interval."""
+    """A value with its interval, `low` to `high`. It compares, rounds and converts as its value does.
+
+    What is undefined is NaN, and `reason` says why: of the value if that is NaN, else of the interval.
+
+    Examples
+    --------
+    >>> recall = cl.evaluate(confusion="tp=40,fp=10,fn=20")["recall"]
+    >>> round(recall, 3), recall.low < recall < recall.high
+    (0.667, True)
+    """
 
     value: float
     low: float = nan
@@ -28,6 +43,28 @@ class Estimate:
 
     def __float__(self) -> float:
         return float(self.value)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.value, dtype)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.value, digits)
+
+    def __abs__(self) -> float:
+        return abs(self.value)
+
+    def __neg__(self) -> float:
+        return -self.value
+
+    __lt__, __le__, __gt__, __ge__ = map(_on_value, (operator.lt, operator.le, operator.gt, operator.ge))
+    __add__, __sub__, __mul__, __truediv__ = map(
+        _on_value, (operator.add, operator.sub, operator.mul, operator.truediv)
+    )
+    __radd__, __rmul__ = __add__, __mul__
+    __rsub__, __rtruediv__ = (
+        _on_value(lambda value, other: other - value),
+        _on_value(lambda value, other: other / value),
+    )
 
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else str(self)

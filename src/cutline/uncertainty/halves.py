@@ -8,9 +8,9 @@ with the rows.
 import numpy as np
 
 from cutline.counts.arrays import Array
-from cutline.counts.confusion import Confusion
+from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.sample import Sample
-from cutline.counts.tally import Tally, accumulated
+from cutline.counts.tally import ScoreTally, accumulated
 
 GROUPS = 128
 SPLITS = 200
@@ -27,23 +27,23 @@ class Halves:
         self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / SPLITS)
         """The degrees of freedom of a variance taken over the splits."""
 
-    def counts(self, tally: Tally, starts: Array) -> tuple[Confusion, Confusion]:
+    def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
         """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
         tables = self._by_group(tally, starts)
 
-        def half(chosen: Array) -> Confusion:
+        def half(chosen: Array) -> ConfusionCounts:
             return accumulated(*(2 * chosen @ table for table in tables))
 
         return half(self._chosen), half(1 - self._chosen)
 
-    def _by_group(self, tally: Tally, starts: Array) -> list[Array]:
-        """Weight, and then any stakes, by class, group and bin."""
+    def _by_group(self, tally: ScoreTally, starts: Array) -> list[Array]:
+        """Weight, and then any error_costs, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
-        if sample.units is None and sample.stakes is None:
+        if sample.units is None and sample.error_costs is None:
             weights = rows = tally.between(starts)
-            if sample.heft is not None:
+            if sample.row_weights is not None:
                 # Unequal rows in a bin act as fewer equal ones.
-                squares = tally.between(starts, sample.heft / sample.magnitude)
+                squares = tally.between(starts, sample.row_weights / sample.magnitude)
                 rows = np.divide(weights, squares, out=np.zeros_like(rows), where=squares > 0) * (
                     weights / sample.magnitude
                 )
@@ -57,5 +57,7 @@ class Halves:
             group = self._random.integers(groups, size=len(tally))
         place = np.repeat(np.arange(bins), np.diff(starts, prepend=0, append=len(tally)))
         place += bins * (group + groups * ~tally.labels())
-        masses = [sample.weights] + ([] if sample.stakes is None else [sample.mass(len(tally)) * sample.stakes])
+        masses = [sample.weights] + (
+            [] if sample.error_costs is None else [sample.mass(len(tally)) * sample.error_costs]
+        )
         return [np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0 for mass in masses]

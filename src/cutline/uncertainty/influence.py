@@ -79,9 +79,9 @@ class Statistic(NamedTuple):
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:
     """`values` has a row for each statistic. `positive` is needed where the sample is stratified."""
     length, weights, squares = values.shape[-1], sample.weights, sample.weights
-    if weights is not None and sample.heft is not None:
+    if weights is not None and sample.row_weights is not None:
         weights = weights / sample.magnitude
-        squares = weights * (sample.heft / sample.magnitude)
+        squares = weights * (sample.row_weights / sample.magnitude)
     weighted = values if weights is None else values * weights
     second = dot(values, weighted if squares is weights else values * squares)
     strata: list[Array] = []

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from cutline.errors import InputError, suggestion
+from cutline.messages import InputError, listed, message, suggestion
 from cutline.present.charts.subject import NotApplicable, Record, Subject
 from cutline.present.outline import About
-from cutline.wording import listed
 
 
 def _builders() -> dict[str, Callable[..., Any]]:
@@ -53,14 +52,30 @@ def chart(record: Record, name: str, about: About, **choices: Any) -> Any:
     of = choices.pop("of", None)
     subject, builders = Subject(record, about, None if of is None else str(of)), _builders()
     if not isinstance(name, str) or name not in builders:
-        raise InputError(f'there is no chart called "{name}".{suggestion(str(name), builders)} {_available(subject)}')
+        raise InputError(
+            message(
+                'there is no chart called "{name}".{hint} {available}',
+                name=name,
+                hint=suggestion(str(name), builders),
+                available=_available(subject),
+            )
+        )
     taken = ["of", *list(inspect.signature(builders[name]).parameters)[1:]]
     if unknown := [choice for choice in choices if choice not in taken]:
-        raise InputError(f'the chart "{name}" takes {listed(taken)}, not {listed(unknown)}.')
+        raise InputError(
+            message(
+                'the chart "{name}" takes {taken}, not {unknown}.',
+                name=name,
+                taken=listed(taken),
+                unknown=listed(unknown),
+            )
+        )
     try:
         return drawn(builders[name], subject, **choices)
     except NotApplicable as lack:
-        raise InputError(f'the chart "{name}" needs {lack}. {_available(subject)}') from None
+        raise InputError(
+            message('the chart "{name}" needs {lack}. {available}', name=name, lack=lack, available=_available(subject))
+        ) from None
 
 
 def without_joiners(svg: str) -> str:
@@ -79,7 +94,9 @@ def rendered(chart: Any, suffix: str) -> bytes:
     if suffix.lower() == ".svg":
         return as_svg(chart).encode()
     if suffix.lower() != ".png":
-        raise InputError(f"a chart is saved as .svg or .png, not as {suffix or 'a file with no suffix'}.")
+        raise InputError(
+            message("a chart is saved as .svg or .png, not as {suffix}.", suffix=suffix or "a file with no suffix")
+        )
     import vl_convert
 
     return vl_convert.svg_to_png(as_svg(chart), scale=2)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import altair as alt
 import numpy as np
 
-from cutline.analysis.records import Comparison, Table
-from cutline.errors import InputError
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.evaluation.records import GroupTable
+from cutline.messages import InputError, listed, message
 from cutline.metrics.catalogue import find
 from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import NotApplicable, Subject, place_among
 from cutline.present.comparison_text import shown_metrics
 from cutline.present.evaluation_text import level, shown_places
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import listed
 
 _ROW, _WIDTH, _WIDEST_NAMES, _LETTER = 22, 330, 140, 6
 _MOST_DOTS = 36
@@ -76,10 +76,12 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
     return titled(layers, title, note, width=_WIDTH if above else _WIDTH - margin, height=height)
 
 
-def _table_chart(subject: Subject, table: Table, metric: str | None, title: str) -> Chart:
+def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title: str) -> Chart:
     name = table.lead if metric is None else find(metric).name
     if name not in table.metrics:
-        raise InputError(f"there is no {name} here. There are {listed(list(table.metrics), 12)}.")
+        raise InputError(
+            message("there is no {name} here. There are {metrics}.", name=name, metrics=listed(list(table.metrics), 12))
+        )
     places, left_out = shown_places(table, subject.about)
     estimates = table.metrics[name].take(np.array(places)).each()
     dots = [Dot(table.names[place], own, table.status[place]) for place, own in zip(places, estimates, strict=True)]
@@ -99,7 +101,7 @@ def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
     return Dot(name, change, "better" if (change.value > 0) == (better == "higher") else "worse")
 
 
-def _change_chart(subject: Subject, comparison: Comparison, dots: list[Dot], title: str, measure: str) -> Chart:
+def _change_chart(subject: Subject, comparison: ComparisonRecord, dots: list[Dot], title: str, measure: str) -> Chart:
     note = f"{level(subject.evaluation)} intervals, each on its own"
     return _dot_chart(dots, title, note, f"{measure} from {comparison.baseline}", 0)
 
@@ -114,7 +116,9 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
         return _table_chart(subject, subject.evaluation.slices[column], metric, f"By {column}")
     lead, several = comparison.metric.name, len(comparison.verdicts) > 1
     if metric is not None and find(metric).name != lead:
-        raise InputError(f"this comparison's slices have only {lead}. Name another metric when comparing.")
+        raise InputError(
+            message("this comparison's slices have only {lead}. Name another metric when comparing.", lead=lead)
+        )
     dots = [
         _change_dot(f"{part}: {name}" if several else part, lead, change)
         for part, changes in comparison.slices[column].items()
@@ -145,7 +149,7 @@ def hierarchy(subject: Subject) -> Chart:
 def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     """With one candidate, its changes in the metrics that share a scale; with more, one metric's for each."""
     comparison = subject.record
-    if not isinstance(comparison, Comparison):
+    if not isinstance(comparison, ComparisonRecord):
         raise NotApplicable("a comparison")
     candidates = list(comparison.differences)
     if subject.of is not None:
@@ -158,6 +162,6 @@ def differences(subject: Subject, *, metric: str | None = None) -> Chart:
         return _change_chart(subject, comparison, dots, f"Changes with {name}", "change")
     changes = {name: own[lead.name] for name in candidates if lead.name in (own := comparison.differences[name])}
     if not changes:
-        raise InputError(f"this comparison has no {lead.name}.")
+        raise InputError(message("this comparison has no {name}.", name=lead.name))
     dots = [_change_dot(name, lead.name, change) for name, change in changes.items()]
     return _change_chart(subject, comparison, dots, f"Change in {lead.name}", "change")

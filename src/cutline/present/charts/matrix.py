@@ -3,12 +3,12 @@
 import altair as alt
 import numpy as np
 
-from cutline.analysis.curves import shown_matrix
 from cutline.counts.arrays import Array
-from cutline.decisions.basis import opening_basis
+from cutline.evaluation.basis import opening_basis
+from cutline.evaluation.curves import shown_matrix
+from cutline.messages import amount
 from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import NotApplicable, Subject
-from cutline.wording import amount
 
 _MOST_CLASSES = 14
 _SIDE, _NAMES = 260, 75

@@ -5,9 +5,9 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from cutline.analysis.curves import reliability_curve, score_histogram
 from cutline.counts.arrays import Array
-from cutline.errors import InputError
+from cutline.evaluation.curves import reliability_curve, score_histogram
+from cutline.messages import InputError, message, percent, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present.charts.style import (
     BLUE,
@@ -23,8 +23,6 @@ from cutline.present.charts.style import (
     titled,
 )
 from cutline.present.charts.subject import NotApplicable, Subject
-from cutline.present.figures import threshold_text
-from cutline.wording import percent
 
 _MOST_STRETCHES = 40
 
@@ -108,7 +106,7 @@ def one_metric(subject: Subject, metric: str) -> Chart:
     _require_single(subject)
     name = find(metric).name
     if find(name).needs != "decisions" or find(name).average:
-        raise InputError(f"{name} does not change with the threshold.")
+        raise InputError(message("{name} does not change with the threshold.", name=name))
     if name == "cost" and not subject.priced:
         raise NotApplicable("costs")
     values, scale = subject.stops.values(name), alt.Scale()

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cutline.analysis.curves import Stops
-from cutline.analysis.records import Check, Choice, Comparison, Evaluation, Selection
-from cutline.counts.tally import Tally
-from cutline.errors import InputError, suggestion
+from cutline.checking.check_record import CheckRecord
+from cutline.choosing.choice_record import ChoiceRecord, Selection
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.curves import Stops
+from cutline.evaluation.records import EvaluationRecord
+from cutline.messages import InputError, message, suggestion
 from cutline.present.outline import About
 
-Record = Evaluation | Choice | Comparison | Check
+Record = EvaluationRecord | ChoiceRecord | ComparisonRecord | CheckRecord
 
 _STOPS = 400
 
@@ -27,8 +30,8 @@ class Subject:
     _class_stops: dict[int, Stops] = field(default_factory=dict)
 
     @property
-    def comparison(self) -> Comparison | None:
-        return self.record if isinstance(self.record, Comparison) and self.of is None else None
+    def comparison(self) -> ComparisonRecord | None:
+        return self.record if isinstance(self.record, ComparisonRecord) and self.of is None else None
 
     @cached_property
     def models(self) -> dict[str, "Subject"]:
@@ -38,25 +41,25 @@ class Subject:
         }
 
     @cached_property
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> EvaluationRecord:
         """Of a comparison, the baseline's unless `of` names another."""
         record = self.record
-        if isinstance(record, Comparison):
+        if isinstance(record, ComparisonRecord):
             names = list(record.models)
             return record.models[names[place_among(names, record.baseline if self.of is None else self.of, "models")]]
-        return record if isinstance(record, Evaluation) else record.evaluation
+        return record if isinstance(record, EvaluationRecord) else record.evaluation
 
     @cached_property
     def place(self) -> int | None:
         """Where the class that `of` names stands among the classes."""
-        if self.of is None or isinstance(self.record, Comparison):
+        if self.of is None or isinstance(self.record, ComparisonRecord):
             return None
         if self.evaluation.classes is None:
-            raise InputError("of= names a class or a model, and this result is of one binary model.")
+            raise InputError(message("of= names a class or a model, and this result is of one binary model."))
         return place_among(self.evaluation.classes.names, self.of, "classes")
 
     @cached_property
-    def tally(self) -> Tally:
+    def tally(self) -> ScoreTally:
         own = self.evaluation
         if self.place is not None and own.class_tally is not None:
             return own.class_tally(self.place)
@@ -67,19 +70,17 @@ class Subject:
     @property
     def selection(self) -> Selection | None:
         """The choice of threshold, where it was made on these scores and not on expected loss."""
-        if not isinstance(self.record, Choice) or not self.cuts:
+        if not isinstance(self.record, ChoiceRecord) or not self.cuts:
             return None
         return self.record.selection if self.of is None else self.record.selections.get(self.of)
 
     @property
     def cuts(self) -> list[float | None]:
         """The threshold in force, if the decisions come from one."""
-        own, settings = self.evaluation, self.evaluation.settings
-        if not settings.decides or settings.given_decisions or own.task == "multiclass":
-            return []
-        if own.task == "binary":
-            return [settings.threshold]
-        return [] if self.place is None else [settings.thresholds[self.place]]
+        thresholds = self.evaluation.settings.score_thresholds
+        if self.evaluation.task == "binary":
+            return list(thresholds)
+        return [] if self.place is None else list(thresholds[self.place : self.place + 1])
 
     @cached_property
     def stops(self) -> Stops:
@@ -101,7 +102,7 @@ class Subject:
 
     @property
     def priced(self) -> bool:
-        return self.evaluation.settings.costs is not None or self.tally.sample.stakes is not None
+        return self.evaluation.settings.costs is not None or self.tally.sample.error_costs is not None
 
     @property
     def single(self) -> bool:
@@ -111,11 +112,11 @@ class Subject:
     @property
     def goal_metrics(self) -> list[str]:
         record = self.record
-        if isinstance(record, Check):
+        if isinstance(record, CheckRecord):
             return [
                 metric.name for metric in record.policy.deciding_metrics if metric.name in record.evaluation.metrics
             ]
-        if isinstance(record, Choice):
+        if isinstance(record, ChoiceRecord):
             return [record.goal.objective.name, *(bound.metric.name for bound in record.goal.requirements)]
         return []
 
@@ -130,5 +131,7 @@ class Subject:
 
 def place_among(names: list[str], name: str, kind: str) -> int:
     if name not in names:
-        raise InputError(f'"{name}" is none of the {kind}.{suggestion(name, names)}')
+        raise InputError(
+            message('"{name}" is none of the {kind}.{hint}', name=name, kind=kind, hint=suggestion(name, names))
+        )
     return names.index(name)

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 import altair as alt
 import numpy as np
 
-from cutline.analysis.curves import Stops
-from cutline.analysis.records import Evaluation
-from cutline.counts.confusion import Confusion
+from cutline.counts.confusion import ConfusionCounts
+from cutline.evaluation.curves import Stops
+from cutline.evaluation.records import EvaluationRecord
+from cutline.messages import percent
 from cutline.metrics.catalogue import find
-from cutline.metrics.decisions import compute
 from cutline.present.charts.style import DASHES, MUTED, PALETTE, QUIET, Chart, label, marks, series_colour, titled
 from cutline.present.charts.subject import NotApplicable, Subject
 from cutline.present.figures import with_range
-from cutline.wording import percent
 
 _PICKED, _MOST_CLASSES = 3, 24
 # Each class's curve costs a pass over the rows.
@@ -26,11 +25,11 @@ class Line(NamedTuple):
     name: str | None
     """None for one of the muted crowd."""
     stops: Stops
-    point: Confusion | None
+    point: ConfusionCounts | None
     """The counts of the decisions in force."""
 
 
-def _class_counts(evaluation: Evaluation, place: int) -> Confusion | None:
+def _class_counts(evaluation: EvaluationRecord, place: int) -> ConfusionCounts | None:
     """Only a label's decisions lie on its curve. A class is decided by the other classes' scores too."""
     table = evaluation.classes
     if evaluation.task == "multiclass" or table is None or table.counts is None:
@@ -91,8 +90,8 @@ def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | No
     named = [line for line in lines if line.name is not None]
     colour = series_colour([line.name or "" for line in named])
 
-    def columns(counts: Confusion) -> dict[str, Any]:
-        x, y = (np.atleast_1d(compute(find(metric), counts)).astype(float) for metric in (across, up))
+    def columns(counts: ConfusionCounts) -> dict[str, Any]:
+        x, y = (np.atleast_1d(find(metric).of(counts)).astype(float) for metric in (across, up))
         return {"x": np.maximum(x, floor), "y": y, "step": np.arange(len(x))}
 
     def joined(parts: list[dict[str, Any]], keys: list[Any], name: str | None = None) -> Chart:

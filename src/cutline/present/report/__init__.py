@@ -5,18 +5,20 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.analysis.records import Check, Choice, Comparison
+from cutline.checking.check_record import CheckRecord
+from cutline.choosing.choice_record import ChoiceRecord
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.messages import Message, amount, percent
 from cutline.present.charts.subject import Record, Subject
 from cutline.present.comparison_text import thresholds_text
 from cutline.present.evaluation_text import level, rule_text
 from cutline.present.outline import About, Grid, Outline, Section
-from cutline.present.policy_text import policy_text
+from cutline.present.outlines import outline_of
 from cutline.present.report.explorer import explorer_of
+from cutline.present.report.first_screen import summary_of
 from cutline.present.report.painter import Paint, painter
-from cutline.present.report.summary import outline_of, summary_of
 from cutline.present.terminal import printable
 from cutline.version import __version__
-from cutline.wording import amount, percent
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -38,7 +40,7 @@ def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     def plain(value: Any) -> Any:
-        return printable(value) if type(value) is str else value
+        return printable(value) if type(value) in (str, Message) else value
 
     loader = PackageLoader(__name__, "templates")
     return Environment(
@@ -67,10 +69,10 @@ def _facts(subject: Subject) -> dict[str, str]:
     """The foot of the page: what an engineer needs to ship or repeat the result."""
     record, about, own = subject.record, subject.about, subject.evaluation
     settings = own.settings
-    if isinstance(record, Comparison):
+    if isinstance(record, ComparisonRecord):
         rule = " ".join(thresholds_text(record))
-    elif isinstance(record, Choice | Check):
-        rule = policy_text(record.policy, about)
+    elif isinstance(record, ChoiceRecord | CheckRecord):
+        rule = record.policy.description
     else:
         rule = rule_text(own, about) if own.confusion is not None else ""
     options = [f"confidence {level(own)}", f"seed {settings.seed}"]
@@ -81,7 +83,7 @@ def _facts(subject: Subject) -> dict[str, str]:
     facts = {
         "Rule": rule,
         "Goal": ", ".join([record.goal.text, *(bound.text for bound in record.goal.requirements)])
-        if isinstance(record, Choice)
+        if isinstance(record, ChoiceRecord)
         else "",
         "Rows": "" if own.rows is None else f"{own.rows:,}",
         "Positive class": "" if own.positive is None else str(own.positive),
@@ -119,7 +121,7 @@ def _page(record: Record, about: About, paint: Paint) -> str:
     curves = ([] if explorer else gallery.curves()) + gallery.unplaced()
     if explorer:
         # What a choice or a check promises comes before the freedom to explore.
-        lead = int(subject.evaluation is not record) + (isinstance(record, Check) and bool(record.tests))
+        lead = int(subject.evaluation is not record) + (isinstance(record, CheckRecord) and bool(record.tests))
     else:
         lead = sum(not block.section.key.startswith("slices:") for block in blocks)
     parts = {"blocks": blocks, "lead": lead, "explorer": explorer, "tracking": tracking, "curves": curves}

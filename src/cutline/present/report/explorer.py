@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.counts.confusion import CELLS
-from cutline.decisions.basis import basis
+from cutline.evaluation.basis import basis
+from cutline.messages import amount, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
-from cutline.present.figures import decimals, fixed, threshold_text, value_text
-from cutline.present.report.summary import metric_title
+from cutline.present.figures import decimals, fixed, value_text
+from cutline.present.report.first_screen import metric_title
 from cutline.present.terminal import printable
 from cutline.uncertainty.estimate import Estimate
-from cutline.wording import amount
 
 
 class Explorer(NamedTuple):

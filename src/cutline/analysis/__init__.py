@@ -1,1 +1,0 @@
-"""From counts to records: evaluations, comparisons, choices and findings."""

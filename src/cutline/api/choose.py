@@ -1,0 +1,223 @@
+"""`choose`: the decision rule that best meets a goal."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from cutline.api.calls import public
+from cutline.api.loading import Loaded, load_source
+from cutline.api.policy import Policy
+from cutline.api.results import Choice
+from cutline.checking.saved_forecast import to_store
+from cutline.choosing.choice_record import ChoiceRecord
+from cutline.choosing.policy_record import PolicyRecord, ReadWith
+from cutline.choosing.strategies import ChosenRule, choose_binary, choose_least_cost, choose_per_label, choose_top_down
+from cutline.choosing.withholding import choose_with_unlabelled
+from cutline.evaluation.settings import Settings
+from cutline.messages import InputError, message
+from cutline.metrics.catalogue import on_request
+from cutline.present.choice_text import telling_metrics
+from cutline.request.goal import Goal
+from cutline.request.options import (
+    By,
+    Classes,
+    Cluster,
+    Confidence,
+    CostFn,
+    CostFp,
+    CostMatrix,
+    Count,
+    DropMissing,
+    Encoding,
+    InSample,
+    Labels,
+    Logits,
+    LowerIsPositive,
+    MaxFpr,
+    Maximize,
+    Minimize,
+    Nesting,
+    Positive,
+    Prevalence,
+    Require,
+    RuleName,
+    Scores,
+    Seed,
+    Sheet,
+    Stream,
+    Tags,
+    Weight,
+)
+from cutline.request.parsing import build, given, refuse
+from cutline.request.specs import AnalysisSpec, ColumnSpec, GoalSpec, InputSpec
+from cutline.rules.expected_loss import ExpectedLoss
+from cutline.rules.least_cost import LeastCost
+from cutline.rules.rule import Cost
+from cutline.sources.memory import InMemory
+from cutline.sources.source import Source
+from cutline.streaming.refining import choose_streamed
+from cutline.streaming.streamed import Streamed
+
+
+@public
+def choose(
+    label: Labels = None,
+    score: Scores = None,
+    *,
+    data: Any = None,
+    positive: Positive = None,
+    classes: Classes = None,
+    logits: Logits = False,
+    lower_is_positive: LowerIsPositive = False,
+    maximize: Maximize = None,
+    minimize: Minimize = None,
+    require: Require = None,
+    in_sample: InSample = False,
+    rule: RuleName = None,
+    max_fpr: MaxFpr = None,
+    hierarchy: Nesting = None,
+    weight: Weight = None,
+    count: Count = None,
+    cluster: Cluster = None,
+    prevalence: Prevalence = None,
+    by: By = None,
+    confidence: Confidence = None,
+    seed: Seed = None,
+    cost_fp: CostFp = None,
+    cost_fn: CostFn = None,
+    costs: CostMatrix = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    tags: Tags = None,
+    drop_missing: DropMissing = False,
+    stream: Stream = False,
+) -> Choice:
+    """The decision rule that best meets a goal, with what can be promised of its bounds and a forecast for new data.
+
+    Parameters
+    ----------
+    maximize, minimize : str, optional
+        The decision metric to tune for. By default it is the cost where there are costs, else what the bounds trade
+        against, else F1.
+    require : str or list of str, optional
+        Bounds such as "fpr<=0.01", which are guaranteed on new data from the same source.
+    in_sample : bool
+        Meet the bounds on these rows only, with no guarantee.
+    rule : {"threshold", "expected-loss"}, optional
+        Whether to cut the score itself, or what flagging each row is expected to save.
+    label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count,
+    cluster, prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing,
+    stream
+        As in `evaluate`.
+
+    Returns
+    -------
+    Choice
+
+    Raises
+    ------
+    Infeasible
+        Where no threshold meets the bounds.
+
+    Examples
+    --------
+    >>> choice = cl.choose("fraud", "score", data="examples/fraud.csv", require="fpr<=0.01")
+    >>> choice.policy.decide([0.01, 0.9]).tolist()
+    [False, True]
+    """
+    arguments = locals()
+    spec, analysis, aims = InputSpec.of(arguments), build(AnalysisSpec, arguments), build(GoalSpec, arguments)
+    goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None)
+    if aims.rule == ExpectedLoss.name:
+        if cost_fp is None:
+            raise InputError(message("{rule:--rule} needs {--cost-fp} and {--cost-fn}.", rule=aims.rule))
+        spec = spec.with_columns(costs_by_row=True)
+    loaded = load_source(data, spec, analysis)
+    source, head = loaded.source, loaded.source.head
+    settings = replace(loaded.settings, extra=on_request(goal.metrics))
+    goal, chosen = choose_with_unlabelled(partial(_chosen, source, settings, aims), goal, head)
+
+    if chosen.selection:
+        kept = telling_metrics(goal, chosen.expected)
+    else:
+        kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
+    policy = PolicyRecord(
+        replace(loaded.inputs, costs=_cost_names(spec.columns)),
+        chosen.rule,
+        goal.text,
+        goal.requirements,
+        to_store(chosen, goal, kept),
+        _read_with(spec, loaded),
+    )
+    selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
+    record = ChoiceRecord(
+        chosen.evaluation, goal, policy, chosen.expected, chosen.selection, selections, rule_costs, head.dropped
+    )
+    return Choice(record, loaded.about, Policy(policy))
+
+
+def _chosen(source: InMemory | Streamed, settings: Settings, aims: GoalSpec, goal: Goal) -> ChosenRule:
+    """The rule that suits the task, chosen for the goal."""
+    head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
+    if head.scores is None:
+        raise InputError(message("choosing a threshold needs scores, and this tally holds only decisions."))
+    if by_expected_loss and (head.task != "binary" or not settings.probabilities or head.costs is None):
+        raise InputError(
+            message("{rule:--rule} needs the rows of a binary task, with probabilities as scores.", rule=aims.rule)
+        )
+    if head.task == "multiclass":
+        return _for_classes(source, settings, aims, goal)
+    if head.task == "multilabel":
+        return choose_per_label(source, goal, settings)
+    if not source.whole_tally.negatives:
+        raise InputError(message("choosing a threshold needs rows of both classes, and there are no negatives."))
+    if not source.whole_tally.positives:
+        raise InputError(message("choosing a threshold needs rows of both classes, and there are no positives."))
+    if isinstance(source, Streamed):
+        return choose_streamed(source, goal, settings)
+    return choose_binary(source, goal, settings, by_expected_loss=by_expected_loss)
+
+
+def _for_classes(source: Source, settings: Settings, aims: GoalSpec, goal: Goal) -> ChosenRule:
+    head, tree = source.head, settings.tree
+    if settings.cost_matrix is not None:
+        stated = [name for name in given(aims) if not (name == "minimize" and goal.objective.needs_costs)]
+        refuse(stated + (["cost_fp"] if settings.costs else []), message("{--costs} decides by least expected cost"))
+        if not settings.probabilities or head.unnormalised:
+            fault = head.unnormalised or message("some scores lie outside 0 to 1")
+            raise InputError(message("least expected cost needs probabilities, but {fault}.", fault=fault))
+        return choose_least_cost(source, LeastCost(settings.cost_matrix), settings)
+    if tree is None:
+        raise InputError(
+            message(
+                "a multiclass task has no one threshold. Give a cost matrix with {--costs}, one class to flag with "
+                "{--positive}, or a tree with {--hierarchy}."
+            )
+        )
+    if not tree.branch_pairs:
+        raise InputError(
+            message("the hierarchy has no two-way split, so it has no threshold to choose. Try {--costs}.")
+        )
+    return choose_top_down(source, tree, goal, settings)
+
+
+def _cost_names(columns: ColumnSpec) -> tuple[Cost, Cost] | None:
+    """Each cost as a policy keeps it: a number, or the name of the column that new data must have."""
+
+    def named(role: str, cost: Any) -> Cost:
+        name = cost if isinstance(cost, str | float) else getattr(cost, "name", None)
+        return name if isinstance(name, str | float) and name != "" else role
+
+    return None if columns.cost_fp is None else (named("cost_fp", columns.cost_fp), named("cost_fn", columns.cost_fn))
+
+
+def _read_with(spec: InputSpec, loaded: Loaded) -> ReadWith:
+    columns, sample, settings = spec.columns, loaded.source.head.sample, loaded.settings
+    weight, count, cluster = (
+        name if isinstance(name, str) else None for name in (columns.weight, columns.count, columns.cluster)
+    )
+    weighted, clustered = (sample.weighted and not weight) or None, (sample.clustered and not cluster) or None
+    labels = loaded.origin.labels or None
+    return ReadWith(
+        labels, weight, count, cluster, weighted, clustered, spec.reading.tags, settings.prevalence, settings.confidence
+    )

@@ -1,0 +1,195 @@
+"""`evaluate`: a model's metrics with their intervals."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from cutline.api.calls import command, public
+from cutline.api.confusion_counts import Confusion
+from cutline.api.loading import load_source
+from cutline.api.results import Evaluation
+from cutline.data.resolving import data_free_settings, require_costs_in_use
+from cutline.evaluation.any_task import evaluate_source
+from cutline.evaluation.ready_counts import evaluate_counts
+from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.settings import Settings
+from cutline.messages import InputError, message
+from cutline.metrics.catalogue import on_request
+from cutline.metrics.record import Metric
+from cutline.present.outline import About
+from cutline.request.metric_values import confusion_counts
+from cutline.request.options import (
+    By,
+    Classes,
+    Cluster,
+    Confidence,
+    CostFn,
+    CostFp,
+    CostMatrix,
+    Count,
+    DropMissing,
+    Encoding,
+    Labels,
+    Logits,
+    LowerIsPositive,
+    MaxFpr,
+    MoreMetrics,
+    Nesting,
+    Positive,
+    Predicted,
+    Prevalence,
+    ReadyCounts,
+    Scores,
+    Seed,
+    Sheet,
+    Stream,
+    Tags,
+    ThresholdValues,
+    Weight,
+)
+from cutline.request.parsing import build, given, refuse
+from cutline.request.specs import AnalysisSpec, InputSpec
+from cutline.request.values import several
+from cutline.sources.memory import InMemory
+from cutline.sources.source import Source
+
+_FOR_READY_COUNTS = ("confidence", "metric", "cost_fp", "cost_fn", "prevalence", "seed")
+
+
+@public
+def evaluate(
+    label: Labels = None,
+    score: Scores = None,
+    *,
+    data: Any = None,
+    predicted: Predicted = None,
+    positive: Positive = None,
+    classes: Classes = None,
+    logits: Logits = False,
+    lower_is_positive: LowerIsPositive = False,
+    threshold: ThresholdValues = None,
+    metric: MoreMetrics = None,
+    max_fpr: MaxFpr = None,
+    hierarchy: Nesting = None,
+    confusion: ReadyCounts = None,
+    weight: Weight = None,
+    count: Count = None,
+    cluster: Cluster = None,
+    prevalence: Prevalence = None,
+    by: By = None,
+    confidence: Confidence = None,
+    seed: Seed = None,
+    cost_fp: CostFp = None,
+    cost_fn: CostFn = None,
+    costs: CostMatrix = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    tags: Tags = None,
+    drop_missing: DropMissing = False,
+    stream: Stream = False,
+) -> Evaluation:
+    """A classifier's metrics with their intervals, and what stands out.
+
+    A *column* below is a name where there is `data`, and otherwise the values: a list, an array, a Series or a tensor.
+
+    Parameters
+    ----------
+    label : column, or several for a multilabel task
+        The true labels. A Tally, a Confusion or a list of Confusions may stand here in place of all the rows.
+    score : column, or one for each class or label
+        Higher means more likely positive. With `data`, a name may be a pattern such as "prob_*".
+    data : frame, dict of columns, path or list of paths, optional
+        Where the named columns are. A Dask or Spark frame is never collected.
+    predicted : column, optional
+        Hard decisions, with the scores or in their place.
+    positive : label, optional
+        The positive class. Needed unless the labels are 0/1, -1/1 or booleans.
+    classes : sequence, optional
+        The classes in the order of the score columns, such as `model.classes_`.
+    logits : bool
+        The scores are logits.
+    lower_is_positive : bool
+        A lower score means positive, so a row is flagged when score <= threshold.
+    threshold : float, or a dict by label or branch, optional
+        A row is flagged when score >= threshold. For probabilities the default is 0.5.
+    metric : str or list of str, optional
+        Further metrics to show, such as "f2".
+    max_fpr : float, optional
+        Also give the partial AUC up to this false positive rate.
+    hierarchy : dict, path or Hierarchy, optional
+        Nested classes, such as {"AB": ["A", "B"], "C": []}.
+    confusion : dict, str or Confusion, or a list with one for each class, optional
+        Ready counts in place of rows, such as "tp=40,fp=10,tn=930,fn=20".
+    weight : column, optional
+        Sampling weights.
+    count : column, optional
+        How many identical rows each row stands for.
+    cluster : column, optional
+        Rows that share a value are not independent, and the intervals allow for that.
+    prevalence : float, optional
+        The share of positives in production, to which the classes are re-weighted.
+    by : column or list of columns, optional
+        Slices to evaluate apart. A name may end in a period or quantiles: "date:month", "amount:q5".
+    confidence : float, default 0.95
+        The level of the intervals.
+    seed : int, default 0
+        The seed of any resampling.
+    cost_fp, cost_fn : float or column, optional
+        What a false positive and a false negative cost.
+    costs : matrix, frame, dict or path, optional
+        A multiclass cost matrix, with true classes down and decisions across.
+    encoding : str, optional
+        A file's text encoding, where it is not UTF-8.
+    sheet : str, optional
+        The sheet of an xlsx file.
+    tags : str, optional
+        The label column holds lists of tags, split at this separator.
+    drop_missing : bool
+        Leave out rows with a missing value, which are otherwise an error.
+    stream : bool
+        Read files in chunks, in bounded memory.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> result = cl.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], threshold=0.3)
+    >>> result["recall"].value, result["roc_auc"].value
+    (1.0, 0.75)
+    """
+    arguments = locals()
+    spec, analysis = InputSpec.of(arguments), build(AnalysisSpec, arguments)
+    as_counts = isinstance(label[0] if isinstance(label, list | tuple) and label else label, Confusion)
+    if as_counts or confusion is not None:
+        refuse(["confusion"] if as_counts and confusion is not None else [], message("the counts are already given"))
+        spec = spec.with_columns(label=None) if as_counts else spec
+        result = _of_counts(several(label if as_counts else confusion), data, spec, analysis)
+    else:
+        loaded = load_source(data, spec, analysis)
+        source, settings, _ = loaded
+        require_costs_in_use(source.head, settings)
+        can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
+        again = partial(_with_metric, source, settings) if can_repeat else None
+        result = Evaluation(evaluate_source(source, settings), loaded.about, again)
+    for wanted in analysis.metric:
+        if wanted.name not in result.metrics:
+            reason = result[wanted.name].reason
+            raise InputError(message("{name:--metric} is not available: {reason}.", name=wanted.name, reason=reason))
+    return result
+
+
+def _with_metric(source: Source, settings: Settings, metric: Metric) -> EvaluationRecord:
+    return evaluate_source(source, replace(settings, extra=on_request([metric])))
+
+
+def _of_counts(matrices: list[Any], data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Evaluation:
+    if data is not None:
+        raise InputError(message("ready counts have no rows, so a file does not apply."))
+    unused = [name for name in (*spec.given, *given(analysis)) if name not in _FOR_READY_COUNTS]
+    refuse(unused, message("ready counts have no rows"))
+    if spec.columns.cost_fp is not None and spec.columns.prices is None:
+        raise InputError(message("ready counts have no columns, so the costs must be numbers."))
+    counts = [confusion_counts(matrix) for matrix in matrices or [""]]
+    return Evaluation(evaluate_counts(counts, data_free_settings(spec, analysis)), About(command=command.get()))

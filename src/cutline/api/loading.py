@@ -1,0 +1,114 @@
+"""From a call's data and specs to a source of rows: arrays, frames, files, tallies, streams or a cluster."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cutline.api.calls import command
+from cutline.api.tally import Tally
+from cutline.data.containers import is_distributed
+from cutline.data.gathering import WantedColumns, is_files, opened
+from cutline.data.loader import load, refuse_file_options, require_label_and_output
+from cutline.data.resolving import at_prevalence, settings_for
+from cutline.data.tally_contents import Origin
+from cutline.evaluation.settings import Settings
+from cutline.files import Table
+from cutline.files.memory_limit import fits_in_memory
+from cutline.formats.tally_file import is_tally_file
+from cutline.messages import InputError, message
+from cutline.present.outline import About
+from cutline.request.parsing import refuse
+from cutline.request.specs import AnalysisSpec, InputSpec
+from cutline.request.values import several
+from cutline.rules.rule import ScoreInputs
+from cutline.sources.memory import InMemory
+from cutline.streaming.dask_and_spark import engine_for
+from cutline.streaming.file_engine import FileEngine
+from cutline.streaming.streamed import Engine, Streamed, whole_rows_needed
+
+_HELD_BY_A_TALLY = {"cost_fp", "cost_fn", "hierarchy"}
+"""The options of an InputSpec that still apply once the rows are summed."""
+
+
+class Loaded(NamedTuple):
+    source: InMemory | Streamed
+    settings: Settings
+    origin: Origin
+
+    @property
+    def inputs(self) -> ScoreInputs:
+        """The score columns, as a policy chosen on them reads them."""
+        head, origin = self.source.head, self.origin
+        scale = replace(head.scale, dtype="float64", logits=origin.logits)
+        return ScoreInputs(origin.columns, origin.classes, scale, head.classes[0] if head.task == "binary" else None)
+
+    @property
+    def about(self) -> About:
+        return About(self.inputs.score_name, command.get())
+
+
+def tally_in(data: Any, spec: InputSpec) -> Tally | None:
+    """The tally that stands in place of the rows, if one does: as the label, as the data, or in files."""
+    label = spec.columns.label
+    if isinstance(label, Tally):
+        refuse(["data"] if data is not None else [], message("the tally holds the rows"))
+        tally, spec = label, spec.with_columns(label=None)
+    elif isinstance(data, Tally):
+        tally = data
+    elif is_files(data) and any(are_tallies := [is_tally_file(path) for path in several(data)]):
+        if not all(are_tallies):
+            raise InputError(
+                message(
+                    "tallies and tables cannot be read together. Turn the tables into tallies with `cutline tally`."
+                )
+            )
+        first, *rest = map(Tally.load, several(data))
+        tally = sum(rest, first)
+    else:
+        return None
+    unused = [name for name in spec.given if name not in _HELD_BY_A_TALLY]
+    refuse(unused, message("a tally holds no columns and its meaning is already set"))
+    if spec.columns.cost_fp is not None and spec.columns.prices is None:
+        raise InputError(message("a tally holds no columns, so {--cost-fp} and {--cost-fn} must be numbers."))
+    return tally
+
+
+def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
+    """The rows as a source, in memory where they fit and were not asked to stream, with the settings for them."""
+    if (tally := tally_in(data, spec)) is not None:
+        if not tally.rows:
+            raise InputError(message("the tally has no rows."))
+        rows, origin = tally.contents.rows, tally.contents.origin
+    else:
+        require_label_and_output(spec.columns)
+        refuse_file_options(data, spec.reading, analysis.costs)
+        data = opened(data, spec)
+        if (engine := _engine(data, spec)) is not None:
+            source = Streamed.of(engine, spec)
+            settings = settings_for(source.head, spec, analysis)
+            source = source.at_prevalence(analysis.prevalence).exact_at_cut(settings.cut(source.head.scale))
+            return Loaded(source, settings, Origin.of(source.reader.plan))
+        rows, schema = load(data, spec, lasting=True)
+        origin = Origin.of(schema)
+    settings = settings_for(rows, spec, analysis)
+    return Loaded(InMemory(at_prevalence(rows, analysis.prevalence)), settings, origin)
+
+
+def _engine(data: Any, spec: InputSpec) -> Engine | None:
+    """What reads the data in parts; None where it is to be held in memory."""
+    if is_distributed(data):
+        return engine_for(data)
+    if not isinstance(data, Table):
+        if spec.reading.stream:
+            raise InputError(message("{--stream:on} reads files in chunks, and this data is already in memory."))
+        return None
+    if fits_in_memory(data, len(WantedColumns.of(spec.columns, has_data=True).resolve(data.columns).names)):
+        return FileEngine(data) if spec.reading.stream else None
+    if needs_rows := whole_rows_needed(spec):
+        raise InputError(
+            message(
+                "about {rows:,} rows will not fit in memory, and {option} cannot be streamed. Use a sample.",
+                rows=data.estimated_rows(),
+                option=needs_rows,
+            )
+        )
+    return FileEngine(data)

@@ -1,0 +1,59 @@
+"""What choosing a rule finds."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cutline.choosing.guarantees import Strength
+from cutline.choosing.policy_record import PolicyRecord
+from cutline.counts.confusion import ConfusionCounts
+from cutline.evaluation.records import EvaluationRecord
+from cutline.request.goal import Goal
+from cutline.uncertainty.estimate import Estimate
+
+
+class Alternative(NamedTuple):
+    """A threshold that was not chosen, and what it gives on the sample."""
+
+    threshold: float | None
+    counts: ConfusionCounts
+    values: dict[str, float]
+    qualifies: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """One chosen threshold."""
+
+    threshold: float | None
+    expected: dict[str, Estimate]
+    strengths: tuple[Strength, ...]
+    stability: tuple[float | None, float | None] | None
+    """Where the threshold fell in the middle resamples, from looser to stricter."""
+    options: dict[str, Alternative]
+    """Among: in_sample, default, nothing, stricter, looser."""
+    gains: dict[str, float]
+    """How much better the objective is expected to be than under the options `default` and `nothing`."""
+    weight: float
+    """Of all the rows that it was chosen on, which is what the expected totals are for."""
+    cost_ratios: tuple[float, float] | None = None
+    """cost_fn / cost_fp over which the choice stays best. With costs by row, a factor on cost_fn."""
+    allowed: tuple[tuple[float, float], ...] = ()
+    """The ranges of thresholds that qualify, in the user's units."""
+    shared: bool = False
+    """A label with too few positives of its own took the threshold of all labels together."""
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceRecord:
+    evaluation: EvaluationRecord
+    goal: Goal
+    policy: PolicyRecord
+    expected: dict[str, Estimate]
+    selection: Selection | None = None
+    """Binary tasks have one."""
+    selections: dict[str, Selection] = field(default_factory=dict)
+    """One for each label, or for each two-way split by the name of its first branch."""
+    rule_costs: dict[str, float] = field(default_factory=dict)
+    """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
+    dropped: int = 0
+    """How many rows were left out for a missing value, and so are in no total."""

@@ -1,0 +1,183 @@
+"""Choosing one threshold, and forecasting how it will do on new data."""
+
+from dataclasses import dataclass, replace
+from math import inf, isnan, nan
+
+import numpy as np
+
+from cutline.choosing.choice_record import Alternative, Selection
+from cutline.choosing.guarantees import permitted, strength
+from cutline.choosing.search import NONE, Search, best_places
+from cutline.choosing.shortfall import explain_shortfall
+from cutline.counts.arrays import Array, run_starts
+from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.decimals import threshold_from
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.binary.evaluating import decision_metrics
+from cutline.evaluation.settings import Settings
+from cutline.messages import Infeasible, message
+from cutline.metrics.record import Metric
+from cutline.request.goal import Goal
+from cutline.rules.untuned import AsGiven
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.halves import Halves
+from cutline.uncertainty.proportions import tail_of
+
+_RESAMPLED_THRESHOLDS = 768
+_FEWEST_USABLE_SPLITS = 20
+_FEWEST_ROWS_TO_FORECAST = 2
+# The alternatives flag this much less or more.
+_STEP = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class BestThreshold:
+    search: Search
+    place: int
+    in_sample_place: int
+    allowed: Array
+    seen: Cells
+
+    @property
+    def start(self) -> int:
+        return int(self.search.starts[self.place])
+
+
+def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> BestThreshold:
+    search = Search.over(tally, goal, costs)
+    seen = search.cells(len(search.starts) // 2)
+    in_sample, allowed = search.best(replace(goal, in_sample=True), seen)
+    place = in_sample
+    if in_sample != NONE:
+        seen = search.cells(in_sample)
+        if goal.promised:
+            place, allowed = search.best(goal, seen)
+        if goal.promised and place != NONE and not tally.sample.independent:
+            # Weights and clusters were read at another threshold, so the bounds must also hold as read at this one.
+            seen = search.cells(place)
+            allowed &= permitted(goal, search.counts, seen)
+            place = int(best_places(goal, search.counts, allowed, whole_counts=False))
+    if place == NONE:
+        raise Infeasible(explain_shortfall(search, goal, in_sample, seen))
+    return BestThreshold(search, place, in_sample, allowed, seen)
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """For each split of the data: the counts at the threshold that one half chose."""
+
+    whole: ConfusionCounts
+    left_out: ConfusionCounts
+    starts: Array
+    usable: Array
+
+
+def run_trials(found: BestThreshold, goal: Goal | None, halves: Halves) -> Trials:
+    """With no goal the threshold stays where it is, as it was not tuned on these rows."""
+    near = found.search.thinned(_RESAMPLED_THRESHOLDS, found.place)
+    chosen_on, left_out = (half.priced(near.costs) for half in halves.counts(near.tally, near.starts))
+    own = int(near.starts.searchsorted(found.start))
+    places = np.full(len(chosen_on.tp), own)
+    if goal is not None:
+        places = best_places(goal, chosen_on, permitted(goal, chosen_on, found.seen), whole_counts=False)
+    usable = places != NONE
+    places = np.where(usable, places, own)
+    return Trials(
+        near.counts.pick(places), left_out.pick((np.arange(len(places)), places)), near.starts[places], usable
+    )
+
+
+def forecast(record: Metric, own: Estimate, shifts: Array, confidence: float) -> Estimate:
+    """`shifts` are by how much rows that were left out fared differently from all rows, at each trial's threshold."""
+    shifts = shifts[np.isfinite(shifts)]
+    if isnan(own.value):
+        return Estimate(nan, reason=own.reason)
+    if len(shifts) < _FEWEST_USABLE_SPLITS:
+        return Estimate(nan, reason="too few rows: most resamples had no threshold to score")
+    value = own.value + shifts.mean()
+    low, high = own.value + np.quantile(shifts, [tail_of(confidence), 1 - tail_of(confidence)])
+    # Where the sample shows few errors, resamples of it show none of the rest, so the metric's own interval is a floor.
+    # And a trial at a far threshold can shift by more than the range leaves room for at this one.
+    least, most = record.range
+    inner_low, inner_high = np.clip([own.low + shifts.mean(), own.high + shifts.mean()], least, most)
+    low = np.fmax(np.fmin(low, inner_low), (inner_low + least) / 2)
+    ends = [value, low, np.fmin(np.fmax(high, inner_high), (inner_high + most) / 2)]
+    size = max(1.0, float(np.abs(shifts).max()))
+    error = size * float((shifts / size).std())
+    method = message("{count} resamples, chosen on one half and scored on the other", count=len(shifts))
+    value, low, high = np.clip(ends, *record.range).tolist()
+    return Estimate(value, min(low, value), max(high, value), error, method, confidence)
+
+
+def select(found: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
+    search, tally = found.search, found.search.tally
+    records = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
+    cells = search.cells(found.place)
+    usable = trials.usable & (cells.rows.min() > _FEWEST_ROWS_TO_FORECAST)
+    expected = {}
+    for record in records:
+        shifts = record.of(trials.left_out) - record.of(trials.whole)
+        own = cells.estimates(record, settings.confidence).only()
+        expected[record.name] = forecast(record, own, shifts[usable], settings.confidence)
+
+    def option_at(threshold: float | None, counts: ConfusionCounts, *, qualifies: bool) -> Alternative:
+        return Alternative(threshold, counts, {record.name: float(record.of(counts)) for record in records}, qualifies)
+
+    options = {
+        name: option_at(search.threshold(place), search.counts.pick(place), qualifies=bool(found.allowed[place]))
+        for name, place in _other_places(found, goal).items()
+    }
+    if (default := next(iter(settings.score_thresholds), None)) is not None:
+        counts = tally.at(default).priced(settings.costs)
+        place = int(search.starts.searchsorted(tally.index(tally.scale.cut(default))))
+        qualifies = bool(found.allowed[place]) and all(bound.met_by(counts) for bound in goal.requirements)
+        options["default"] = option_at(default, counts, qualifies=qualifies)
+
+    name, sign = goal.objective.name, 1 if goal.maximize else -1
+    outlook = expected[name].value if not isnan(expected[name].value) else float(goal.objective.of(cells.counts))
+    stability = None
+    if usable.sum() >= _FEWEST_USABLE_SPLITS:
+        tail = tail_of(settings.confidence)
+        ends = np.quantile(trials.starts[usable], [tail, 1 - tail], method="nearest")
+        looser, stricter = min(ends[0], found.start), max(ends[1], found.start)
+        stability = threshold_from(tally, int(looser)), threshold_from(tally, int(stricter))
+    return Selection(
+        search.threshold(found.place),
+        expected,
+        tuple(strength(bound, goal, found.seen) for bound in goal.requirements),
+        stability,
+        options,
+        {other: sign * (outlook - options[other].values[name]) for other in ("default", "nothing") if other in options},
+        float(cells.counts.total),
+        _cost_ratios(found) if goal.objective.needs_costs else None,
+        _allowed_ranges(found) if goal.requirements else (),
+    )
+
+
+def _other_places(found: BestThreshold, goal: Goal) -> dict[str, int]:
+    counts, place, last = found.search.counts, found.place, len(found.search.starts) - 1
+    flagged = (counts.tp + counts.fp)[::-1]
+    fewer = last - int(flagged.searchsorted(flagged[last - place] / _STEP))
+    more = last - int(flagged.searchsorted(flagged[last - place] * _STEP, "right") - 1)
+    places = {"stricter": max(fewer, place + 1), "looser": min(more, place - 1), "nothing": last}
+    if goal.promised:
+        places["in_sample"] = found.in_sample_place
+    return {name: own for name, own in places.items() if 0 <= own < last + (name != "stricter")}
+
+
+def _cost_ratios(found: BestThreshold) -> tuple[float, float]:
+    counts, costs = found.search.counts, found.search.costs
+    alarms, misses = (counts.fp, counts.fn) if costs else (counts.fp * counts.cost_fp, counts.fn * counts.cost_fn)
+    more_alarms, more_misses = alarms - alarms[found.place], misses - misses[found.place]
+    stricter, looser = found.allowed & (more_misses > 0), found.allowed & (more_misses < 0)
+    low = (-more_alarms[stricter] / more_misses[stricter]).max(initial=0)
+    return float(low) + 0.0, float((-more_alarms[looser] / more_misses[looser]).min(initial=inf))
+
+
+def _allowed_ranges(found: BestThreshold) -> tuple[tuple[float, float], ...]:
+    tally, starts, allowed = found.search.tally, found.search.starts, found.allowed[:-1]
+    firsts = run_starts(allowed)
+    lasts = np.append(firsts[1:], len(allowed)) - 1
+    ends = [tally.scale.oriented(tally.lowest_scores(starts[places[allowed[firsts]]])) for places in (firsts, lasts)]
+    return tuple((low, high) for low, high in np.sort(ends, axis=0).T.tolist())

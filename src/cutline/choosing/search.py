@@ -1,0 +1,66 @@
+"""The exact search for the best threshold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline.choosing.guarantees import permitted
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.decimals import threshold_from
+from cutline.counts.lazy import lazy
+from cutline.counts.tally import ScoreTally
+from cutline.request.goal import Goal
+from cutline.uncertainty.cells import Cells
+
+NONE = -1
+_WORTH_SKIPPING_GAPS = 100_000
+
+
+def best_places(goal: Goal, counts: ConfusionCounts, allowed: Array, *, whole_counts: bool = True) -> Array:
+    """The best threshold's place along the last axis, or NONE.
+
+    Among equal optima the dominated ones are dropped, and then the one that flags fewest wins.
+    """
+    merit = goal.merit(counts)
+    merit = np.where(allowed & ~np.isnan(merit), merit, -np.inf)
+    top = merit.max(axis=-1, keepdims=True)
+    # Equal values can be reached through different roundings.
+    size = np.abs(top) if goal.objective.total else np.maximum(np.abs(top), 1)
+    tied = merit >= top - size * (1e-15 if whole_counts else 1e-13)
+    fewest = merit.shape[-1] - 1 - tied[..., ::-1].argmax(axis=-1, keepdims=True)
+    undominated = (tied & (counts.fp == np.take_along_axis(counts.fp, fewest, axis=-1))).argmax(axis=-1)
+    return np.where(np.isfinite(top[..., 0]), undominated, NONE)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A tally's thresholds, from flagging all to flagging none."""
+
+    tally: ScoreTally
+    starts: Array
+    costs: tuple[float, float] | None = None
+
+    @staticmethod
+    def over(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> "Search":
+        skip_gaps = len(tally) > _WORTH_SKIPPING_GAPS and tally.floors is None and not goal.can_gain_from_false_alarms
+        return Search(tally, tally.gap_ends() if skip_gaps else tally.score_starts(), costs)
+
+    @lazy
+    def counts(self) -> ConfusionCounts:
+        return self.tally.counts_from(self.starts).priced(self.costs)
+
+    def cells(self, place: int) -> Cells:
+        if self.tally.sample.row_weights is None and not self.tally.sample.clustered:
+            return Cells(self.counts.pick(place))
+        return Cells.of_tally(self.tally, int(self.starts[place]), self.costs)
+
+    def best(self, goal: Goal, seen: Cells) -> tuple[int, Array]:
+        allowed = permitted(goal, self.counts, seen)
+        return int(best_places(goal, self.counts, allowed, whole_counts=self.tally.sample.row_weights is None)), allowed
+
+    def thinned(self, most: int, *around: int) -> "Search":
+        return replace(self, starts=self.tally.spaced_starts(most, [int(self.starts[place]) for place in around]))
+
+    def threshold(self, place: int) -> float | None:
+        return threshold_from(self.tally, int(self.starts[place]))

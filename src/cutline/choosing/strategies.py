@@ -1,0 +1,275 @@
+"""`choose` for each kind of task: the decision rule, its evaluation and its forecast."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.choosing.choice_record import Selection
+from cutline.choosing.forecast import BestThreshold, Trials, find_threshold, forecast, run_trials, select
+from cutline.choosing.search import Search
+from cutline.counts.arrays import Array, weighted_sum
+from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.rows import Rows
+from cutline.counts.scale import Scale
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.any_task import evaluate_source
+from cutline.evaluation.basis import opening_basis
+from cutline.evaluation.binary.evaluating import evaluate_binary
+from cutline.evaluation.classes.class_counts import decided
+from cutline.evaluation.classes.class_fit import class_bases
+from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.evaluation.records import EvaluationRecord, Finding
+from cutline.evaluation.settings import Settings
+from cutline.messages import Infeasible, joined, listed, message
+from cutline.metrics import decisions, over_classes
+from cutline.progress import tracked
+from cutline.request.goal import Goal
+from cutline.rules.expected_loss import ExpectedLoss
+from cutline.rules.least_cost import LeastCost
+from cutline.rules.per_label import PerLabel
+from cutline.rules.rule import PolicyRule
+from cutline.rules.threshold import Threshold
+from cutline.rules.top_down import TopDown
+from cutline.rules.tree import Node
+from cutline.rules.untuned import TopScore
+from cutline.sources.source import WHOLE, Group, Source
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.halves import Halves
+
+FEWEST_POSITIVES_FOR_OWN_THRESHOLD = 20
+
+
+class ChosenRule(NamedTuple):
+    rule: PolicyRule
+    evaluation: EvaluationRecord
+    expected: dict[str, Estimate]
+    selection: Selection | None = None
+    selections: dict[str, Selection] | None = None
+    rule_costs: dict[str, float] | None = None
+
+
+def _selected(tally: ScoreTally, goal: Goal, settings: Settings) -> Selection:
+    found = find_threshold(tally, goal, settings.costs)
+    return select(found, goal, run_trials(found, goal, Halves(tally.sample, settings.seed)), settings)
+
+
+def _at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
+    # These would advise running `choose`, or warn of a tie that the chosen decimal avoids.
+    beside_the_point = {
+        "rows-at-threshold",
+        "nothing-flagged",
+        "everything-flagged",
+        "accuracy-trap",
+        "never-predicted",
+    }
+    return replace(evaluation, findings=(*more, *(f for f in evaluation.findings if f.code not in beside_the_point)))
+
+
+def choose_threshold(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
+    """The best threshold on the scores of a binary task."""
+    selection = _selected(source.whole_tally, goal, settings)
+    rule = Threshold(selection.threshold)
+    evaluation = evaluate_binary(source.exact_at_cut(source.head.scale.cut(rule.value)), settings.with_rule(rule))
+    return ChosenRule(rule, _at_choice(evaluation), selection.expected, selection)
+
+
+def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected_loss: bool) -> ChosenRule:
+    """A threshold on the scores or on the expected saving. Where costs differ by row, each is set against the other."""
+    rows = source.head
+    if rows.costs is None or not settings.probabilities or not (by_expected_loss or goal.objective.needs_costs):
+        return choose_threshold(source, goal, settings)
+
+    saving = ExpectedLoss(0).derived_scores(rows)
+    by_saving = replace(rows, scores=saving, scale=Scale(), ends=None, groupings={}).tally()
+    untuned = not goal.requirements and goal.objective.needs_costs
+    try:
+        found = _fixed(by_saving, 0.0, settings) if untuned else find_threshold(by_saving, goal, settings.costs)
+    except Infeasible:
+        if by_expected_loss:
+            raise
+        return choose_threshold(source, goal, settings)
+    costs = {"expected-loss": float(decisions.cost.of(found.search.counts.pick(found.place)))}
+
+    if by_expected_loss:
+        trials = run_trials(found, None if untuned else goal, Halves(by_saving.sample, settings.seed))
+        selection = select(found, goal, trials, settings.with_rule(None))
+        if untuned:
+            selection = replace(selection, threshold=0.0, stability=None, cost_ratios=None)
+        rule = ExpectedLoss(selection.threshold)
+        evaluation = evaluate_source(source, settings.with_rule(rule))
+        chosen = ChosenRule(rule, _at_choice(evaluation), selection.expected, selection)
+        try:
+            plain = find_threshold(source.whole_tally, goal, settings.costs)
+            costs["threshold"] = float(decisions.cost.of(plain.search.counts.pick(plain.place)))
+        except Infeasible:
+            pass
+    else:
+        chosen = choose_threshold(source, goal, settings)
+        costs["threshold"] = chosen.evaluation.metrics["cost"].value
+    findings = _of_expected_loss(chosen.evaluation, costs, chosen=by_expected_loss)
+    return chosen._replace(evaluation=_at_choice(chosen.evaluation, *findings), rule_costs=costs)
+
+
+def _fixed(tally: ScoreTally, threshold: float | None, settings: Settings) -> BestThreshold:
+    """A threshold that was not searched for on this tally."""
+    start = tally.index(tally.scale.cut(threshold))
+    search = Search(tally, np.union1d(tally.spaced_starts(4096, [start]), [start]), settings.costs)
+    place = int(search.starts.searchsorted(start))
+    return BestThreshold(search, place, place, np.ones(len(search.starts), bool), search.cells(place))
+
+
+def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, chosen: bool) -> list[Finding]:
+    found, metrics = [], evaluation.metrics
+    slope, intercept = metrics["calibration_slope"], metrics["calibration_intercept"]
+    faults = []
+    if slope.high < 0.85 or slope.low > 1.2:
+        faults.append(message("the slope is {slope:.2f} (ideally 1)", slope=slope.value))
+    if intercept.high < -0.25 or intercept.low > 0.25:
+        faults.append(message("the intercept is {intercept:.2f} (ideally 0)", intercept=intercept.value))
+    if faults:
+        text = message(
+            "The scores are too miscalibrated to trust expected loss: {faults}. Recalibrate them first, or "
+            "keep to a score threshold.",
+            faults=joined(faults, " and "),
+        )
+        found.append(Finding("miscalibrated", text))
+    saving = costs.get("threshold", 0) - costs["expected-loss"]
+    if not chosen and saving > 0.01 * costs["threshold"]:
+        text = message(
+            "{basis}, flagging by expected loss costs {costs:amount}, which is {saving:amount} "
+            "({share:percent}) less than the best score threshold. Try {rule:--rule}, and "
+            "compare the forecasts.",
+            basis=opening_basis(evaluation.cells),
+            costs=costs["expected-loss"],
+            saving=saving,
+            rule="expected-loss",
+            share=saving / costs["threshold"],
+        )
+        found.append(Finding("expected-loss-saves", text))
+    return found
+
+
+def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
+    names = [str(name) for name in source.head.classes]
+    views = views_of(source.head, settings)
+
+    def tune(tally: ScoreTally, index: int, shared: list[float | None] | None = None) -> tuple[Selection, Trials] | str:
+        try:
+            found = _fixed(tally, shared[0], settings) if shared else find_threshold(tally, goal, settings.costs)
+        except Infeasible as failure:
+            return str(failure)
+        trials = run_trials(found, None if shared else goal, Halves(tally.sample, settings.seed))
+        defaults = settings.score_thresholds
+        selection = select(found, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
+        return replace(selection, threshold=shared[0], stability=None, shared=True) if shared else selection, trials
+
+    tally_of = source.revisit(views, 0)
+    results = {}
+    shared: list[float | None] = []
+    for index, name in tracked(list(enumerate(names)), "Choosing thresholds", len(names)):
+        tally = tally_of(FIRST_CLASS_VIEW + index)
+        few = not goal.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
+        if few and not shared:
+            everything = find_threshold(tally_of(0), goal, settings.costs)
+            shared.append(everything.search.threshold(everything.place))
+        results[name] = tune(tally, index, shared if few else None)
+    _refuse({name: result for name, result in results.items() if isinstance(result, str)}, "label")
+
+    tuned = {name: result for name, result in results.items() if not isinstance(result, str)}
+    selections = {name: selection for name, (selection, _) in tuned.items()}
+    rule = PerLabel({name: selection.threshold for name, selection in selections.items()})
+    evaluation = evaluate_source(source, settings.with_rule(rule))
+    expected = _expected_averages(evaluation, [trials for _, trials in tuned.values()])
+    if fallen := [name for name, selection in selections.items() if selection.shared]:
+        text = message(
+            "With fewer than {fewest_positives_for_own_threshold} positives, a label's own threshold would "
+            "fit noise. So the threshold that is best for all labels together, {shared}, is shared by "
+            "{fallen}.",
+            fewest_positives_for_own_threshold=FEWEST_POSITIVES_FOR_OWN_THRESHOLD,
+            shared=shared[0],
+            fallen=listed(fallen),
+        )
+        evaluation = _at_choice(evaluation, Finding("shared-threshold", text))
+    return ChosenRule(rule, _at_choice(evaluation), expected, selections=selections)
+
+
+def _refuse(failures: dict[str, str], kind: str) -> None:
+    if failures:
+        name, why = next(iter(failures.items()))
+        others = (
+            message("\nThe goal also fails for {failures}.", failures=listed(list(failures)[1:], 20))
+            if len(failures) > 1
+            else ""
+        )
+        remedy = message(" Loosen it or, for labels, leave those out.") if others else ""
+        raise Infeasible(
+            message(
+                'The goal fails for the {kind} "{name}".\n{why}{others}{remedy}',
+                kind=kind,
+                name=name,
+                why=why,
+                others=others,
+                remedy=remedy,
+            )
+        )
+
+
+def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> dict[str, Estimate]:
+    whole = ConfusionCounts.of(np.stack([trial.whole.cells for trial in trials], axis=-1))
+    left_out = ConfusionCounts.of(np.stack([trial.left_out.cells for trial in trials], axis=-1))
+    expected = {}
+    for base in class_bases(evaluation.settings):
+        # A half with none of a label's rows says nothing of it, so that label keeps its value in that trial.
+        before, after = over_classes.class_values(base, whole), over_classes.class_values(base, left_out)
+        moved = np.where(np.isnan(before), np.nan, np.where(left_out.positives > 0, np.nan_to_num(after - before), 0))
+        for how in over_classes.averages_of(base):
+            shifts = (over_classes.average_weights(moved, whole.positives, how) * np.nan_to_num(moved)).sum(axis=-1)
+            if how == "micro":
+                shifts = over_classes.average(base, left_out, how) - over_classes.average(base, whole, how)
+            record = over_classes.averaged(base, how)
+            expected[record.name] = forecast(
+                record, evaluation.metrics[record.name], shifts, evaluation.settings.confidence
+            )
+    return expected
+
+
+def _cost_of_top_scores(costs: Array, _: Group, rows: Rows) -> float:
+    own = decided(replace(rows, predicted=None), TopScore()).rows
+    return float(weighted_sum(costs[own.truth, own.predicted], own.sample.weights))
+
+
+def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> ChosenRule:
+    """Nothing is tuned on the rows, so the sample's own figures are the forecast."""
+    evaluation = evaluate_source(source, settings.with_rule(rule))
+    usual = source.total(partial(_cost_of_top_scores, rule.matrix))[WHOLE]
+    costs = {"argmax": usual, "least-cost": evaluation.metrics["cost"].value}
+    found = []
+    if costs["least-cost"] > usual:
+        text = message(
+            "{basis}, least expected cost comes to {costs:amount}, more than the top score's "
+            "{usual:amount}. It relies on the probabilities being right: check their calibration.",
+            basis=opening_basis(evaluation.cells),
+            costs=costs["least-cost"],
+            usual=usual,
+        )
+        found.append(Finding("miscalibrated", text))
+    expected = {name: evaluation.metrics[name] for name in ("cost", "accuracy", "f1_macro")}
+    return ChosenRule(rule, _at_choice(evaluation, *found), expected, rule_costs=costs)
+
+
+def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) -> ChosenRule:
+    """The goal applies to each two-way split, with its first branch as the positive class."""
+    selections, failures = {}, {}
+    for node in tree.splits():
+        if len(node.children) == 2 and len(own := node.rows_under(source.head)):
+            try:
+                selections[node.children[0].name] = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
+            except Infeasible as failure:
+                failures[node.title] = str(failure)
+    _refuse(failures, "split")
+    rule = TopDown(tree, {name: selection.threshold for name, selection in selections.items()})
+    evaluation = evaluate_source(source, replace(settings, rule=rule, costs=None))
+    return ChosenRule(rule, _at_choice(evaluation), {}, selections=selections)

@@ -1,0 +1,37 @@
+"""What a comparison finds."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from cutline.evaluation.records import EvaluationRecord
+from cutline.metrics.record import Metric
+from cutline.request.goal import Requirement
+from cutline.uncertainty.estimate import Estimate
+
+Verdict = Literal["better", "worse", "not-shown"]
+Outcome = Literal["pass", "fail", "inconclusive"]
+
+
+class Gate(NamedTuple):
+    metric: Metric
+    margin: float
+    outcome: Outcome
+    outcomes: dict[str, Outcome]
+    worsening: dict[str, Estimate]
+    """By how much each candidate is worse than the baseline: positive is worse, whatever the metric's direction."""
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonRecord:
+    baseline: str
+    models: dict[str, EvaluationRecord]
+    metric: Metric
+    differences: dict[str, dict[str, Estimate]]
+    """For each candidate: candidate minus baseline. P-values are Holm-adjusted across candidates."""
+    verdicts: dict[str, Verdict]
+    detectable: dict[str, float]
+    """The least true difference in `metric` that data like this would show four times in five."""
+    gate: Gate | None = None
+    match: Requirement | None = None
+    slices: dict[str, dict[str, dict[str, Estimate]]] = field(default_factory=dict)
+    """The difference in `metric`, by column, slice and candidate."""

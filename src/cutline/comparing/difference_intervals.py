@@ -1,0 +1,168 @@
+"""The interval of a paired difference, and how much worse a candidate could be."""
+
+from dataclasses import replace
+from itertools import product
+from math import copysign, inf, isfinite, isinf, isnan, log1p, nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.comparing.paired_variances import Spread
+from cutline.evaluation.binary.unseen_errors import effective_errors
+from cutline.evaluation.records import EvaluationRecord
+from cutline.metrics.probabilities import LARGEST_LOSS
+from cutline.metrics.record import Metric
+from cutline.uncertainty.cells import ONE_CLUSTER
+from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.influence import Statistic
+from cutline.uncertainty.intervals import faded
+from cutline.uncertainty.proportions import normal_quantile, t_quantile, tail_of, two_sided_p
+from cutline.uncertainty.reach import implied_step, reach
+
+SAME_MODEL = "the models are identical, so the p-value is 1 by convention"
+_ALL_AGREE = "on these rows the models are identical in this respect, so the p-value is 1 by convention"
+_NO_SPREAD = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
+
+
+class Pair(NamedTuple):
+    """One metric of the baseline and of a candidate."""
+
+    record: Metric
+    old: Estimate
+    new: Estimate
+    spread: Spread | None
+    baseline: EvaluationRecord
+    same_model: bool
+    spoilt: str | None
+    """Why the labelled rows cannot speak for all in this metric."""
+
+    def difference(self, worst_step: float | None = None) -> Estimate:
+        """Candidate minus baseline. An unseen row on which they disagree moves it by `worst_step`, where given."""
+        old, new, spread, cells = self.old, self.new, self.spread, self.baseline.cells
+        value, confidence = new.value - old.value, self.baseline.settings.confidence
+        if isnan(value):
+            return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
+        value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
+        if spread is None or not isfinite(spread.variance) or self.record.no_interval:
+            return Estimate(value, reason=old.reason or new.reason or "too few rows to estimate the error", p_value=nan)
+        if self.spoilt:
+            return Estimate(value, reason=self.spoilt, p_value=nan)
+        if self.same_model:
+            return Estimate(0.0, 0.0, 0.0, 0.0, spread.method, confidence, SAME_MODEL, 1.0)
+        freedom = float(cells.freedom()) if cells.weighted or cells.cross is not None else inf
+        error = sqrt(spread.variance) * float(cells.small_sample_factor(freedom))
+        freedom = max(1, min(freedom, spread.freedom))
+        if isnan(error):
+            return Estimate(value, reason=ONE_CLUSTER, p_value=nan)
+        if error == 0 and abs(value) > 1e-14 and spread.p_value is None:
+            return Estimate(value, std_error=0.0, reason=_NO_SPREAD, p_value=nan)
+        p_value = two_sided_p(value / error, freedom) if error else 1.0
+        p_value = p_value if spread.p_value is None else spread.p_value
+        if isnan(old.low + new.low):
+            return Estimate(value, std_error=error, reason=old.reason or new.reason, p_value=nan)
+
+        tail = tail_of(confidence)
+        low, high = self._ends(value, float(t_quantile(tail, freedom)) * error, worst_step, normal_quantile(tail))
+        return Estimate(value, low, high, error, spread.method, confidence, None if error else _ALL_AGREE, p_value)
+
+    def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
+        """The paired variance knows only of the disagreements that were seen, so the ends also allow for others."""
+        step, error = self._row_step(z), margin / z
+        if error and worst_step is None and self.record.needs in ("ranking", "probabilities"):
+            # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
+            step = faded(step, self._errors() / 3)
+        step = max(step, worst_step or 0)
+        width = self.record.range[1] - self.record.range[0]
+        # Disagreements that mostly run one way are a count, whose long tail points away from 0.
+        one_way = 0.0
+        if value and error and (worst_step is not None or error < 2 * step):
+            one_way = min(error * (error / abs(value)), abs(value) * (step / error) * (step / error))
+        unseen, outwards = reach(np.array([0, error]), np.array([step, one_way]), np.array([width, inf]), z).tolist()
+        near, far = max(margin, unseen), max(margin, unseen, outwards)
+        down, up = (near, far) if value > 0 else (far, near)
+        return min(value, max(value - down, -width)), max(value, min(value + up, width))
+
+    def _errors(self) -> float:
+        """The effective number of errors of the model that has fewer."""
+        if self.record.better == "ideal":
+            return float(self.baseline.cells.units.min())
+        each = (Statistic(own.value, own.std_error**2) for own in (self.old, self.new))
+        with np.errstate(all="ignore"):
+            return min(float(effective_errors(own, *self.record.range)) for own in each)
+
+    def _row_step(self, z: float) -> float:
+        """How far one row moves the metric, as the two models' own intervals show it."""
+        least, most = self.record.range
+        values, errors = np.array([(own.value, own.std_error) for own in (self.old, self.new)]).T
+        distances = np.array([(own.value - own.low, own.high - own.value) for own in (self.old, self.new)]).T
+        rooms = np.array([values - least, most - values])
+        with np.errstate(all="ignore"):
+            # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
+            by_variance = errors * (errors / rooms).sum(axis=0)
+        steps = np.append(implied_step(distances, errors, rooms, z), by_variance)
+        return float(steps[np.isfinite(steps)].max(initial=0))
+
+    def _worst_step(self) -> float:
+        """What one row that is as wrong as can be would cost, less the risk that a one-sided gate has to spare.
+
+        At 95%, the gate then has to allow for three such rows.
+        """
+        record = self.record
+        if record.needs == "ranking" or record.name == "roc_auc_hand_till":
+            return 0.8 * self._worst_misranking()
+        # For the decision metrics and the calibration fits, the usual step is already that.
+        if record.needs == "decisions" or isinf(record.range[0]):
+            return 0.0
+        worst = LARGEST_LOSS if record.name == "log_loss" else 1
+        return 0.8 * worst * float(self.baseline.cells.unseen_shares(0).max())
+
+    def _worst_misranking(self) -> float:
+        record, cells, classes = self.record, self.baseline.cells, self.baseline.classes
+        positive, negative = (cells.unseen_shares(0) * cells.counts.total).tolist()
+        positives, negatives, part = cells.counts.positives, cells.counts.negatives, 1.0
+        if classes is not None:
+            support, negative = classes.rows[classes.rows > 0], positive
+            pooled = record.average in ("micro", "weighted")
+            positives, part = (support.sum(), 1) if pooled else (support.min(), 1 / len(support))
+            negatives = inf
+        if record.name.startswith("average_precision"):
+            # Three negatives above all rows lower the precision at every positive.
+            share = max(positive, negative * log1p(positives / (3 * negative))) / positives * self.new.value
+        else:
+            max_fpr = self.baseline.settings.max_fpr if record.needs_max_fpr else None
+            share = max(positive / positives, negative / negatives / (max_fpr or 1))
+            share *= (max_fpr or 1) if record.name == "partial_auc_raw" else record.range[1] - record.range[0]
+        return float(part * share)
+
+    def worsening(self, *, at_worst: bool = False) -> Estimate:
+        """The difference, turned so that positive is worse.
+
+        `at_worst` raises its upper end to what the candidate would lose if it failed outright on rows so rare that
+        this sample could lack them. A gate must rule that out before it passes.
+        """
+        usual = self._turned(self.difference())
+        if not at_worst or isnan(usual.high) or self.same_model:
+            return usual
+        return replace(usual, high=self._turned(self.difference(self._worst_step())).high)
+
+    def _turned(self, change: Estimate) -> Estimate:
+        record, spread = self.record, self.spread
+        if record.better == "lower" or isnan(change.value):
+            return change
+        if record.better == "higher":
+            return replace(change, value=-change.value, low=-change.high, high=-change.low)
+        value = record.badness(self.new.value) - record.badness(self.old.value)
+        if isnan(change.low) or spread is None or self.same_model:
+            return replace(change, value=value)
+        # |b| - |a| has the size of the smaller of b - a and b + a, and the sign of their product. That holds where an
+        # error straddles the ideal, which a linear approximation does not.
+        both = self.new.value + self.old.value - 2 * record.ideal
+        down, up = self.old.value - self.old.low, self.new.high - self.new.value
+        down, up = down + self.new.value - self.new.low, up + self.old.high - self.old.value
+        apart = self.old.std_error + self.new.std_error
+        # The sum's interval is the two models' own, narrowed as far as their errors offset each other.
+        narrowing = min(1, sqrt(spread.variance_of_sum) / apart) if apart else 1
+        corners = product((change.low, change.high), (both - narrowing * down, both + narrowing * up))
+        ends = [copysign(min(abs(first), abs(second)), first * second) for first, second in corners]
+        p_of_sum = two_sided_p(both / sqrt(spread.variance_of_sum), inf) if spread.variance_of_sum else 0.0
+        return replace(change, value=value, low=min(ends), high=max(ends), p_value=max(change.p_value or 0, p_of_sum))

@@ -1,0 +1,145 @@
+"""Paired differences between two models on the same rows, with their variances."""
+
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array, sum_in_parallel
+from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
+from cutline.counts.rows import Rows
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.binary.evaluating import Measured, decision_metrics
+from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, named_means, named_moments
+from cutline.evaluation.settings import Settings
+from cutline.metrics.decisions import defined_gradient
+from cutline.metrics.ranking import RESCALED
+from cutline.metrics.record import METRICS, Metric
+from cutline.request.goal import Requirement
+from cutline.rules.untuned import AsGiven
+from cutline.sources.memory import batches
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.halves import Halves
+from cutline.uncertainty.influence import Moments, means, moments, paired_variance
+from cutline.uncertainty.proportions import mcnemar_p
+
+
+class Spread(NamedTuple):
+    """What is known of a difference's error."""
+
+    variance: float
+    method: str = "paired influence values"
+    freedom: float = inf
+    p_value: float | None = None
+    """From an exact test, where there is one."""
+    variance_of_sum: float = nan
+
+
+def of_scores(old: Measured, new: Measured, rows: Rows, settings: Settings) -> dict[str, Spread]:
+    """The ranking and probability metrics of a binary task."""
+    spreads = {}
+    few = float(old.cells.rows.min())
+    for name in old.statistics.keys() & new.statistics.keys():
+        pair = old.statistics[name], new.statistics[name]
+        variance = paired_variance(*pair, rows.sample)
+        lines = {metric: line for metric, line in RESCALED.items() if line.statistic == name}
+        for metric, line in lines.items():
+            slope = line.apply(1, settings.max_fpr) - line.apply(0, settings.max_fpr)
+            own = variance * slope**2 if few > 1 + 1e-9 else nan
+            spreads[metric] = (
+                Spread(own, "paired DeLong") if name == "roc_auc" else Spread(own, freedom=max(few - 1, 1))
+            )
+        if not lines:
+            both = paired_variance(*pair, rows.sample, sign=1) if METRICS[name].better == "ideal" else nan
+            spreads[name] = Spread(variance, variance_of_sum=both)
+    return spreads
+
+
+def of_decisions(
+    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: bool
+) -> dict[str, Spread]:
+    """The decision metrics of a binary task at fixed thresholds."""
+    rows = models[0]
+    rules = [each.rule or AsGiven() for each in settings]
+    old, new = (cell_codes(rows.truth, rule.decide(model)) for rule, model in zip(rules, models, strict=True))
+    joint, sample = 4 * old + new, rows.sample
+    records = decision_metrics(settings[0], priced=settings[0].costs is not None)
+    slopes = [np.array([defined_gradient(record, own.counts) for record in records]) for own in cells]
+    table = (slopes[1][:, None, :] - slopes[0][:, :, None]).reshape(len(records), 16)
+    positive = np.isin(np.arange(16) // 4, (TP, FN))
+    weights, row_weights = sample.totals(joint, 16)
+    total = weights.sum()
+
+    if sample.clustered and sample.units is not None:
+        by_unit = np.bincount(16 * sample.units + joint, sample.weights, 16 * sample.unit_count).reshape(-1, 16) / total
+        strata = [positive, ~positive] if sample.stratified else [np.ones(16, bool)]
+        centres = sum(np.outer(table @ (weights * own) / (weights @ own), own) for own in strata)
+        variances = np.einsum("mc,cd,md->m", table - centres, by_unit.T @ by_unit, table - centres).clip(0)
+    else:
+        pooled = sample.pooled(joint, 16)
+        variances = np.array([mean.variance for mean in means(moments(table, pooled, positive), pooled)])
+    if not identical:
+        # Half a row for each way to disagree, or two models that happen to agree here would be equal for certain.
+        row_weight = [cells[0].counts.positives, cells[0].counts.negatives] / np.maximum(cells[0].rows, 1) / total
+        disagreements = [4 * TP + FN, 4 * FN + TP, 4 * FP + TN, 4 * TN + FP]
+        variances = variances + ((table[:, disagreements] * np.repeat(row_weight, 2)) ** 2).sum(axis=1) / 2
+
+    spreads = {record.name: Spread(float(variance)) for record, variance in zip(records, variances, strict=True)}
+    if sample.independent and row_weights is None:
+        lost, gained = weights[[4 * TP + FN, 4 * TN + FP]].sum(), weights[[4 * FN + TP, 4 * FP + TN]].sum()
+        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], lost, gained)
+    return spreads
+
+
+def with_mcnemar(spread: Spread, lost: float, gained: float) -> Spread:
+    return spread._replace(method="paired influence values; exact McNemar test", p_value=mcnemar_p(lost, gained))
+
+
+def matched_place(match: Requirement, counts: ConfusionCounts) -> Array:
+    """The loosest threshold that stays within the match, along the last axis."""
+    within: Array = match.met_by(counts)
+    within[..., -1] = True
+    return np.asarray(within.argmax(axis=-1))
+
+
+def of_matched(
+    tallies: tuple[ScoreTally, ScoreTally], starts: tuple[int, int], match: Requirement, settings: Settings
+) -> dict[str, Spread]:
+    """The decision metrics where each model's threshold is matched again in each paired resample."""
+    halves = Halves(tallies[0].sample, settings.seed)
+    priced = settings.is_priced(tallies[0].sample)
+    records: list[Metric] = decision_metrics(settings, priced=priced)
+    values = []
+    for tally, start in zip(tallies, starts, strict=True):
+        counts = halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs)
+        places = matched_place(match, counts)
+        values.append([record.of(counts.pick((np.arange(len(places)), places))) for record in records])
+    spreads = {}
+    for record, resampled in zip(records, np.subtract(values[1], values[0]), strict=True):
+        defined = resampled[np.isfinite(resampled)]
+        variance = float(defined.var()) if 2 * len(defined) > len(resampled) else nan
+        spreads[record.name] = Spread(variance, "paired resamples, matched in each", halves.freedom)
+    return spreads
+
+
+def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> dict[str, Spread]:
+    """Every metric of a multiclass or multilabel task. Clustered rows must be in order of cluster."""
+
+    def of_batch(part: slice) -> dict[tuple[str, ...], Moments]:
+        own = [rows.subset(part) for rows in models]
+        old, new = (fit.row_values(rows) for fit, rows in zip(fits, own, strict=True))
+        changes = {name: np.subtract(new[name], old[name], dtype=np.float64) for name in old if name in new}
+        if "accuracy" in changes:
+            change = changes["accuracy"]
+            changes |= {"lost": change == -1, "gained": change == 1, "shared": change % 1 != 0}
+        return named_moments(changes, own[0])
+
+    found = named_means(sum_in_parallel(of_batch, batches(models[0])), models[0])
+    lost, gained, shared = (found.pop(name, None) for name in ("lost", "gained", "shared"))
+    spreads = {name: Spread(mean.variance) for name, mean in found.items() if name != CLIPPED}
+    if "recall_macro" in spreads and models[0].task == "multiclass":
+        spreads["balanced_accuracy"] = spreads["recall_macro"]
+    if lost and gained and shared and not shared.value and models[0].sample.independent:
+        rows = fits[0].counted.rows
+        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], round(lost.value * rows), round(gained.value * rows))
+    return spreads

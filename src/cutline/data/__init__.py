@@ -1,0 +1,1 @@
+"""The loader: from arrays, frames and files to checked Rows."""

@@ -1,0 +1,73 @@
+"""The probabilities that a hierarchy's own models give at each split."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.data.cleaning import cleaned
+from cutline.data.containers import to_column
+from cutline.data.gathering import aligned, column_names, frame_columns, is_frame
+from cutline.data.numeric_columns import refuse_rows
+from cutline.messages import InputError, listed, message, suggestion
+from cutline.request.specs import Reading
+from cutline.rules.tree import Node
+
+
+def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
+    """Every node's probability given its parent."""
+    if not (isinstance(given, Mapping) or is_frame(given)) or not column_names(given):
+        raise InputError(
+            message('give each branch\'s probability given its parent, as in {{"AB": p_ab, "A": p_a_given_ab}}.')
+        )
+    names = [node.name for node in tree.walk()[1:]]
+    values = frame_columns(given, column_names(given))
+    for name in values.keys() - set(names):
+        raise InputError(message('"{name}" is not in the hierarchy.{hint}', name=name, hint=suggestion(name, names)))
+    columns = {
+        ("score", name): [
+            to_column(
+                np.atleast_1d(own) if isinstance(own, int | float) else own,
+                message('the probability of "{name}"', name=name),
+            )
+        ]
+        for name, own in values.items()
+    }
+    known = {name: own[0] for (_, name), own in cleaned(aligned(columns), Reading(), "")[0].items()}
+    for column in known.values():
+        if column.values.ndim > 1:
+            raise InputError(message("{title} must be one column.", title=column.title))
+        if not 0 <= column.ends[0] <= column.ends[1] <= 1:
+            refuse_rows(
+                column, (column.values < 0) | (column.values > 1), "value outside 0 to 1|values outside 0 to 1", ""
+            )
+
+    found: dict[str, Array] = {}
+    first = next(iter(known.values()))
+    for node in (node for node in tree.walk() if node.children):
+        own = {
+            child.name: known[child.name].values.astype(np.float64) for child in node.children if child.name in known
+        }
+        lacking = [child.name for child in node.children if child.name not in own]
+        if len(lacking) > 1:
+            raise InputError(
+                message(
+                    "the split {title} needs a probability for all but one of {lacking}.",
+                    title=node.title,
+                    lacking=listed(lacking),
+                )
+            )
+        rest = 1 - sum(own.values(), np.zeros(len(first)))
+        if (wrong := (rest < -0.01) | ((rest > 0.01) & (not lacking))).any():
+            row = int(wrong.argmax())
+            raise InputError(
+                message(
+                    "at the split {title}, the probabilities of {locate} sum to {rest:.6g}, not 1.",
+                    title=node.title,
+                    locate=first.locate(row),
+                    rest=1 - rest[row],
+                )
+            )
+        found |= own | dict.fromkeys(lacking, rest.clip(0))
+    return found

@@ -1,0 +1,159 @@
+"""Reading new labelled data as a policy's own was read, and noting what it then goes without."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cutline.checking.judging import Lacking
+from cutline.choosing.policy_record import PolicyRecord
+from cutline.counts.rows import Rows
+from cutline.data.cleaning import cleaned
+from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, scoring_spec
+from cutline.data.gathering import LABEL, gathered, opened
+from cutline.data.loader import rows_of
+from cutline.data.resolving import at_prevalence, settings_for
+from cutline.evaluation.settings import Settings
+from cutline.messages import InputError, listed, message, plural
+from cutline.metrics.catalogue import on_request
+from cutline.request.specs import AnalysisSpec, ColumnSpec, InputSpec
+from cutline.request.values import as_number, share
+
+
+class CheckInput(NamedTuple):
+    rows: Rows
+    settings: Settings
+    lacking: Lacking
+
+
+def is_waiver(value: object) -> bool:
+    """Whether a value is the word that tells a check to go without what the policy was chosen with."""
+    return isinstance(value, str) and value.casefold() == "none"
+
+
+def load_for_check(
+    policy: PolicyRecord, data: Any, spec: InputSpec, analysis: AnalysisSpec, *, prevalence_waived: bool
+) -> CheckInput:
+    """The rows and the settings of a check. What `spec` and `analysis` leave open is as the policy remembers it."""
+    read_with, inputs = policy.read_with, policy.inputs
+    if spec.columns.label is None and data is not None and read_with.label:
+        spec = spec.with_columns(label=list(read_with.label))
+    if spec.columns.label is None or (spec.columns.score is None and data is None):
+        raise InputError(message("a check needs the true labels and the scores: give {--label}."))
+    notes: list[str] = []
+    if analysis.prevalence is None and read_with.prevalence is not None and not prevalence_waived:
+        notes.append(_remembered_prevalence(policy, read_with.prevalence))
+        analysis = replace(analysis, prevalence=share("prevalence", read_with.prevalence))
+
+    stated = spec.given
+    none = {
+        name: getattr(spec.columns, name) for name in ("weight", "cluster") if is_waiver(getattr(spec.columns, name))
+    }
+    spec = spec.with_columns(**dict.fromkeys(none))
+    data = opened(data, scoring_spec(policy, spec, has_data=True)) if data is not None else None
+    # A column that is really called "none" is still that column.
+    spec = spec.with_columns(**{name: word for name, word in none.items() if has_columns(data, [word])})
+    spec, absent = _with_remembered_columns(policy, data, spec, stated)
+    notes[:0] = [
+        message(
+            'The policy was chosen with {role} "{column}", which this check goes without.', role=role, column=column
+        )
+        for role, column in absent.items()
+    ]
+    spec = scoring_spec(policy, spec.with_reading(tags=spec.reading.tags or read_with.tags), has_data=data is not None)
+    if spec.columns.cost_fp is None and any(bound.metric.needs_costs for bound in policy.requirements):
+        raise InputError(message("the policy bounds the cost, so give {--cost-fp} and {--cost-fn}."))
+
+    columns, dropped = cleaned(in_policy_order(inputs, gathered(data, spec)), spec.reading)
+    classes = classes_scored(inputs, columns)
+    if len(columns[LABEL]) > 1 and tuple(column.name for column in columns[LABEL]) == read_with.label:
+        columns[LABEL] = [replace(column, key=None) for column in columns[LABEL]]
+    spec = spec.with_meaning(
+        positive=inputs.positive, classes=classes if len(classes) > 1 else None, hierarchy=policy.rule.tree
+    )
+    rows = rows_of(columns, dropped, spec)[0]
+    if rows.task != policy.rule.task:
+        raise InputError(
+            message(
+                "the policy is for a {wanted} task, and these labels make a {task} one.",
+                wanted=policy.rule.task,
+                task=rows.task,
+            )
+        )
+    settings = replace(
+        settings_for(rows, spec, analysis),
+        rule=policy.rule,
+        cost_matrix=policy.rule.cost_matrix,
+        extra=on_request(policy.deciding_metrics),
+    )
+    rows = at_prevalence(replace(rows, notes=(*rows.notes, *notes)), analysis.prevalence)
+    return CheckInput(rows, settings, _lacking(policy, spec.columns, stated))
+
+
+def _with_remembered_columns(
+    policy: PolicyRecord, data: Any, spec: InputSpec, stated: list[str]
+) -> tuple[InputSpec, dict[str, str]]:
+    """The spec with the policy's weights, counts, clusters and costs, and those of them that the data lacks."""
+    read_with = policy.read_with
+    remembered: dict[str, Any] = {"weight": read_with.weight, "count": read_with.count, "cluster": read_with.cluster}
+    remembered |= zip(("cost_fp", "cost_fn"), policy.inputs.costs or (), strict=False)
+    remembered = {role: value for role, value in remembered.items() if value is not None and role not in stated}
+    absent = {
+        role: value for role, value in remembered.items() if isinstance(value, str) and not has_columns(data, [value])
+    }
+    unused = {*absent, *(("cost_fp", "cost_fn") if absent.keys() & {"cost_fp", "cost_fn"} else ())}
+    return spec.with_columns(**{role: value for role, value in remembered.items() if role not in unused}), absent
+
+
+def _remembered_prevalence(policy: PolicyRecord, prevalence: float) -> str:
+    """A note that the prevalence at choosing is used. It may have moved, so it must not settle the status."""
+    names = list(dict.fromkeys(metric.name for metric in policy.deciding_metrics if metric.moves_with_prevalence))
+    if not names:
+        return message(
+            "The prevalence is the one that the policy was chosen at, and the status does not depend on it. "
+            "{none:--prevalence} gives this data's own figures.",
+            none="none",
+        )
+    raise InputError(
+        message(
+            "the policy was chosen at a prevalence of {share:percent}, and {moving} with the share of positives. Say "
+            "what that share is now.\nIf these rows were sampled by class, give production's share, as in "
+            "{share:--prevalence}.\nIf they are production's rows as they came, give {none:--prevalence}.",
+            share=prevalence,
+            moving=plural("{names} moves", "{names} move", count=len(names), names=listed(names, quoted=False)),
+            none="none",
+        )
+    )
+
+
+def _lacking(policy: PolicyRecord, columns: ColumnSpec, stated: list[str]) -> Lacking:
+    read_with, weight, cluster = policy.read_with, None, None
+    if columns.weight is None and "weight" not in stated and (read_with.weight or read_with.weighted):
+        weight = message(
+            "the policy was chosen with {weights}, which this data lacks. Name the weights with {--weight} or, if "
+            "these rows count equally, give {none:--weight}",
+            weights=message('the weight column "{name}"', name=read_with.weight)
+            if read_with.weight
+            else message("weights"),
+            none="none",
+        )
+    if columns.cluster is None and "cluster" not in stated and (read_with.cluster or read_with.clustered):
+        cluster = message(
+            "the policy was chosen with {clusters}, which this data lacks. Name the clusters with {--cluster} or, if "
+            "these rows are independent, give {none:--cluster}",
+            clusters=message('the cluster column "{name}"', name=read_with.cluster)
+            if read_with.cluster
+            else message("clusters"),
+            none="none",
+        )
+    return Lacking(weight, cluster, _other_costs(policy, columns))
+
+
+def _other_costs(policy: PolicyRecord, columns: ColumnSpec) -> str | None:
+    """Says so where this check's costs cannot be set against the policy's forecast."""
+    if policy.rule.cost_matrix is not None:
+        return None
+    if columns.cost_fp is None:
+        return message("this data lacks the policy's costs. Give {--cost-fp} and {--cost-fn}")
+    pairs = zip(policy.inputs.costs or (), (columns.cost_fp, columns.cost_fn), strict=False)
+    if any(as_number(then) != as_number(now) for then, now in pairs):
+        return message("the forecast was made at other costs than these")
+    return None

@@ -1,0 +1,183 @@
+"""From a column to slices: its own values, periods of its dates, or quantiles of its numbers."""
+
+import datetime
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutline import limits
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Grouping
+from cutline.data.containers import Column
+from cutline.data.numeric_columns import finite, numeric
+from cutline.files import parse_dates
+from cutline.messages import InputError, message
+
+EMPTY = "(empty)"
+_PERIODS: dict[str, Callable[[datetime.date], str]] = {
+    "day": lambda day: day.isoformat(),
+    "week": lambda day: "{}-W{:02}".format(*day.isocalendar()),
+    "month": lambda day: day.isoformat()[:7],
+    "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
+    "year": lambda day: str(day.year),
+}
+_MOST_DAYS = 62
+_MOST_MEASUREMENTS = 20
+_FIRST_LOOK = 100_000
+
+
+def split_spec(spec: str) -> tuple[str, str | None]:
+    """`date:month` as its column and its way of slicing."""
+    name, _, way = spec.rpartition(":")
+    known = name and (way.lower() in _PERIODS or re.fullmatch(r"[qQ][0-9]{1,9}", way))
+    return (name, way.lower()) if known else (spec, None)
+
+
+def natural_order(name: str) -> tuple[bool, list[Any]]:
+    """Fold2 before Fold10, and the empty slice last."""
+    parts = re.split(r"([0-9]{1,30})", name)
+    return name == EMPTY, [int(part) if place % 2 else part.casefold() for place, part in enumerate(parts)] + [-1, name]
+
+
+def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None = None) -> Grouping:
+    """The slice of each entry of a column.
+
+    `in_parts` says that these are only some of the rows, so nothing may depend on what they happen to hold.
+    `weights` is how much of the population each entry stands for, which quantiles follow.
+    """
+    way = None if spec == column.name else split_spec(spec)[1]
+    if way is None and (way := _natural_way(column)) and in_parts:
+        way = "q5" if way == "q5" else None
+        if way is None:
+            raise InputError(
+                message(
+                    "{title} holds dates. To stream it, name the period: {spec:--by}.",
+                    title=column.title,
+                    spec=spec + ":month",
+                )
+            )
+    if way and way not in _PERIODS:
+        return _by_quantile(column, int(way[1:]), weights, in_parts=in_parts)
+    absent, is_float = column.absent(), column.values.dtype.kind == "f"
+    coded = (replace(column, values=np.nan_to_num(column.values)) if is_float else column).coded()
+    assert coded.levels is not None
+    if way is None and is_float and _hides_measurements(column, coded):
+        return _by_quantile(column, 5, weights, in_parts=in_parts)
+    if way is None:
+        names = [EMPTY if level is None else str(level) for level in coded.levels]
+    else:
+        names = [EMPTY if day is None else _PERIODS[way](day) for day in _days(coded, absent)]
+    distinct = sorted({*names, EMPTY}, key=natural_order) if len(set(names)) <= 2 * limits.SLICES.most else names
+    limits.SLICES.check(
+        len(distinct) - 1,
+        message("Slice {title} by period or quantile, as in date:month or amount:q5.", title=column.title),
+    )
+    places = {name: place for place, name in enumerate(distinct)}
+    codes = np.array([places[name] for name in names], np.uint16).take(coded.values)
+    if absent is not None:
+        codes[absent] = places[EMPTY]
+    return Grouping(distinct, codes, ordered=way is not None)
+
+
+def _natural_way(column: Column) -> str | None:
+    levels = [level for level in column.levels or () if level is not None]
+    texts = [str(level) for level in levels[:200]]
+    if levels and all(re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T ])", text) for text in texts):
+        return "day" if len({str(level)[:10] for level in levels}) <= _MOST_DAYS else "month"
+    if column.values.dtype.kind == "f":
+        measured = _are_measurements(column.values[:_FIRST_LOOK])
+    else:
+        numbers = [
+            re.fullmatch(r"-?[0-9]+([.,][0-9]*[1-9])?0*", text.replace(".0", "", text.endswith(".0"))) for text in texts
+        ]
+        measured = len(levels) > _MOST_MEASUREMENTS and all(numbers) and any(found and found[1] for found in numbers)
+    return "q5" if measured else None
+
+
+def _are_measurements(values: Array) -> bool:
+    """Whether numbers are cut into quantiles unasked. Whole numbers are not, as they may be codes."""
+    distinct = np.unique(values)
+    return len(distinct) > _MOST_MEASUREMENTS and bool((np.nan_to_num(distinct) % 1).any())
+
+
+def _hides_measurements(column: Column, coded: Column) -> bool:
+    """Whether floats are measurements though the first ones do not show it, as where rows are sorted or repeated."""
+    levels = coded.levels or []
+    # The levels rule out nearly every other column, and spare it a sort.
+    possible = len(levels) >= _MOST_MEASUREMENTS and any(isinstance(level, float) for level in levels)
+    return possible and _are_measurements(column.values)
+
+
+def _days(column: Column, absent: Any) -> list[datetime.date | None]:
+    assert column.levels is not None
+    if all(level is None or isinstance(level, datetime.date) for level in column.levels):
+        return column.levels
+    import polars as pl
+
+    def locate(level: int) -> str:
+        return column.locate(int((column.values == level).argmax()))
+
+    # A missing number is held as 0, which is no date.
+    texts = [None if level is None or (level == 0 and absent is not None) else str(level) for level in column.levels]
+    days: list[datetime.date | None] = parse_dates(
+        pl.Series(texts, dtype=pl.String), column.name or column.title, locate
+    ).to_list()
+    return days
+
+
+def _by_quantile(column: Column, parts: int, weights: Array | None, *, in_parts: bool) -> Grouping:
+    if in_parts:
+        raise InputError(
+            message(
+                "slicing {title} by quantiles needs all its rows at once. Add a column of ranges.", title=column.title
+            )
+        )
+    column = numeric(column)
+    limits.SLICES.check(parts)
+    if parts < 2:
+        raise InputError(
+            message(
+                "{title} cannot be cut into {parts} quantiles. Ask for 2 or more, as in q5.",
+                title=column.title,
+                parts=parts,
+            )
+        )
+    absent = column.absent()
+    present = column if absent is None else column.take((~absent).nonzero()[0])
+    finite(present)
+    if weights is not None and absent is not None:
+        weights = weights[~absent]
+    ordered = np.sort(present.values)
+    # Equal values stay together, so heavy ties give fewer slices.
+    firsts = np.unique(ordered[_first_ranks(present.values, weights, parts)]) if len(ordered) else ordered
+    lasts = ordered[np.append(ordered.searchsorted(firsts[1:]), len(ordered))[: len(firsts)] - 1]
+    for digits in range(4, 18):
+        names = [_span(low, high, digits) for low, high in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+        if all(f"{high:.{digits}g}" != f"{low:.{digits}g}" for high, low in zip(lasts, firsts[1:], strict=False)):
+            break
+    codes = firsts.searchsorted(column.values, "right") - 1
+    if absent is not None:
+        codes[absent] = len(names)
+    return Grouping([*names, EMPTY], codes, ordered=True)
+
+
+def _first_ranks(values: Array, weights: Array | None, parts: int) -> Array:
+    """The rank at which each part starts: the first that takes the running weight past that of the earlier parts."""
+    if weights is None:
+        return np.arange(parts) * len(values) // parts
+    running = np.cumsum(weights[values.argsort()])
+    earlier = np.arange(parts) * running[-1] / parts
+    # Rounding must not decide a part that ends just on a value, or rescaling the weights would move it.
+    slack = min(1e-9 * running[-1], weights.min() / parts / 2)
+    ranks: Array = running.searchsorted(earlier + slack, "right")
+    return ranks
+
+
+def _span(low: float, high: float, digits: int) -> str:
+    first, last = (
+        np.format_float_positional(end, digits + 4 * (end % 1 == 0), fractional=False, trim="-") for end in (low, high)
+    )
+    return first if low == high else f"{first} to {last}"

@@ -1,1 +1,0 @@
-"""Requirements, the threshold search, guarantees and decision rules."""

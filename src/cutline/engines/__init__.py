@@ -1,1 +1,0 @@
-"""Chunked files, Dask and Spark. They move counts and hold no formula."""

@@ -1,0 +1,1 @@
+"""A model's metrics with their intervals, by slice and by class, and what stands out."""

@@ -1,0 +1,51 @@
+"""An evaluation of any task."""
+
+from dataclasses import replace
+
+from cutline.counts.rows import Rows
+from cutline.evaluation.binary.evaluating import evaluate_binary
+from cutline.evaluation.classes.class_counts import decided
+from cutline.evaluation.classes.estimating import evaluate_classes
+from cutline.evaluation.findings.of_splits import errors_by_split
+from cutline.evaluation.missing_labels import label_gap, led_by
+from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.settings import Settings
+from cutline.rules.rule import Rule
+from cutline.rules.threshold import Threshold
+from cutline.rules.untuned import AsGiven, TopScore
+from cutline.sources.memory import InMemory
+from cutline.sources.source import Source
+
+
+def decided_by(source: Source, settings: Settings) -> Source:
+    """The source with the rule's decisions, where those cannot be counted from the scores."""
+    rule = settings.rule
+    if rule is None or rule.counted_directly or source.head.predicted is not None:
+        return source
+    return source.deciding(rule)
+
+
+def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
+    source = decided_by(source, settings)
+    evaluation = (evaluate_binary if source.head.task == "binary" else evaluate_classes)(source, settings)
+    return completed(evaluation, source.head)
+
+
+def completed(evaluation: EvaluationRecord, rows: Rows) -> EvaluationRecord:
+    """Adds what needs more than sums over the rows: any gap in the labels, and a hierarchy's splits."""
+    settings = evaluation.settings
+    if rows.labelling is not None:
+        evaluation = led_by(evaluation, label_gap(rows, settings.rule))
+    if settings.tree is None:
+        return evaluation
+    splits = {}
+    thresholds = settings.rule.threshold if settings.rule and settings.rule.threshold else {}
+    for node in settings.tree.splits():
+        positive = next((child for child in node.children if child.name in thresholds), node.children[0])
+        if len(under := node.rows_under(rows, positive)):
+            rule: Rule = Threshold(thresholds.get(positive.name, 0.5)) if under.task == "binary" else TopScore()
+            scored = under.scores is not None
+            plain = Settings(rule if scored else AsGiven(), probabilities=scored, confidence=settings.confidence)
+            splits[node.title] = evaluate_source(InMemory(under), plain)
+    errors, findings = errors_by_split(decided(rows, settings.rule).rows, settings.tree, settings.confidence)
+    return replace(evaluation, splits=splits, split_errors=errors, findings=evaluation.findings + findings)

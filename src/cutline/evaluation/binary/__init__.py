@@ -1,0 +1,1 @@
+"""The evaluation of one score for one yes-or-no question."""

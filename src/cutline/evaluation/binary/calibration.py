@@ -1,0 +1,203 @@
+"""Whether probabilities mean what they say: losses, the isotonic fit, and the logistic slope and intercept."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import nan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dot, weighted_sum
+from cutline.counts.scale import Scale, sigmoid
+from cutline.counts.steps import Ranking
+from cutline.counts.tally import Entries, ScoreTally
+from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Calibration, Forecasts
+from cutline.metrics.record import Metric
+from cutline.uncertainty.influence import Moments, Statistic, means, moments
+
+_LOGIT_LIMIT = float(np.log((1 - EPSILON) / EPSILON))
+_SKETCH_SIZE = 1 << 15
+
+
+class LossSums(NamedTuple):
+    moments: Moments
+    binned_errors: Array
+    clipped: float
+    """The rows whose true class was given less than EPSILON."""
+
+
+def _forecasts(records: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Moments]:
+    positive, scores, sample, scale = entries
+    probabilities = scale.probabilities(scores)
+    # From logits, 1 - p would round a confident error's small likelihood away.
+    likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
+    forecasts = Forecasts(probabilities - positive, likelihood)
+    losses = np.array([record.function(forecasts) for record in records])
+    return probabilities, forecasts, moments(losses, sample, positive)
+
+
+def loss_moments(records: Sequence[Metric], entries: Entries) -> Moments:
+    return _forecasts(records, entries)[2]
+
+
+def loss_sums(entries: Entries) -> LossSums:
+    probabilities, forecasts, sums = _forecasts(PER_ROW, entries)
+    likelihood, sample, scale = forecasts.likelihood, entries.sample, entries.scale
+    errors = forecasts.error if sample.weights is None else forecasts.error * sample.weights
+    starts = np.append(0, probabilities.searchsorted(_bin_edges(scale)))
+    filled = np.diff(starts, append=len(errors)) > 0
+    binned = np.zeros(ECE_BINS)
+    binned[filled] = np.add.reduceat(errors, starts[filled])
+
+    copies = sample.copies() if likelihood.min() < EPSILON else None
+    clipped = np.count_nonzero(likelihood < EPSILON) if copies is None else copies[likelihood < EPSILON].sum()
+    return LossSums(sums, binned, float(clipped))
+
+
+_EDGES: dict[Scale, list[float]] = {}
+
+
+def _bin_edges(scale: Scale) -> list[float]:
+    """The inner edges in the scores' own type, so that a float32 0.7 lies in the bin that starts at 0.7."""
+    if scale not in _EDGES:
+        own = Scale() if scale.logits or scale.dtype == "int64" else scale
+        _EDGES[scale] = [own.rounded(edge / ECE_BINS) for edge in range(1, ECE_BINS)]
+    return _EDGES[scale]
+
+
+def recalibrated_brier(ranking: Ranking) -> float:
+    """The isotonic fit is constant along each edge of the ROC convex hull (Fawcett and Niculescu-Mizil 2007)."""
+    negatives, positives = (-np.diff(corners) for corners in ranking.hull())
+    rows = positives + negatives
+    return float(dot(positives / np.where(rows > 0, rows, 1), negatives) / rows.sum())
+
+
+def summary(tally: ScoreTally, ranking: Ranking, brier: float, losses: LossSums) -> Calibration:
+    total = tally.positives + tally.negatives
+    return Calibration(brier, recalibrated_brier(ranking), tally.positives / total, losses.binned_errors / total)
+
+
+class _Point(NamedTuple):
+    """Where the two logistic fits stand: `shift` alone, and `level + slope * (logit - centre)`."""
+
+    shift: float
+    level: float
+    slope: float
+    centre: float
+
+
+class _Derivatives(NamedTuple):
+    gradient: Array
+    """For shift, level and slope."""
+    curvature: Array
+    """For shift; then level twice, level and slope, slope twice."""
+    moments: Moments | None
+
+
+def _logits(entries: Entries) -> Array:
+    if entries.scale.logits:
+        return entries.scores.astype(np.float64).clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+    probabilities = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
+    logits: Array = np.log(probabilities / (1 - probabilities))
+    return logits
+
+
+def _derivatives(point: _Point, inverse: Array | None, entries: Entries, logits: Array | None = None) -> _Derivatives:
+    """With the inverse curvature, also the moments of the slope's and the shift's influence values."""
+    sample = entries.sample
+    weights = None if sample.weights is None else sample.weights / sample.magnitude
+    logits = _logits(entries) if logits is None else logits
+    centred = logits - point.centre
+    if entries.scale.logits:
+        shifted = sigmoid(logits + point.shift)
+    else:
+        # Shifting the log odds multiplies the odds, which needs no exponential for each row.
+        own = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
+        shifted = own / (own + (1 - own) * np.exp(-point.shift))
+    fitted = sigmoid(point.level + point.slope * centred)
+
+    shift_error, error = entries.positive - shifted, entries.positive - fitted
+    shifted *= 1 - shifted
+    fitted *= 1 - fitted
+    leaning, spread = error * centred, fitted * centred
+    gradient = np.array([weighted_sum(values, weights) for values in (shift_error, error, leaning)])
+    curvature = np.array([weighted_sum(values, weights) for values in (shifted, fitted, spread, spread * centred)])
+    if inverse is None:
+        return _Derivatives(gradient, curvature, None)
+    influence = np.array([inverse[2, 1] * error + inverse[2, 2] * leaning, inverse[0, 0] * shift_error])
+    return _Derivatives(gradient, curvature, moments(influence, sample, entries.positive))
+
+
+def _inverse(curvature: Array, *, has_slope: bool) -> Array:
+    shift, level, both, slope = curvature
+    inverse = np.zeros((3, 3))
+    with np.errstate(all="ignore"):
+        inverse[0, 0] = 1 / shift
+        if has_slope:
+            inverse[1:, 1:] = np.array([[slope, -both], [-both, level]]) / (level * slope - both * both)
+    return np.nan_to_num(inverse, posinf=0, neginf=0)
+
+
+def _newton(
+    point: _Point, inverse: Array, derive: Callable[[_Point, Array], _Derivatives], tolerance: float, *, has_slope: bool
+) -> tuple[_Point, Array, Moments | None] | None:
+    step, promised = np.zeros(3), 0.0
+    for _ in range(200):
+        sums = derive(point, inverse)
+        if sums.gradient[1:] @ step[1:] < -0.8 * promised and np.abs(step[1:]).max() > tolerance:
+            # The last step went well past the top, so half of it is taken back.
+            step, promised = step * [0, 0.5, 0.5], promised / 2
+            point = _Point(point.shift, point.level - step[1], point.slope - step[2], point.centre)
+            continue
+        inverse = _inverse(sums.curvature, has_slope=has_slope)
+        step = inverse @ sums.gradient
+        # Newton's step overshoots a sum of sigmoids only when it is longer than 1.
+        step[0] = np.clip(step[0], -1, 1)
+        promised = max(0.0, float(sums.gradient[1:] @ step[1:]))
+        point = _Point(point.shift + step[0], point.level + step[1], point.slope + step[2], point.centre)
+        if (np.abs(step) <= tolerance * np.maximum(1, np.abs(point[:3]))).all():
+            return point, inverse, sums.moments
+    return None
+
+
+def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bool) -> tuple[Statistic, Statistic]:
+    """The slope and the intercept. `overlap` says that the classes' ranges of scores cross, which a slope needs.
+
+    Newton's method first runs on a sketch of the tally. From there one pass over the rows usually finishes it, as each
+    step squares the error.
+    """
+    undefined = Statistic(nan)
+    if not (tally.positives and tally.negatives):
+        return undefined, undefined
+    sketch = tally.sketch(_SKETCH_SIZE)
+    logits = _logits(sketch)
+    has_slope = overlap and bool(logits[-1] > logits[0])
+    cold = _Point(0.0, float(np.log(tally.positives / tally.negatives)), 0.0, float(np.median(logits)))
+    flat = np.zeros((3, 3))
+
+    def on_sketch(point: _Point, _: Array) -> _Derivatives:
+        return _derivatives(point, None, sketch, logits)
+
+    def on_rows(point: _Point, inverse: Array) -> Any:
+        return total(partial(_derivatives, point, inverse))
+
+    start, inverse, _ = _newton(cold, flat, on_sketch, 1e-8, has_slope=has_slope) or (cold, flat, None)
+    fit = _newton(start, inverse, on_rows, 1e-5, has_slope=has_slope)
+    if fit is None or fit[2] is None:
+        return logistic_fits(tally, total, overlap=False) if has_slope else (undefined, undefined)
+    weight = float(fit[2].mass.sum())
+    slope, intercept = (
+        Statistic(value, mean.variance * weight**2, None if mean.by_unit is None else mean.by_unit * weight)
+        for value, mean in zip((float(fit[0].slope), float(fit[0].shift)), means(fit[2], tally.sample), strict=True)
+    )
+    point, inverse = fit[0], fit[1] * weight
+    intercept = intercept._replace(sway=(inverse[0, 0], inverse[0, 0]))
+    if not (has_slope and inverse[2, 2] > 0):
+        return slope if has_slope else undefined, intercept
+    # An error flattens the line by its distance from the pivot, and would lie among the other class's scores.
+    distances, mass = (logits - point.centre + inverse[1, 2] / inverse[2, 2]) ** 2, sketch.sample.mass(len(logits))
+    below, above = (
+        inverse[2, 2] * np.sqrt(np.average(distances[side], weights=mass[side]))
+        for side in (~sketch.positive, sketch.positive)
+    )
+    return slope._replace(sway=(below, above), least_variance=inverse[2, 2]), intercept

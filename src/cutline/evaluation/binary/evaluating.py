@@ -1,0 +1,197 @@
+"""A binary evaluation: first each group's statistics and variances, then intervals for all groups at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from cutline.counts.arrays import Array, weighted_sum
+from cutline.counts.rows import Rows
+from cutline.counts.steps import Ranking
+from cutline.counts.tally import Entries, ScoreTally
+from cutline.evaluation import slices
+from cutline.evaluation.binary import calibration
+from cutline.evaluation.binary.hard_bounds import Bounds, hard_bounds
+from cutline.evaluation.binary.ranks import classes_overlap, measure_ranking
+from cutline.evaluation.binary.unseen_errors import UnseenErrors
+from cutline.evaluation.findings import of_binary as findings
+from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.evaluation.settings import Settings
+from cutline.messages import message
+from cutline.metrics import probabilities
+from cutline.metrics.catalogue import needing
+from cutline.metrics.ranking import RESCALED, ks
+from cutline.metrics.record import METRICS, Metric
+from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+from cutline.uncertainty.influence import Moments, Statistic, means, moments
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    rows: int
+    cells: Cells
+    statistics: dict[str, Statistic] = field(default_factory=dict)
+    clipped: float = 0
+    bounds: Bounds = field(default_factory=dict)
+    tally: ScoreTally | None = None
+    ranking: Ranking | None = None
+    extremes: tuple[float, float] = (0.0, 1.0)
+    """The lowest and the highest probability."""
+
+
+def measure(
+    tallied: Tallied, settings: Settings, *, in_full: bool, losses: Sequence[Metric] = probabilities.PER_ROW
+) -> Measured:
+    """Slices and classes are many, so they go without the costly fits that `in_full` adds.
+
+    `losses` is PER_ROW, or its first few.
+    """
+    tally = tallied.tally
+    cut = settings.cut(tally.scale)
+    cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
+    statistics = {}
+    if tally.sample.error_costs is not None:
+        statistics["cost"] = _cost_by_row(tally, cut)
+    if tally.scale.hard:
+        return Measured(tallied.rows, cells, statistics)
+
+    ranking, fit, clipped = tally.ranking(), None, 0.0
+    statistics |= measure_ranking(tally, ranking, cells, settings.max_fpr)
+    if in_full:
+        statistics["ks"] = Statistic(float(ks.function(ranking)))
+    if settings.probabilities:
+        sums = tallied.losses or (tally.total(calibration.loss_sums) if in_full else None)
+        each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
+        statistics |= zip((record.name for record in losses), each, strict=False)
+        if sums and in_full:
+            clipped = sums.clipped
+            fit = calibration.summary(tally, ranking, statistics["brier"].value, sums)
+            statistics |= {record.name: Statistic(float(record.function(fit))) for record in probabilities.OF_THE_FIT}
+            fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
+            statistics["calibration_slope"], statistics["calibration_intercept"] = fits
+    bounds = hard_bounds(tally, ranking, settings.max_fpr, fit)
+    ends = np.array([tally.lowest_scores(np.array([0]))[0], tally.score(-1)])
+    lowest, highest = tally.scale.probabilities(ends).tolist()
+    return Measured(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest))
+
+
+def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
+    """The total cost of the errors. The amounts on all rows of a class tell how large the next one may be."""
+
+    def sums(entries: Entries) -> tuple[Moments, Array]:
+        positive, scores, sample, _ = entries
+        assert sample.error_costs is not None
+        lost = moments((sample.error_costs * (positive != (scores >= cut)))[None], sample, positive)
+        amounts = np.array([sample.error_costs * positive, sample.error_costs * ~positive])
+        weights = None if sample.weights is None else sample.weights / sample.magnitude
+        return lost, np.array([weighted_sum(amounts, weights), weighted_sum(amounts * amounts, weights)])
+
+    lost, amounts = tally.total(sums)
+    mean, weight = means(lost, tally.sample)[0], tally.positives + tally.negatives
+    with np.errstate(all="ignore"):
+        first, second = amounts / (np.array([tally.positives, tally.negatives]) / tally.sample.magnitude)
+    by_unit = None if mean.by_unit is None else mean.by_unit * weight
+    variance = mean.variance * weight * weight
+    return Statistic(mean.value * weight, variance, by_unit, sway=tuple(first), mean_squares=tuple(second))
+
+
+def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
+    if not settings.decides:
+        return []
+    extra = [record for record in settings.extra if record.needs == "decisions" and not record.average]
+    return [record for record in needing("decisions") if priced or not record.needs_costs] + extra
+
+
+def estimates(groups: Sequence[Measured], settings: Settings) -> dict[str, Estimates]:
+    """Every metric, over the groups."""
+    cells, first = Cells.stack([group.cells for group in groups]), groups[0]
+    priced = settings.costs is not None or "cost" in first.statistics
+    records = decision_metrics(settings, priced=priced)
+    return {record.name: cells.estimates(record, settings.confidence) for record in records} | score_estimates(
+        groups, cells, settings
+    )
+
+
+def unseen_errors(groups: Sequence[Measured], cells: Cells, settings: Settings) -> UnseenErrors:
+    stacked = {name: Statistic.stack([group.statistics[name] for group in groups]) for name in groups[0].statistics}
+    return UnseenErrors(stacked, cells, np.array([group.extremes for group in groups]).T, settings.max_fpr)
+
+
+def score_estimates(groups: Sequence[Measured], cells: Cells, settings: Settings) -> dict[str, Estimates]:
+    """The metrics that come from statistics rather than from the four counts."""
+    unseen, found = unseen_errors(groups, cells, settings), {}
+    for name, statistic in unseen.statistics.items():
+        if (record := METRICS.get(name)) and record.no_interval:
+            found[name] = Estimates(statistic.value, undefined=record.undefined, no_interval=record.no_interval)
+            continue
+        found[name] = own = unseen.estimates(name, settings.confidence)
+        for metric, line in RESCALED.items():
+            if line.statistic == name:
+                found[metric] = own.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
+    if any(group.bounds for group in groups):
+        for name, column in found.items():
+            found[name] = replace(column, bounds=[group.bounds.get(name) for group in groups])
+    return {name: found[name] for name in METRICS if name in found}
+
+
+def _decisions(rows: Rows) -> Rows:
+    return replace(rows, scores=None)
+
+
+def measure_groups(source: Source, settings: Settings) -> dict[Group, Measured]:
+    def work(group: Group, _: int, tallied: Tallied) -> Measured:
+        measured = measure(tallied, settings, in_full=group is WHOLE)
+        return replace(measured, ranking=None, tally=measured.tally if group is WHOLE else None)
+
+    views: list[View] = [own_scores]
+    if source.head.scores is not None and source.head.predicted is not None:
+        views.append(_decisions)
+    # Where both are given, the scores speak for the ranking and the model's own decisions for the rest.
+    return {
+        group: own if not rest else replace(own, cells=rest[0].cells, statistics=own.statistics | rest[0].statistics)
+        for group, (own, *rest) in source.digest(views, work).items()
+    }
+
+
+def evaluate_binary(
+    source: Source, settings: Settings, groups: dict[Group, Measured] | None = None
+) -> EvaluationRecord:
+    groups = groups or measure_groups(source, settings)
+    whole, head = groups[WHOLE], source.head
+    tables = {
+        column: _slice_table([groups[column, name] for name in names], names, settings, ordered=ordered)
+        for column, (names, ordered) in source.slices().items()
+    }
+    metrics = {name: column.only() for name, column in estimates([whole], settings).items()}
+    if whole.tally is not None and not settings.probabilities and not head.scale.lower_is_positive:
+        reason = message(
+            "the scores run from {score:.6g} to {other_score:.6g}, outside 0 to 1",
+            score=whole.tally.score(0),
+            other_score=whole.tally.score(-1),
+        )
+        metrics |= {record.name: Estimate(np.nan, reason=reason) for record in needing("probabilities")}
+    evaluation = EvaluationRecord(
+        "binary",
+        whole.rows,
+        settings,
+        head.scale,
+        metrics,
+        whole.cells,
+        head.classes[0],
+        slices=tables,
+        notes=head.notes,
+        tally=whole.tally,
+    )
+    unseen = unseen_errors([whole], Cells.stack([whole.cells]), settings)
+    return replace(evaluation, findings=findings.of_binary(evaluation, whole.clipped, unseen))
+
+
+def _slice_table(groups: list[Measured], names: list[str], settings: Settings, *, ordered: bool) -> GroupTable:
+    cells = Cells.stack([group.cells for group in groups])
+    metrics = estimates(groups, settings)
+    lead = "roc_auc" if "roc_auc" in metrics else "balanced_accuracy"
+    rows, counts = np.array([group.rows for group in groups]), cells.counts if settings.decides else None
+    return slices.slice_table(names, rows, counts, metrics, lead, cells, settings.confidence, ordered=ordered)

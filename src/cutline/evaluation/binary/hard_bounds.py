@@ -1,0 +1,49 @@
+"""Hard bounds on what a streamed tally cannot know: the order of the rows that share a gap."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dot
+from cutline.counts.steps import Ranking, Steps
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.binary.calibration import recalibrated_brier
+from cutline.evaluation.binary.ranks import Lookup
+from cutline.metrics import probabilities
+from cutline.metrics.catalogue import needing
+from cutline.metrics.probabilities import Calibration
+
+Bounds = dict[str, tuple[float, float]]
+
+
+def extreme_orders(steps: Steps, blurred: Array) -> tuple[Ranking, Ranking]:
+    """With each gap's positives above all its negatives, and then below them."""
+    best = steps._replace(fp=np.where(blurred, steps.fp_above, steps.fp))
+    return Ranking.of([best]), Ranking.of([steps._replace(fp_above=np.where(blurred, steps.fp, steps.fp_above))])
+
+
+def hard_bounds(tally: ScoreTally, ranking: Ranking, max_fpr: float | None, fit: Calibration | None) -> Bounds:
+    """Empty where the tally is exact."""
+    if not tally.hides_positives or not (tally.positives and tally.negatives):
+        return {}
+    lookup = Lookup.of(tally, ranking)
+    steps, blurred = lookup.steps, lookup.blurred
+    best, worst = extreme_orders(steps, blurred)
+
+    def between(value_of: Callable[[Ranking], float]) -> tuple[float, float]:
+        values = [float(value_of(case)) for case in (best, worst)]
+        return min(*values, float(value_of(ranking))), max(*values, float(value_of(ranking)))
+
+    records = [record for record in needing("ranking") if max_fpr or not record.needs_max_fpr]
+    bounds = {record.name: between(partial(record.function, max_fpr=max_fpr)) for record in records}
+    # At worst, none of a gap's positives is helped by the others.
+    found = np.where(blurred[:-1], steps.tp[1:], steps.tp[:-1])
+    lowest = dot(steps.positives, np.divide(found, found + steps.fp[:-1], out=found * 0, where=found > 0))
+    bounds["average_precision"] = float(lowest / ranking.positives), bounds["average_precision"][1]
+    if fit is not None:
+        for record in (probabilities.brier_miscalibration, probabilities.brier_discrimination):
+            ends = (fit._replace(recalibrated_brier=recalibrated_brier(case)) for case in (ranking, best))
+            low, high = sorted(record.function(end) for end in ends)
+            bounds[record.name] = low, high
+    return bounds

@@ -1,0 +1,1 @@
+"""The evaluation of multiclass and multilabel tasks."""

@@ -1,0 +1,163 @@
+"""The first pass over a multiclass or multilabel task: each class's confusion counts."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dense_codes, run_starts, weighted_sum
+from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.rows import Rows, pooled_pairs
+from cutline.counts.sample import Sample
+from cutline.evaluation.records import Matrix
+from cutline.evaluation.settings import Settings
+from cutline.metrics import over_classes
+from cutline.metrics.record import Share
+from cutline.rules.rule import Rule
+from cutline.rules.untuned import TopScore
+from cutline.uncertainty.cells import Cells
+
+
+class Decided(NamedTuple):
+    """Rows with their decisions. A row whose top score is tied appears once for each tied class, with a part of its
+    weight, so that neither the classes' names nor their order can matter."""
+
+    rows: Rows
+    origins: Array | None = None
+    shares: Array | None = None
+
+
+def decided(rows: Rows, rule: Rule | None) -> Decided:
+    if rows.predicted is not None or rows.scores is None:
+        return Decided(replace(rows, scores=None))
+    if rule is not None and rule != TopScore():
+        return Decided(replace(rows, scores=None, predicted=rule.decide(rows)))
+    top, origins = np.divmod((rows.scores.max(axis=1) == rows.scores.T).ravel().nonzero()[0], len(rows))
+    if len(top) == len(rows):
+        predicted = np.empty_like(top)
+        predicted[origins] = top
+        return Decided(replace(rows, scores=None, predicted=predicted))
+    order = origins.argsort(kind="stable")
+    origins = origins[order]
+    repeated, shares = replace(rows, scores=None).subset(origins), 1 / np.bincount(origins)[origins]
+    sample = replace(repeated.sample, weights=repeated.sample.mass(len(origins)) * shares)
+    return Decided(replace(repeated, predicted=top[order], sample=sample), origins, shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """A sparse confusion matrix that adds."""
+
+    codes: Array
+    weights: Array
+
+    def __add__(self, other: "Pairs") -> "Pairs":
+        codes, places = dense_codes(np.concatenate([self.codes, other.codes]))
+        return Pairs(codes, np.bincount(places, np.concatenate([self.weights, other.weights])))
+
+    def matrix(self, size: int) -> Matrix:
+        return Matrix(self.codes // size, self.codes % size, self.weights)
+
+
+class Counted(NamedTuple):
+    rows: int
+    whole: Cells
+    """All rows in one cell, which tells the sample's effective size."""
+    cells: Cells
+    pairs: Pairs | None
+    shares: dict[str, Share]
+    tied_rows: int
+
+
+def count_classes(rows: Rows, settings: Settings) -> Counted:
+    everything = np.ones(len(rows), bool)
+    whole = Cells.of_decisions(everything, everything, rows.sample)
+    if not settings.decides:
+        cells = _label_cells(rows.truth, rows.truth, rows.sample) if rows.task == "multilabel" else whole
+        return Counted(rows.count, whole, cells, None, {}, 0)
+    verdicts, origins, _ = decided(rows, settings.rule)
+    verdicts = verdicts.pooled()
+    assert verdicts.predicted is not None
+    truth, predicted, sample = verdicts.truth, verdicts.predicted, verdicts.sample
+    shares = {
+        name: Share(*(weighted_sum(np.asarray(side, np.float64), sample.weights) for side in share))
+        for name, share in row_shares(verdicts, settings).items()
+    }
+    if rows.task == "multilabel":
+        return Counted(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
+    size = len(rows.classes)
+    tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
+    codes, pooled = pooled_pairs(truth, predicted, size, sample)
+    pairs = Pairs(codes, pooled.mass(len(codes)))
+    return Counted(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
+
+
+def row_confusions(rows: Rows) -> ConfusionCounts:
+    """Each multilabel row's own counts over its labels."""
+    assert rows.predicted is not None
+    tp, positives, flags = (cells.sum(axis=1) for cells in (rows.truth & rows.predicted, rows.truth, rows.predicted))
+    return ConfusionCounts(tp=tp, fp=flags - tp, fn=positives - tp, tn=len(rows.classes) - positives - flags + tp)
+
+
+def label_sums(marks: list[Array], table: Array) -> Array:
+    """For each row, the sum of the table's rows for its marked labels. The table has a block for each of `marks`."""
+    from scipy.sparse import coo_array
+
+    # Marks are sparse, and a dense product would set BLAS's threads against ours.
+    length = len(marks[0])
+    column, row = np.divmod(np.concatenate([own.T for own in marks]).ravel().nonzero()[0], length)
+    sums: Array = coo_array((np.ones(len(row)), (row, column)), (length, len(table))).tocsr() @ table
+    return sums
+
+
+def row_shares(rows: Rows, settings: Settings) -> dict[str, Share]:
+    """The metrics that are a ratio of two sums over rows."""
+    if rows.task == "multilabel":
+        return {over_classes.f1_samples.name: over_classes.f1_samples.function(row_confusions(rows))}
+    if settings.tree is None:
+        return {}
+    paths = settings.tree.paths(rows.classes)
+    true, predicted = paths[rows.truth], paths[rows.predicted]
+    depths = [steps.sum(axis=1) for steps in ((true == predicted) & (true >= 0), true >= 0, predicted >= 0)]
+    return {record.name: record.function(*depths) for record in over_classes.HIERARCHICAL}
+
+
+def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> Cells:
+    right, weights = truth == predicted, sample.mass(len(truth))
+    parts = ((truth, right), (predicted, ~right), (truth, ~right))
+
+    def by_cell(mass: Array) -> Array:
+        own = np.array([np.bincount(owner, mass * kept, size) for owner, kept in parts])
+        rest = mass.sum() - own.sum(axis=0)
+        return np.vstack([own, np.where(rest > 1e-14 * mass.sum(), rest, 0)])
+
+    squares = None if sample.row_weights is None else by_cell(weights * (sample.row_weights / sample.magnitude))
+    cross = None
+    if sample.clustered and sample.units is not None:
+        from scipy.sparse import csr_array
+
+        mass, shape = weights / sample.magnitude, (sample.unit_count, size)
+        tables = [csr_array((mass * kept, (sample.units, owner)), shape) for owner, kept in parts]
+        totals = np.bincount(sample.units, mass, sample.unit_count)
+        # A cluster's true negatives are dense over the classes, so they are reached from its total.
+        products = np.empty((4, 4, size))
+        products[:3, :3] = [[left.multiply(right).sum(axis=0) for right in tables] for left in tables]
+        products[3, :3] = products[:3, 3] = [table.T @ totals for table in tables]
+        products[3, 3] = totals @ totals
+        to_cells = np.eye(4)
+        to_cells[3, :3] = -1
+        cross = np.einsum("ca,abk,db->cdk", to_cells, products, to_cells, optimize=True)
+    return Cells.of(ConfusionCounts.of(by_cell(weights)), sample, squares, cross)
+
+
+def _label_cells(truth: Array, predicted: Array, sample: Sample) -> Cells:
+    inside = [(truth & predicted).T, (predicted > truth).T, (truth > predicted).T, ~(truth | predicted).T]
+    counts = np.array([weighted_sum(cell, sample.weights) for cell in inside], np.float64)
+    weights, squares, cross = sample.mass(len(truth)) / sample.magnitude, None, None
+    if sample.row_weights is not None:
+        squares = np.array([weighted_sum(cell, weights * sample.row_weights) for cell in inside])
+    if sample.clustered and sample.units is not None:
+        starts = run_starts(sample.units)
+        totals = np.array([np.add.reduceat(cell * weights, starts, axis=1) for cell in inside])
+        cross = np.einsum("cku,dku->cdk", totals, totals)
+    return Cells.of(ConfusionCounts.of(counts), sample, squares, cross)

@@ -1,0 +1,247 @@
+"""The metrics of a multiclass or multilabel task as values for each row, so that one routine gives their variances.
+
+For a mean, such as accuracy, a row's value is its own term. For the rest it is the row's influence value.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dot, run_starts
+from cutline.counts.lazy import lazy
+from cutline.counts.rows import Label, Rows
+from cutline.evaluation.classes.class_counts import (
+    Counted,
+    count_classes,
+    decided,
+    label_sums,
+    row_confusions,
+    row_shares,
+)
+from cutline.evaluation.classes.class_ranks import RankFit, fit_ranks, has_distributions, label_ranks
+from cutline.evaluation.settings import Settings
+from cutline.messages import InputError, message
+from cutline.metrics import decisions, over_classes, probabilities
+from cutline.metrics.catalogue import can_average, needing
+from cutline.metrics.decisions import defined_gradient
+from cutline.metrics.record import Metric
+from cutline.sources.source import Group, Source
+from cutline.uncertainty.influence import Moments, Statistic, cluster_moments, means
+
+_USUAL_TOP_K = (1, 2, 3, 5, 10)
+# Past this, the gradients of all the averages together would outweigh the data.
+_MOST_CLASSES_TO_KEEP = 10_000
+CLIPPED = "clipped"
+
+
+def class_bases(settings: Settings) -> list[Metric]:
+    """The decision metrics that each class has against the rest."""
+    extra = [record for record in settings.extra if record.needs == "decisions"]
+    return [record for record in (*needing("decisions"), *extra) if can_average(record)] if settings.decides else []
+
+
+@dataclass(frozen=True, eq=False)
+class ClassFit:
+    settings: Settings
+    counted: Counted
+    ranks: RankFit | None
+    multiclass: bool
+    distributions: bool
+    places: Array | None = None
+    """Each class's place in the classes' order, where a metric needs one."""
+
+    @lazy
+    def _disagreements(self) -> dict[str, over_classes.Disagreement]:
+        if self.places is None or self.counted.pairs is None:
+            return {}
+        truth, predicted, weights = self.counted.pairs.matrix(len(self.places))
+        pairs = self.places[truth], self.places[predicted], weights, len(self.places)
+        return {record.name: record.function(*pairs) for record in _ordered(self.settings)}
+
+    @lazy
+    def bases(self) -> list[Metric]:
+        """The decision metrics that are averaged over the classes."""
+        bases = class_bases(self.settings)
+        # With one class for each row, the mean flag rate is fixed by the number of classes.
+        return (
+            [base for base in bases if not (base.whole_matrix or base.better == "neither")]
+            if self.multiclass
+            else bases
+        )
+
+    @lazy
+    def values(self) -> dict[str, float]:
+        """Of the metrics that are no mean of their row values."""
+        counts = self.counted.cells.counts
+        averages = {
+            f"{base.name}_{how}": float(over_classes.average(base, counts, how))
+            for base in self.bases
+            for how in over_classes.averages_of(base)
+        }
+        return averages | self.unaveraged_values
+
+    @property
+    def unaveraged_values(self) -> dict[str, float]:
+        counts = self.counted.cells.counts
+        values = {record.name: record.of(counts)[0] for record in over_classes.WHOLE_MATRIX if self.multiclass}
+        values |= {name: disagreement.kappa for name, disagreement in self._disagreements.items()}
+        with np.errstate(invalid="ignore"):
+            values |= {name: share.value for name, share in self.counted.shares.items()}
+        return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
+
+    def _each_slope(self) -> Iterator[tuple[str, Array]]:
+        """How a metric moves when a row is a class's TP, FP or FN rather than its TN."""
+        counts = self.counted.cells.counts
+        if self.multiclass:
+            for record in over_classes.WHOLE_MATRIX:
+                slopes = defined_gradient(record, counts)
+                yield record.name, slopes[:3] - slopes[3]
+        for base in self.bases:
+            for how, slopes in over_classes.average_gradients(base, counts).items():
+                yield f"{base.name}_{how}", slopes[:3] - slopes[3]
+
+    @lazy
+    def _kept_slopes(self) -> list[tuple[str, Array]]:
+        return list(self._each_slope())
+
+    def decision_means(self, rows: Rows) -> dict[str, Array]:
+        """For rows that carry their decisions."""
+        if not self.multiclass:
+            own = row_confusions(rows)
+            values = {
+                record.name: record.function(own)
+                for record in (over_classes.hamming_loss, over_classes.subset_accuracy)
+            }
+            if self.settings.costs is not None:
+                values["cost"] = decisions.cost.of(own.priced(self.settings.costs)) * self.counted.whole.counts.total
+            return values
+        values = {"accuracy": rows.truth == rows.predicted}
+        if self.settings.cost_matrix is not None:
+            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * self.counted.whole.counts.total
+        return values
+
+    def decision_values(self, rows: Rows) -> dict[str, Array]:
+        assert rows.predicted is not None
+        truth, predicted, values = rows.truth, rows.predicted, self.decision_means(rows)
+        slopes: Iterable[tuple[str, Array]]
+        if self.multiclass:
+            right = values["accuracy"]
+            slopes = self._kept_slopes if len(rows.classes) <= _MOST_CLASSES_TO_KEEP else self._each_slope()
+            values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
+            if self.places is not None:
+                places = self.places[truth], self.places[predicted]
+                values |= {name: own.influences(*places) for name, own in self._disagreements.items()}
+        else:
+            names, tables = zip(*self._kept_slopes, strict=True)
+            marks = [truth & predicted, predicted > truth, truth > predicted]
+            values |= zip(names, label_sums(marks, np.array(tables).reshape(len(names), -1).T).T, strict=True)
+        for name, (part, rest) in row_shares(rows, self.settings).items():
+            whole = sum(self.counted.shares[name]) / self.counted.whole.counts.total
+            values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)
+        return values
+
+    def score_values(self, rows: Rows) -> dict[str, Array]:
+        if rows.scores is None:
+            return {}
+        values = self.ranks.influences(rows) if self.ranks else {}
+        if not self.multiclass:
+            ranks = label_ranks(rows)
+            return values | {record.name: record.function(ranks) for record in over_classes.LABEL_RANKING}
+        scores, places = rows.scores.T, (rows.truth, np.arange(len(rows)))
+        own = scores[places]
+        above, tied = (scores > own).sum(axis=0), (scores == own).sum(axis=0)
+        usual = [over_classes.top_k(k) for k in _USUAL_TOP_K if k < len(scores)]
+        extra = [record for record in self.settings.extra if record.name.startswith("top_")]
+        values |= {record.name: record.function(above, tied) for record in usual + extra}
+        if self.distributions:
+            errors = scores.astype(np.float64)
+            errors[places] -= 1
+            forecasts = probabilities.Forecasts(np.sqrt(dot(errors.T, errors.T)), own.astype(np.float64))
+            values |= {
+                record.name: record.function(forecasts) for record in (probabilities.brier, probabilities.log_loss)
+            }
+            values[CLIPPED] = forecasts.likelihood < probabilities.EPSILON
+        return values
+
+    def row_values(self, rows: Rows) -> dict[str, Array]:
+        """All the values, one for each row, as pairing needs them."""
+        values = {}
+        if self.settings.decides:
+            verdicts, origins, shares = decided(rows, self.settings.rule)
+            values = self.decision_values(verdicts)
+            if origins is not None:
+                starts = run_starts(origins)
+                values = {name: np.add.reduceat(part * shares, starts) for name, part in values.items()}
+        return values | self.score_values(rows)
+
+    def moments(self, rows: Rows) -> dict[tuple[str, ...], Moments]:
+        sums = named_moments(self.score_values(rows), rows)
+        if self.settings.decides:
+            verdicts = decided(rows, self.settings.rule).rows.pooled()
+            sums |= named_moments(self.decision_values(verdicts), verdicts)
+        return sums
+
+
+def named_moments(values: dict[str, Array], rows: Rows) -> dict[tuple[str, ...], Moments]:
+    return {tuple(values): cluster_moments(np.array([*values.values()], np.float64), rows.sample)} if values else {}
+
+
+def named_means(sums: dict[tuple[str, ...], Moments], head: Rows) -> dict[str, Statistic]:
+    return {
+        name: mean for names, part in sums.items() for name, mean in zip(names, means(part, head.sample), strict=True)
+    }
+
+
+def _count(settings: Settings, _: Group, rows: Rows) -> Counted:
+    return count_classes(rows, settings)
+
+
+def _moments(fits: dict[Group, ClassFit], group: Group, rows: Rows) -> dict[tuple[str, ...], Moments]:
+    return fits[group].moments(rows)
+
+
+def fit_classes(source: Source, settings: Settings, *, with_ranks: bool = True) -> dict[Group, ClassFit]:
+    head = source.head
+    counted = source.total(partial(_count, settings))
+    ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, counted)
+    multiclass = head.task == "multiclass"
+    distributions = has_distributions(head, settings)
+    places = _class_places(head.classes, settings) if multiclass and _ordered(settings) else None
+    return {
+        group: ClassFit(settings, part, ranks.get(group), multiclass, distributions, places)
+        for group, part in counted.items()
+    }
+
+
+def _ordered(settings: Settings) -> list[Metric]:
+    return [record for record in settings.extra if record.name in over_classes.ORDERED]
+
+
+def _class_places(names: Sequence[Label], settings: Settings) -> Array:
+    """Each class's place in the order that the user listed, or else in that of the numbers that they are."""
+    if settings.class_order is not None:
+        listed = {str(name): place for place, name in enumerate(settings.class_order)}
+        return np.array([listed[str(name)] for name in names])
+    try:
+        return np.array([float(name) for name in names]).argsort().argsort()
+    except ValueError:
+        raise InputError(
+            message(
+                "{name} needs the classes' order, and their names are not numbers. List them from lowest "
+                "to highest with {--classes}.",
+                name=_ordered(settings)[0].name,
+            )
+        ) from None
+
+
+def statistics_of(source: Source, fits: dict[Group, ClassFit]) -> dict[Group, dict[str, Statistic]]:
+    light = {group: replace(fit, ranks=fit.ranks and fit.ranks.for_workers()) for group, fit in fits.items()}
+    statistics = {}
+    for group, sums in source.total(partial(_moments, light)).items():
+        found, values = named_means(sums, source.head), fits[group].values
+        statistics[group] = found | {
+            name: found.get(name, Statistic(0))._replace(value=values[name]) for name in values
+        }
+    return statistics

@@ -1,0 +1,271 @@
+"""How well each class's scores rank the rows, and how much each row sways the averages over classes."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import BLOCK, Array, blocks, run_starts, value_range
+from cutline.counts.keys import labels_of, with_codec
+from cutline.counts.rows import Rows
+from cutline.counts.steps import Ranking, Steps
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.binary import calibration
+from cutline.evaluation.binary.evaluating import Measured, measure
+from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
+from cutline.evaluation.binary.ranks import Lookup, thinned
+from cutline.evaluation.classes.class_counts import Counted, decided, label_sums
+from cutline.evaluation.settings import Settings
+from cutline.metrics import over_classes
+from cutline.metrics.catalogue import AVERAGED_RANKING
+from cutline.metrics.probabilities import Calibration, ece, prediction_bias
+from cutline.metrics.ranking import STATISTICS, roc_auc
+from cutline.rules.untuned import TopScore
+from cutline.sources.source import WHOLE, Group, Source, Tallied, View
+from cutline.uncertainty.influence import UnitSums
+
+HAND_TILL = over_classes.roc_auc_hand_till.name
+
+
+def pooled_view(rows: Rows) -> Rows:
+    """Every (row, class) pair as one binary row."""
+    assert rows.scores is not None
+    sample = replace(rows.sample, units=None, unit_count=0, clustered=False)
+    if not sample.bare:
+        sample = sample.take(np.tile(np.arange(len(rows)), len(rows.classes)))
+    truth, scores = indicators(rows).ravel(), rows.scores.T.ravel()
+    return Rows("binary", scores, None, ("any",), rows.scale, sample, rows.ends, truth=truth)
+
+
+def top_label_view(rows: Rows) -> Rows:
+    """Whether each row's top class is right, scored by its probability."""
+    assert rows.scores is not None
+    verdicts, origins, _ = decided(replace(rows, predicted=None), TopScore())
+    top = rows.scores.max(axis=1)
+    right = verdicts.truth == verdicts.predicted
+    return Rows(
+        "binary", top if origins is None else top[origins], None, ("right",), rows.scale, verdicts.sample, truth=right
+    )
+
+
+def indicators(rows: Rows) -> Array:
+    """A row of booleans for each class."""
+    return rows.truth.T if rows.task == "multilabel" else rows.truth == np.arange(len(rows.classes))[:, None]
+
+
+@dataclass
+class _Digest:
+    values: dict[str, float]
+    bounds: Bounds
+    lookup: Lookup | None = None
+    measured: Measured | None = None
+    tally: ScoreTally | None = None
+    exact: Lookup | None = None
+
+    def __post_init__(self) -> None:
+        lookup = self.lookup
+        self.influences = {name: lookup.influence(name, value) for name, value in self.values.items()} if lookup else {}
+
+
+@dataclass(frozen=True, eq=False)
+class RankFit:
+    values: dict[str, float]
+    bounds: Bounds
+    per_class: list[Measured]
+    lookups: list[Lookup]
+    tables: list[Array]
+    """For each class: a row for each cell, a column for each of `names`."""
+    names: list[str]
+    pooled: Lookup
+    pooled_table: Array
+    by_true_class: Array
+    """What a row adds to each of `names` through its true classes alone."""
+    hand_till_scale: Array | None
+    tally: ScoreTally | None
+
+    def for_workers(self) -> "RankFit":
+        return replace(self, per_class=[], tally=None)
+
+    def influences(self, rows: Rows) -> dict[str, Array]:
+        assert rows.scores is not None
+        truth, scores = indicators(rows), rows.scores.T
+        # A row's values lie side by side, so that each look-up is one read.
+        sums = (
+            self.by_true_class.T[rows.truth]
+            if rows.task == "multiclass"
+            else label_sums([rows.truth], self.by_true_class.T)
+        )
+        for lookup, table, positive, column in zip(self.lookups, self.tables, truth, scores, strict=True):
+            sums += table.take(lookup.cells(positive, column), axis=0, mode="wrap")
+        if self.hand_till_scale is not None:
+            sums[:, -1] *= self.hand_till_scale[rows.truth]
+        micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
+        for part in blocks(len(scores), max(1, BLOCK // len(rows))):
+            cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
+            micro += self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape).sum(axis=0)
+        return dict(
+            zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
+        )
+
+
+def views_of(head: Rows, settings: Settings) -> list[View]:
+    """The pooled view comes first, as it takes longest; each class's follows from FIRST_CLASS_VIEW."""
+    columns: list[View] = [partial(Rows.column, index=index) for index in range(len(head.classes))]
+    return [pooled_view, *columns, *([top_label_view] if has_distributions(head, settings) else [])]
+
+
+FIRST_CLASS_VIEW = 1
+
+
+def has_distributions(head: Rows, settings: Settings) -> bool:
+    return head.task == "multiclass" and settings.probabilities and head.unnormalised is None
+
+
+def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted]) -> dict[Group, RankFit]:
+    head = source.head
+    size = len(head.classes)
+
+    def digest(group: Group, index: int, tallied: Tallied) -> _Digest:
+        tally = tallied.tally
+        if index > size:
+            errors = (tallied.losses or tally.total(calibration.loss_sums)).binned_errors
+            value = ece.function(Calibration(nan, nan, nan, errors / (tally.positives + tally.negatives)))
+            return _Digest({ece.name: float(value)}, {}, tally=tally if group is WHOLE else None)
+        if index < FIRST_CLASS_VIEW:
+            ranking = Ranking.of([tally.passing_ranking().whole()])
+            values = {name: float(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
+            kept = tally if group is WHOLE and head.task == "multilabel" else None
+            return _Digest(
+                values, hard_bounds(tally, ranking, None, None), Lookup.of(tally, ranking, exact=False), tally=kept
+            )
+        measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
+        assert measured.ranking is not None
+        values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
+        statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
+        light = replace(measured, statistics=statistics, tally=None, ranking=None)
+        ranking = Ranking.of([measured.ranking.whole()])
+        # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
+        exact = Lookup.of(tally, ranking) if head.task == "multiclass" else None
+        short = exact if exact and thinned(exact.steps) is exact.steps else Lookup.of(tally, ranking, exact=False)
+        return _Digest(values, measured.bounds, short, light, exact=exact)
+
+    digests = source.digest(views_of(head, settings), digest)
+    fits = {group: _averages(parts, size, counted[group]) for group, parts in digests.items()}
+    if head.task == "multilabel":
+        return fits
+    supports = {group: part.cells.counts.positives for group, part in counted.items()}
+    lookups = {group: [own.exact for own in parts if own.exact] for group, parts in digests.items()}
+    placed = {group: [(lookup, _shares_above(lookup.steps)) for lookup in own] for group, own in lookups.items()}
+    sums = source.total(partial(_balanced_sums, placed, supports))
+    return {group: _with_hand_till(fit, lookups[group], supports[group], *sums[group]) for group, fit in fits.items()}
+
+
+def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
+    pooled, own, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
+    support, total = counted.cells.counts.positives, counted.whole.counts.total
+    lookups = [digest.lookup for digest in own if digest.lookup is not None]
+    assert pooled.lookup is not None
+    values, bounds, names, shifts = {}, {}, [], []
+    tables: list[list[Array]] = [[] for _ in own]
+    for name in AVERAGED_RANKING:
+        each = np.array([digest.values[name] for digest in own])
+        ends = np.array([digest.bounds.get(name, (value, value)) for digest, value in zip(own, each, strict=True)]).T
+        influences = [digest.influences[name] for digest in own]
+        for how in ("macro", "weighted"):
+            names.append(f"{name}_{how}")
+            values[names[-1]] = float(over_classes.mean_of(each, support, how))
+            if any(digest.bounds for digest in own):
+                bounds[names[-1]] = tuple(over_classes.mean_of(ends, support, how).tolist())
+            shifts.append(over_classes.support_slopes(each, support / total, how))
+            shares = np.nan_to_num(over_classes.average_weights(each, support, how)) * total
+            for table, share, influence in zip(tables, shares, influences, strict=True):
+                table.append(share * influence)
+        values[f"{name}_micro"] = pooled.values[name]
+        if name in pooled.bounds:
+            bounds[f"{name}_micro"] = pooled.bounds[name]
+    return RankFit(
+        values | (top[0].values if top else {}),
+        bounds,
+        [digest.measured for digest in own if digest.measured is not None],
+        lookups,
+        list(map(np.column_stack, tables)),
+        names,
+        pooled.lookup,
+        np.column_stack([total * pooled.influences[name] for name in AVERAGED_RANKING]),
+        np.array(shifts),
+        None,
+        top[0].tally if top else pooled.tally,
+    )
+
+
+def _shares_above(steps: Steps) -> Array:
+    """For each cell of negatives, the share of the positives that outrank it."""
+    found = steps.tp / (steps.tp[0] or 1)
+    return np.concatenate([(found[:-1] + found[1:]) / 2, 0 * found[1:], found[1:]])
+
+
+def _balanced_sums(
+    lookups: dict[Group, list[tuple[Lookup, Array]]], supports: dict[Group, Array], group: Group, rows: Rows
+) -> tuple[tuple[UnitSums, ...], Array]:
+    """Each class's cells with every class's rows weighing 1 in all; and, by true class, the mean of how far a row
+    lies below the other classes' positives."""
+    assert rows.scores is not None
+    weights = rows.sample.mass(len(rows)) / supports[group][rows.truth]
+    balanced, outranked = [], np.zeros(len(rows))
+    for index, (lookup, found) in enumerate(lookups[group]):
+        cells = lookup.cells(rows.truth == index, rows.scores[:, index])
+        outranked += found.take(cells)
+        balanced.append(UnitSums([(cells, [weights])], len(found)))
+    return tuple(balanced), np.bincount(rows.truth, weights * outranked, len(rows.classes))
+
+
+def _with_hand_till(
+    fit: RankFit, exact: list[Lookup], support: Array, balanced: tuple[UnitSums, ...], outranked: Array
+) -> RankFit:
+    """Hand and Till's mean over pairs is the mean one-vs-rest AUC once every class weighs the same."""
+    present = int(np.count_nonzero(support))
+    steps = [Steps.from_cells(cells.table().reshape(3, -1)) for cells in balanced]
+    each = np.array([roc_auc.function(Ranking.of([own])) for own in steps], np.float64)
+    tables = [
+        np.column_stack([table, lookup._replace(steps=thinned(own)).influence("roc_auc", value) / present])
+        for table, lookup, own, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
+    ]
+    # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.
+    class_means = (outranked - (np.nansum(each) - np.nan_to_num(each))) / max(present * (present - 1), 1)
+    bounds = dict(fit.bounds)
+    if fit.bounds:
+        orders = [extreme_orders(own, lookup.blurred) for own, lookup in zip(steps, exact, strict=True)]
+        best, worst = (np.array([roc_auc.function(order) for order in side]) for side in zip(*orders, strict=True))
+        bounds[HAND_TILL] = tuple(float(over_classes.roc_auc_hand_till.function(side)) for side in (worst, best))  # type: ignore[assignment]
+    return replace(
+        fit,
+        values=fit.values | {HAND_TILL: float(over_classes.roc_auc_hand_till.function(each))},
+        bounds=bounds,
+        tables=tables,
+        names=[*fit.names, HAND_TILL],
+        by_true_class=np.vstack([fit.by_true_class, -class_means]),
+        hand_till_scale=support.sum() / np.where(support > 0, support, np.inf),
+    )
+
+
+def label_ranks(rows: Rows) -> over_classes.LabelRanks:
+    """Sorts each row's labels by score. Tied labels all take the worst of their ranks."""
+    assert rows.scores is not None
+    width = len(rows.classes)
+    scores, truth = rows.scores.ravel(), rows.truth.ravel()
+    low, high = rows.ends or value_range(scores)
+    keys: Any = with_codec(scores, low, high, lambda codec: codec.pack(scores, truth))[1]
+    keys.reshape(-1, width).sort(axis=1)
+    places = labels_of(keys).nonzero()[0]
+    row = places // width
+    first, first_true = places, np.arange(len(places))
+    if ((keys.take(places - 1) >> 1 == keys.take(places) >> 1) & (places % width > 0)).any():
+        starts = run_starts(keys >> 1)
+        first = np.maximum(starts[starts.searchsorted(places, "right") - 1], row * width)
+        first_true = places.searchsorted(first)
+    true_labels = np.bincount(row, minlength=len(rows))
+    return over_classes.LabelRanks(
+        row, (row + 1) * width - first, true_labels.cumsum()[row] - first_true, true_labels, width
+    )

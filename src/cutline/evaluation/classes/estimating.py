@@ -1,0 +1,155 @@
+"""A multiclass or multilabel evaluation, from each class's counts and ranks."""
+
+from dataclasses import replace
+from math import isnan, nan
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Rows
+from cutline.evaluation import slices
+from cutline.evaluation.binary.evaluating import score_estimates, unseen_errors
+from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, statistics_of
+from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.evaluation.classes.class_unseen import unseen_by_metric
+from cutline.evaluation.findings import of_classes as class_findings
+from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.settings import Settings
+from cutline.messages import counted, listed, message
+from cutline.metrics.catalogue import find
+from cutline.metrics.record import METRICS, Metric
+from cutline.sources.source import WHOLE, Group, Source
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+from cutline.uncertainty.influence import Statistic
+from cutline.uncertainty.intervals import mean_estimates, share_estimates
+
+# Past this many classes the table keeps only the leading metrics, or it would far outweigh the data.
+_MOST_CLASSES_IN_FULL = 10_000
+_LEADING = ("precision", "recall", "f1")
+_ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
+
+
+def _estimates(
+    fit: ClassFit, statistics: dict[str, Statistic], head: Rows
+) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
+    """The overall metrics, and each class's."""
+    settings, cells, whole = fit.settings, fit.counted.cells, fit.counted.whole
+    bases = [
+        base for base in class_bases(settings) if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
+    ]
+    per_class = {base.name: cells.estimates(base, settings.confidence) for base in bases}
+    if fit.ranks is not None:
+        per_class |= score_estimates(fit.ranks.per_class, cells, settings)
+    unseen = unseen_by_metric(fit, statistics)
+
+    def estimate(record: Metric, value: float, variance: float) -> Estimate:
+        if record.no_interval:
+            return Estimate(value, reason=record.undefined if isnan(value) else record.no_interval)
+        if record.share_of_rows or (fit.multiclass and record.name in _ACCURACY_BY_OTHER_NAMES):
+            return share_estimates(record, value, variance, whole, settings.confidence).only()
+        return mean_estimates(record, value, variance, unseen[record.name], whole, settings.confidence).only()
+
+    overall = {name: estimate(find(name), *own[:2]) for name, own in statistics.items() if name != CLIPPED}
+    if fit.multiclass and settings.decides:
+        overall["balanced_accuracy"] = overall["recall_macro"]
+    if fit.multiclass and fit.ranks is not None and not fit.distributions:
+        reason = head.unnormalised or "the scores are not probabilities"
+        overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
+    for name, bounds in (fit.ranks.bounds if fit.ranks else {}).items():
+        overall[name] = replace(overall[name], bounds=bounds)
+    return dict(sorted(overall.items(), key=lambda item: _place(item[0]))), per_class
+
+
+def _place(name: str) -> tuple[int, str]:
+    record = find(name)
+    stem = "top_k_accuracy" if name.startswith("top_") else record.base or name
+    return list(METRICS).index(stem if stem in METRICS else "f1"), name.zfill(20) if name.startswith("top_") else name
+
+
+def lead_metric(metrics: dict[str, Estimate]) -> str:
+    """What tells one slice or model from another, with no regard to the classes' sizes."""
+    return next(name for name in ("roc_auc_macro", "recall_macro") if name in metrics)
+
+
+def _notes(fit: ClassFit, names: list[str]) -> list[str]:
+    counts = fit.counted.cells.counts
+    notes: list[str] = []
+    kind = "classes" if fit.multiclass else "labels"
+
+    def those(mask: Array) -> str:
+        return listed([names[index] for index in mask.nonzero()[0].tolist()])
+
+    flagged = counts.tp + counts.fp
+    if (absent := (counts.positives == 0) & (flagged == 0)).any():
+        notes.append(
+            message(
+                "The averages leave out {those}: those {kind} are never true and never predicted.",
+                those=those(absent),
+                kind=kind,
+            )
+        )
+    if (unseen := (counts.positives == 0) & (flagged > 0)).any():
+        notes.append(
+            message(
+                "No row is truly {those}, so the averages of recall and of the rankings leave that out.",
+                those=those(unseen),
+            )
+        )
+    if (unused := (counts.positives > 0) & (flagged == 0)).any():
+        notes.append(
+            message("No row is predicted as {those}. That counts as precision 0 in the averages.", those=those(unused))
+        )
+    if fit.counted.tied_rows:
+        notes.append(
+            message(
+                "In {rows} the top score is tied. The tied classes share each such row equally.",
+                rows=counted(fit.counted.tied_rows, "row"),
+            )
+        )
+    return notes
+
+
+def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> EvaluationRecord:
+    head, fits = source.head, fits or fit_classes(source, settings)
+    statistics, fit = statistics_of(source, fits), fits[WHOLE]
+    metrics, per_class = _estimates(fit, statistics[WHOLE], head)
+    names = [str(name) for name in head.classes]
+
+    tables = {}
+    for column, (slice_names, ordered) in source.slices().items():
+        groups = [(column, name) for name in slice_names]
+        each = [_estimates(fits[group], statistics[group], head)[0] for group in groups]
+        columns = {name: Estimates.stack([own[name] for own in each]) for name in metrics}
+        sizes = Cells.stack([fits[group].counted.whole for group in groups])
+        rows = np.array([fits[group].counted.rows for group in groups])
+        # A slice can be judged once its classes have a few rows each.
+        tables[column] = slices.slice_table(
+            slice_names,
+            rows,
+            None,
+            columns,
+            lead_metric(metrics),
+            sizes,
+            settings.confidence,
+            ordered=ordered,
+            sizes=sizes.units[0] / min(len(names), 10),
+        )
+
+    evaluation = EvaluationRecord(
+        head.task,
+        fit.counted.rows,
+        settings,
+        head.scale,
+        metrics,
+        fit.counted.whole,
+        classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
+        matrix=fit.counted.pairs.matrix(len(names)) if fit.counted.pairs else None,
+        slices=tables,
+        notes=(*head.notes, *_notes(fit, names)),
+        tally=fit.ranks.tally if fit.ranks else None,
+        class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
+    )
+    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
+    unseen = unseen_errors(fit.ranks.per_class, fit.counted.cells, settings) if fit.ranks else None
+    return replace(evaluation, findings=class_findings.of_classes(evaluation, source, clipped, unseen))

@@ -1,0 +1,1 @@
+"""What stands out in an evaluation. A finding fires on evidence."""

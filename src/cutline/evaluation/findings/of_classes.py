@@ -1,0 +1,182 @@
+"""Pointing at the trouble among several classes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.evaluation.binary.unseen_errors import UnseenErrors
+from cutline.evaluation.findings import sharpness
+from cutline.evaluation.findings.of_binary import (
+    FEW_ROWS,
+    bias_causes,
+    biased,
+    clipped_rows,
+    few_clusters,
+    near_chance,
+    of_ranking,
+)
+from cutline.evaluation.records import EvaluationRecord, Finding, GroupTable
+from cutline.evaluation.settings import Settings
+from cutline.evaluation.slices import TOO_FEW, WEAK, weak_slices
+from cutline.messages import counted, joined, listed, message, percent
+from cutline.metrics.decisions import f1
+from cutline.sources.source import Source
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+from cutline.uncertainty.proportions import binomial_interval
+
+_WEAK_GAP = 0.2
+_FEW_ROWS = 10
+
+
+def class_table(
+    names: list[str], cells: Cells, metrics: dict[str, Estimates], overall: dict[str, Estimate], settings: Settings
+) -> GroupTable:
+    """A class is weak when it is far below the typical row's class, by more than chance explains across all."""
+    lead = "f1" if settings.decides else "roc_auc"
+    value, mark = metrics[lead].value, overall[f"{lead}_weighted"].value
+    surely = max(0.5, 1 - 2 * (1 - settings.confidence) / len(names))
+    high = cells.estimates(f1, surely).high if settings.decides else metrics[lead].high
+    looks_weak = value < mark - _WEAK_GAP
+    weak = looks_weak & (high < mark) & (cells.counts.positives > 0)
+    unsure = ~weak & (looks_weak | (cells.rows[0] < _FEW_ROWS))
+    status = np.array(["", WEAK, TOO_FEW], object)[weak + 2 * unsure].tolist()
+    order = np.lexsort((-cells.counts.positives, value, unsure))
+    return GroupTable(
+        names, cells.counts.positives, cells.counts if settings.decides else None, metrics, lead, order, status
+    )
+
+
+def of_classes(
+    evaluation: EvaluationRecord, source: Source, clipped: float, unseen: UnseenErrors | None
+) -> tuple[Finding, ...]:
+    """`unseen` is of each class's scores against the rest."""
+    assert evaluation.classes is not None
+    table, unnormalised = evaluation.classes, source.head.unnormalised
+    found = list(of_ranking(evaluation, "roc_auc_macro"))
+    found += near_chance(evaluation, "kappa" if evaluation.task == "multiclass" else "mcc_micro")
+    for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap):
+        found += check(evaluation, table)
+    if unseen is not None and evaluation.settings.probabilities:
+        confidence = [] if unnormalised else list(sharpness.of_classes(source, evaluation.rows or 0))
+        found += [*confidence, *_biased_classes(table, unseen, confidence)]
+    found += _few_rows(evaluation, table)
+    if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
+        why = unnormalised if evaluation.settings.probabilities else "some scores lie outside 0 to 1"
+        if why:
+            text = message("The scores are not probabilities: {why}. If they are logits, add {--logits:on}.", why=why)
+            found.append(Finding("not-probabilities", text))
+    return (*found, *clipped_rows(clipped), *few_clusters(evaluation, "the rows"), *weak_slices(evaluation.slices))
+
+
+def _named(table: GroupTable, places: Array | list[int], values: Array, form: str = ".2f", most: int = 5) -> str:
+    return listed([f'"{table.names[place]}" ({values[place]:{form}})' for place in places], most, quoted=False)
+
+
+def _weak_classes(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+    weak = [place for place in table.order.tolist() if table.status[place] == WEAK]
+    if weak:
+        unsure, usual = table.status.count(TOO_FEW), evaluation.metrics[f"{table.lead}_weighted"].value
+        text = message(
+            "{lead} is far below the typical {usual:.2f} for {named}. Start there: more examples, "
+            "cleaner labels or a class weight.",
+            lead=table.lead,
+            usual=usual,
+            named=_named(table, weak, table.metrics[table.lead].value, most=12),
+        )
+        caveat = message("For {others} there are too few rows to say.", others=counted(unsure, "other"))
+        yield Finding("weak-classes", joined([text, caveat]) if unsure else text)
+
+
+def _never_wins(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+    auc = table.metrics.get("roc_auc")
+    if auc is None or table.counts is None:
+        return
+    if len(places := ((table.counts.tp + table.counts.fp == 0) & (auc.low > 0.65)).nonzero()[0]):
+        cause, remedy = "the top score", message("`cutline choose` with {--costs} or {--positive}")
+        if evaluation.task == "multilabel":
+            cause, remedy = "above its threshold", message("`cutline choose`")
+        yield Finding(
+            "never-predicted",
+            message(
+                "The AUC is good for {named}, yet no row is predicted so: it is never {cause}. The "
+                "decision rule is at fault, not the model. Try {remedy}.",
+                named=_named(table, places, auc.value),
+                cause=cause,
+                remedy=remedy,
+            ),
+        )
+
+
+def _confused_pairs(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+    if evaluation.matrix is None:
+        return
+    truth, predicted, weights = (
+        part[evaluation.matrix.truth != evaluation.matrix.predicted] for part in evaluation.matrix
+    )
+    share = weights / table.rows[truth]
+    rows = table.rows[truth] / table.rows.sum() * evaluation.cells.units[0]
+    tail = (1 - evaluation.settings.confidence) / len(table.names)
+    large = (share > 0.25).nonzero()[0]
+    shown = large[binomial_interval((share * rows)[large], ((1 - share) * rows)[large].clip(0), tail)[0] > 0.25]
+    if len(shown):
+        pairs = [
+            f'{percent(share[place])} of "{table.names[truth[place]]}" as "{table.names[predicted[place]]}"'
+            for place in shown[np.argsort(-weights[shown], kind="stable")]
+        ]
+        text = message(
+            "The model takes {pairs}. Check that the features and labels tell them apart.",
+            pairs=listed(pairs, 3, quoted=False),
+        )
+        yield Finding("confused-pairs", text)
+
+
+def _micro_macro_gap(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+    micro, macro = evaluation.metrics.get("f1_micro"), evaluation.metrics.get("f1_macro")
+    kind, kinds = ("class", "classes") if evaluation.task == "multiclass" else ("label", "labels")
+    if micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low:
+        yield Finding(
+            "micro-macro-gap",
+            message(
+                "Micro F1 is {micro:.2f} but macro F1 is {macro:.2f}: the common {kinds} hide the rare "
+                "ones. Quote micro for how the rows fare as a whole, and macro if each {kind} matters as "
+                "much as any other.",
+                micro=micro.value,
+                macro=macro.value,
+                kinds=kinds,
+                kind=kind,
+            ),
+        )
+
+
+def _biased_classes(table: GroupTable, unseen: UnseenErrors, confidence: list[Finding]) -> Iterator[Finding]:
+    shown = biased(unseen, 1 - (1 - sharpness.EVIDENCE) / 2 / len(table.names))
+    if shown.any():
+        bias = unseen.statistics["prediction_bias"].value
+        places = shown.nonzero()[0][np.argsort(-np.abs(bias[shown]), kind="stable")]
+        causes = bias_causes(confidence, message("Check whether the training data had other class shares."))
+        text = message(
+            "The mean probability misses the true share for {named}. {causes}",
+            named=_named(table, places, bias, "+.3f"),
+            causes=causes,
+        )
+        yield Finding("prediction-bias", text)
+
+
+def _few_rows(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+    rows, unjudged = float(evaluation.cells.rows[0]), table.status.count(TOO_FEW)
+    if rows < FEW_ROWS - 1e-6 or 2 * unjudged > len(table.names):
+        kinds = "classes" if evaluation.task == "multiclass" else "labels"
+        size = counted(round(rows), "effective row" if evaluation.cells.weighted else "row")
+        yield Finding(
+            "few-rows",
+            message(
+                "With {size}, {unjudged:,} of the {count:,} {kinds} cannot be judged, and a fault could go "
+                "unseen. Read the intervals, not the values, and label more rows if you can.",
+                size=size,
+                unjudged=unjudged,
+                count=len(table.names),
+                kinds=kinds,
+            ),
+        )

@@ -1,0 +1,91 @@
+"""What an evaluation finds. Presentation reads these records and computes nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.lazy import lazy
+from cutline.counts.rows import Label, Task
+from cutline.counts.scale import Scale
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.settings import Settings
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate, Estimates
+
+
+class Finding(NamedTuple):
+    """Something that stands out: a `code` that programs can rely on, and a `message` for people.
+
+    Examples
+    --------
+    >>> [finding.code for finding in cl.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).findings if "few" in finding.code]
+    ['few-rows']
+    """
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTable:
+    """Metrics for each class or each slice."""
+
+    names: list[str]
+    rows: Array
+    """A slice's rows, or a class's support."""
+    counts: ConfusionCounts | None
+    metrics: dict[str, Estimates]
+    lead: str
+    """The metric that tells weak from strong."""
+    order: Array
+    """Places for display: weakest first, or in time or by value."""
+    status: list[str]
+    """For each: "weak", "too few rows" or nothing."""
+
+    @lazy
+    def estimates(self) -> dict[str, list[Estimate]]:
+        return {name: column.each() for name, column in self.metrics.items()}
+
+
+class Matrix(NamedTuple):
+    """The filled cells of a multiclass confusion matrix, as places in the classes."""
+
+    truth: Array
+    predicted: Array
+    weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class EvaluationRecord:
+    task: Task
+    rows: int | None
+    settings: Settings
+    scale: Scale
+    metrics: dict[str, Estimate]
+    cells: Cells
+    """Binary: the confusion counts. Otherwise they are in `classes`, and this tells only the sample's size."""
+    positive: Label | None = None
+    classes: GroupTable | None = None
+    matrix: Matrix | None = None
+    slices: dict[str, GroupTable] = field(default_factory=dict)
+    splits: dict[str, "EvaluationRecord"] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Facts about how the figures were made."""
+    tally: ScoreTally | None = None
+    """Binary: the scores. Multiclass: each row's top probability. Multilabel: all labels pooled."""
+    class_tally: Callable[[int], ScoreTally] | None = None
+    split_errors: dict[str, float] = field(default_factory=dict)
+    """The wrong decisions, each counted at the split where it leaves the path to the true class."""
+
+    @property
+    def confusion(self) -> ConfusionCounts | None:
+        return self.cells.counts if self.task == "binary" and self.settings.decides else None
+
+    @property
+    def rare(self) -> bool:
+        """With rare positives, precision, recall and average precision say more than accuracy and AUC."""
+        counts = self.cells.counts
+        return self.task == "binary" and bool(counts.positives < 0.1 * counts.total)

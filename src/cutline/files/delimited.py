@@ -1,0 +1,163 @@
+"""CSV, TSV and their relatives."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from cutline.files import byte_source as source
+from cutline.files.byte_source import File, Piece, Source
+from cutline.files.cells import stripped
+from cutline.files.column_names import HEAD_ROWS, find_header
+from cutline.files.csv_check import OpenQuote, Record, count_byte, has_empty_row, records, regular_length
+from cutline.files.lazy_polars import pl
+from cutline.files.number_spelling import decimal_marks, plain_numbers
+from cutline.messages import InputError, counted, message
+
+_LONGEST_RECORD = 2**26
+_FRACTION = re.compile(r"[.,]|\d[eE]")
+
+
+class Delimited(Source):
+    def __init__(self, file: File, head: str, names: Sequence[str]) -> None:
+        self.file = file
+        declared = re.match(r'"?sep=([\t -~])"?[\t;, ]*\r?\n', head, re.IGNORECASE)
+        skipped = declared[0] if declared else ""
+        head = head.removeprefix(skipped)
+        # A lone column is tried with ";", which leaves its decimal commas whole.
+        separators = declared[1] if declared else [";", *(mark for mark in "\t,|" if mark in head)]
+        layouts = []
+        for separator in separators:
+            if rows := _first_records(head, separator):
+                index, held, shaped = find_header([row.cells for row in rows], names)
+                rank = (held, shaped, len(rows[index].cells) > 1, -rows[index].start, len(rows[index].cells))
+                layouts.append((rank, separator, rows[index:]))
+        if not layouts:
+            raise InputError(
+                message("{name} has no header line that can be read. Is a quote left open?", name=file.name)
+            )
+        _, self.separator, (header, *below) = max(layouts, key=lambda layout: layout[0])
+        self.header = header.cells
+        self._body_start = len((skipped + head[: header.end]).encode())
+        sample = [row.cells for row in below if len(row.cells) == len(header.cells)]
+        self._fractional = {at for row in sample for at, cell in enumerate(row) if _FRACTION.search(cell)}
+        self.decimal_comma = self._decimal_comma(sample)
+        if len(self.header) == 1 and not declared and not self.decimal_comma:
+            self.separator = ","
+
+    def _decimal_comma(self, sample: list[list[str]]) -> bool | None:
+        marks = decimal_marks(pl.Series([cell for row in sample for cell in row], dtype=pl.String))
+        if len(marks) == 1:
+            return marks == {","}
+        return None if self.separator == ";" and len(self.header) > 1 else False
+
+    def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
+        types: dict[int, pl.DataType] = dict.fromkeys(wanted, pl.String())
+        types |= {at: pl.Float64() if at in self._fractional else pl.Int64() for at in wanted if at in numeric}
+        offset, unfinished, skip = self._body_start, b"", self._body_start
+        for block in self.file.blocks(source.BLOCK_BYTES):
+            block, skip = unfinished + block[skip:], max(skip - len(block), 0)
+            if not block.endswith(b"\n"):
+                block += b"\n" * bool(block)
+            unpadded = block.isascii() and not any(byte in block for byte in b' \t"' if byte != ord(self.separator))
+            columns, length = self._read_regular(block, types, unpadded) or self._read_irregular(block, wanted, offset)
+            columns = [
+                self._numbers_if_plain(column) if position in numeric else column
+                for position, column in zip(wanted, columns, strict=True)
+            ]
+            yield Piece(columns, partial(self._locate, offset), unpadded)
+            offset, unfinished = offset + length, block[length:]
+            if len(unfinished) > _LONGEST_RECORD:
+                break
+        if unfinished:
+            raise InputError(
+                message(
+                    "{locate} opens a quote that is never closed. Is the file cut short?",
+                    locate=self._locate(offset, 0),
+                )
+            )
+
+    def _numbers_if_plain(self, column: pl.Series) -> pl.Series:
+        numbers = plain_numbers(stripped(column), self.decimal_comma) if column.dtype == pl.String else None
+        return column if numbers is None else numbers
+
+    def _read_regular(
+        self, block: bytes, types: dict[int, pl.DataType], unpadded: bool
+    ) -> tuple[list[pl.Series], int] | None:
+        """The columns and the bytes that they took, read by Polars; None if it cannot be trusted with the block."""
+        width, quoted = len(self.header), not unpadded and b'"' in block
+        if block.endswith((b"\n\n", b"\n\r\n")) and not quoted:
+            body, length = block.rstrip(b"\r\n") + b"\n", len(block)
+        else:
+            body = block[: regular_length(block, self.separator, width)] if quoted else block
+            length = len(body)
+        if len(body) < 2 or body.startswith(codecs.BOM_UTF8):
+            return None
+        frame = self._parse(body, types if quoted else {width - 1: pl.String()} | types)
+        if frame is None:
+            return None
+        if not quoted:
+            # If no row lacks its last cell, and the separators add up, then no row has too many either.
+            adds_up = count_byte(body, ord(self.separator)) == len(frame) * (width - 1)
+            if not adds_up or (frame[str(width - 1)].has_nulls() and not regular_length(body, self.separator, width)):
+                return None
+        columns = [frame[str(position)] for position in types]
+        numbers_first = sorted(columns, key=lambda column: column.dtype == pl.String)
+        gaps_everywhere = all((column if unpadded else stripped(column)).has_nulls() for column in numbers_first)
+        return None if gaps_everywhere and has_empty_row(body, self.separator) else (columns, length)
+
+    def _parse(self, body: bytes, types: dict[int, pl.DataType]) -> pl.DataFrame | None:
+        # Told of decimal commas, Polars still takes 1.234 for a fraction.
+        typed = self.decimal_comma is False or b"." not in body
+        for attempt in [types, {}] if typed else [{}]:
+            with suppress(pl.exceptions.PolarsError, OSError):
+                return pl.read_csv(
+                    body,
+                    has_header=False,
+                    separator=self.separator,
+                    schema={str(position): attempt.get(position, pl.String) for position in range(len(self.header))},
+                    columns=sorted(types),
+                    decimal_comma=bool(self.decimal_comma) and self.separator != ",",
+                )
+        return None
+
+    def _read_irregular(self, block: bytes, wanted: Sequence[int], offset: int) -> tuple[list[pl.Series], int]:
+        text, length = block.decode(), len(block)
+        columns: dict[int, list[str | None]] = {position: [] for position in wanted}
+        try:
+            for row, (_, _, cells) in enumerate(records(text, self.separator)):
+                if len(cells) != len(self.header):
+                    raise InputError(
+                        message(
+                            "{locate} has {cells}, where the header has {count:,}. Correct or remove the "
+                            "line; a cell that holds {separator!r} needs quotes around it.",
+                            locate=self._locate(offset, row),
+                            cells=counted(len(cells), "cell"),
+                            count=len(self.header),
+                            separator=self.separator,
+                        )
+                    )
+                for position, column in columns.items():
+                    column.append(cells[position] or None)
+        except OpenQuote as unfinished:
+            length = len(text[: unfinished.start].encode())
+        return [pl.Series(column, dtype=pl.String) for column in columns.values()], length
+
+    def _locate(self, offset: int, row: int) -> str:
+        line, block = self.file.block_at(offset)
+        text = block.decode(errors="replace")
+        with suppress(OpenQuote):
+            for record in islice(records(text, self.separator), row, None):
+                return self.file.line(line + text.count("\n", 0, record.start))
+        return self.file.line(line)
+
+
+def _first_records(head: str, separator: str) -> list[Record]:
+    rows: list[Record] = []
+    with suppress(OpenQuote):
+        rows.extend(islice(records(head, separator), HEAD_ROWS))
+    return rows

@@ -1,0 +1,107 @@
+"""From paths to sources: which files a folder holds, and which format each is in."""
+
+import codecs
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import unquote
+
+from cutline.files.byte_source import HEAD_BYTES, File, Source
+from cutline.files.delimited import Delimited
+from cutline.files.json_lines import JsonLines
+from cutline.files.parquet import Parquet
+from cutline.files.workbook import Workbook
+from cutline.messages import InputError, message
+
+_DATA_FILE = re.compile(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.gz)?$|^part-", re.IGNORECASE)
+_HIDDEN = (".", "_")
+
+
+def find_sources(path: str, names: Sequence[str], encoding: str | None, sheet: str | None) -> list[Source]:
+    """The file at this path, or the data files below it."""
+    encoding = encoding and _known_encoding(encoding)
+    if path == "-" or not os.path.isdir(path):
+        return [_open(File(path, encoding), names, sheet)]
+    sources = []
+    for found in _data_files(Path(path)):
+        # Spark leaves an empty file for an empty partition.
+        if (file := File(str(found), encoding)).size:
+            sources.append(_open(file, names, sheet))
+            sources[-1].partition = _partition(found.relative_to(path))
+    if not sources:
+        raise InputError(message("the folder {path} holds no CSV, Parquet or JSON Lines file.", path=path))
+    for source in sources:
+        if type(source) is not type(sources[0]):
+            raise InputError(
+                message(
+                    "the folder {path} mixes formats, as in {name} and {other_name}. Name the files to read.",
+                    path=path,
+                    name=sources[0].file.name,
+                    other_name=source.file.name,
+                )
+            )
+    return sources
+
+
+def _known_encoding(encoding: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise InputError(
+            message('there is no encoding "{encoding}". Try one like {encoding:--encoding}.', encoding="gbk")
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def _data_files(folder: Path) -> Iterator[Path]:
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN))
+    except OSError as error:
+        raise InputError(message("cannot read {folder}: {strerror}.", folder=folder, strerror=error.strerror)) from None
+    for entry in entries:
+        if entry.is_dir():
+            yield from _data_files(entry)
+        elif _DATA_FILE.search(entry.name):
+            yield entry
+
+
+def _partition(path: Path) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
+    return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
+
+
+def _open(file: File, names: Sequence[str], sheet: str | None) -> Source:
+    with file.reading():
+        if file.signature.startswith(b"PK\x03\x04"):
+            return Workbook(file, names, sheet)
+        if sheet is not None:
+            raise InputError(
+                message(
+                    "{name} is not an xlsx workbook, so {sheet:--sheet} does not apply.", name=file.name, sheet=sheet
+                )
+            )
+        if file.signature.startswith(b"PAR1\x15") or file.name.lower().endswith(".parquet"):
+            return Parquet(file)
+        if file.signature.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(
+                message("{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.", name=file.name)
+            )
+        head = next(file.blocks(HEAD_BYTES), b"").decode()
+        if not head.strip():
+            raise InputError(message("{name} is empty.", name=file.name))
+        if "\0" in head:
+            raise InputError(
+                message(
+                    "{name} holds NUL bytes, so it is damaged or not text. If it is UTF-16, say so: "
+                    "{encoding:--encoding}",
+                    name=file.name,
+                    encoding="utf-16-le",
+                )
+            )
+        if file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or re.match(
+            r'\s*(\[\s*\{|\{\s*["}])', head
+        ):
+            return JsonLines(file, head)
+        return Delimited(file, head, names)

@@ -1,0 +1,45 @@
+"""Small JSON files beside the data: policies and hierarchies."""
+
+import json
+import math
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from cutline import limits
+from cutline.messages import InputError, message
+
+
+def read_json(path: str | os.PathLike[str], kind: str) -> Any:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(limits.JSON_BYTES.most + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            message(
+                "cannot read the {kind} {path}: {getattr}.",
+                kind=kind,
+                path=path,
+                getattr=getattr(error, "strerror", error),
+            )
+        ) from None
+    limits.JSON_BYTES.check(len(content))
+    return parse_json(content, f"the {kind} {path}")
+
+
+def parse_json(content: bytes, title: str) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise ValueError(f'"{Counter(name for name, _ in pairs).most_common(1)[0][0]}" appears twice')
+        return found
+
+    def finite(text: str) -> float:
+        if not math.isfinite(value := float(text)):
+            raise ValueError(f"{text[:40]} is no finite number")
+        return value
+
+    try:
+        return json.loads(content, object_pairs_hook=without_repeats, parse_float=finite, parse_constant=finite)
+    except (ValueError, RecursionError) as error:
+        raise InputError(message("{title} is damaged or is not JSON: {error}.", title=title, error=error)) from None

@@ -1,0 +1,223 @@
+"""A copy of a table with columns added, written as it is read."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import IO, NamedTuple, cast
+
+from cutline.files.atomic import replacing, reporting_failure
+from cutline.files.byte_source import Source
+from cutline.files.cells import as_text, as_type, is_text, shared_type
+from cutline.files.delimited import Delimited
+from cutline.files.json_lines import JsonLines
+from cutline.files.lazy_polars import pl
+from cutline.files.table import Batch, Table, gathered, pieces, positions
+from cutline.messages import InputError, listed, message
+
+_BATCH_CELLS = 4_000_000
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+_FORMULA = r"^[=+\-@\t\r]"
+_PLAIN_NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+class _Rows(NamedTuple):
+    kept: list[pl.Series]
+    added: dict[str, pl.Series]
+
+
+def write_with_columns(
+    table: Table,
+    numbers: Sequence[str],
+    decide: Callable[[Batch], dict[str, pl.Series]],
+    output: str | os.PathLike[str] | None,
+) -> int:
+    """Write every row and column, and those that `decide` makes of the `numbers`. Returns the count of rows."""
+    path = "-" if output is None else os.fspath(output)
+    suffix, compressed = _format(path)
+    _refuse_overwriting(table, path)
+    json_sources = [source for source in table.sources if isinstance(source, JsonLines)]
+    for source in json_sources:
+        with source.file.reading():
+            source.find_all_keys()
+    batches = _decided(table, numbers, decide)
+    with ExitStack() as stack:
+        stream = stack.enter_context(_opened(path))
+        if compressed:
+            stream = cast("IO[bytes]", stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+        if suffix == ".parquet":
+            return _write_parquet(batches, table.columns, stream)
+        if suffix in ("", ".csv", ".tsv"):
+            return _write_delimited(batches, table.sources[0], suffix, stream)
+        if len(json_sources) == len(table.sources) and not any(source.partition for source in json_sources):
+            return _extend_json_lines(batches, (line for source in json_sources for line in source.lines()), stream)
+        return sum(_write_json_lines(_frame(rows, table.columns), stream) for rows in batches)
+
+
+def _format(path: str) -> tuple[str, bool]:
+    name = path.lower()
+    suffix = os.path.splitext(name.removesuffix(".gz"))[1]
+    if suffix not in ("", *_SUFFIXES) or name.endswith(".parquet.gz"):
+        raise InputError(
+            message(
+                "cannot tell which format to write {path} in. End it in .csv, .tsv, .csv.gz, .jsonl or .parquet.",
+                path=path,
+            )
+        )
+    return suffix, name.endswith(".gz")
+
+
+def _refuse_overwriting(table: Table, path: str) -> None:
+    try:
+        target = os.fstat(sys.stdout.fileno()) if path == "-" else os.stat(path)
+    except OSError:
+        return
+    for source in table.sources:
+        if os.path.samestat(target, os.stat(source.file.path)):
+            raise InputError(
+                message("the output would overwrite the input {name}. Write to another file.", name=source.file.name)
+            )
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[IO[bytes]]:
+    if path == "-":
+        with reporting_failure("standard output"):
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    else:
+        with replacing(path) as temporary, open(temporary, "wb") as stream:
+            yield stream
+
+
+def _decided(table: Table, numbers: Sequence[str], decide: Callable[[Batch], dict[str, pl.Series]]) -> Iterator[_Rows]:
+    columns = table.columns
+    positions(table.sources[0], numbers)  # Refuses a repeated name.
+    taken = {column.casefold() for column in columns}
+    for source in table.sources:
+        wanted = range(len(columns)) if source.columns == columns else positions(source, columns)
+        if extra := [source.columns[at] for at in sorted(set(range(len(source.columns))) - set(wanted))]:
+            raise InputError(
+                message(
+                    "{name} has {extra}, which the first file lacks. Give it alone.",
+                    name=source.file.name,
+                    extra=listed(extra),
+                )
+            )
+        for piece in pieces(source, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
+            added = decide(gathered([(source, piece)], columns, numbers, ()))
+            if clashes := [name for name in added if name.casefold() in taken]:
+                raise InputError(
+                    message(
+                        '{name} already has a column "{clashes}". Rename or remove it.',
+                        name=source.file.name,
+                        clashes=clashes[0],
+                    )
+                )
+            yield _Rows(piece.columns, added)
+
+
+def _write_delimited(batches: Iterator[_Rows], first: Source, suffix: str, stream: IO[bytes]) -> int:
+    separator, encoding, comma = ",", "utf-8", False
+    if isinstance(first, Delimited):
+        separator, encoding, comma = first.separator, first.file.encoding, bool(first.decimal_comma)
+        if first.file.signature.startswith(codecs.BOM_UTF8):
+            encoding = "utf-8-sig"
+    if suffix == ".tsv":
+        separator = "\t"
+    elif suffix == ".csv" and separator == "\t":
+        separator = ","
+    encoder = codecs.getincrementalencoder(encoding)()
+
+    def write(columns: Sequence[pl.Series]) -> None:
+        frame = pl.DataFrame({str(position): _flat(column) for position, column in enumerate(columns)})
+        text = frame.write_csv(include_header=False, separator=separator, decimal_comma=comma)
+        try:
+            stream.write(encoder.encode(text))
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise InputError(
+                message(
+                    '{encoding} has no "{character}". Write .parquet or .jsonl instead.',
+                    encoding=encoding,
+                    character=character,
+                )
+            ) from None
+
+    count = 0
+    for index, (kept, added) in enumerate(batches):
+        if index == 0:
+            names = [*first.header, *first.columns[len(first.header) :]]
+            write([pl.Series([name or None]) for name in names] + [_inert(pl.Series([name])) for name in added])
+        write([*kept, *map(_inert, added.values())])
+        count += len(kept[0])
+    return count
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    return as_text(column) if column.dtype.is_nested() or column.dtype == pl.Duration else column
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    if not is_text(column):
+        return column
+    text = column.cast(pl.String)
+    return ("'" + text).zip_with(text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER), text)
+
+
+def _frame(rows: _Rows, columns: Sequence[str]) -> pl.DataFrame:
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise InputError(
+            message(
+                'several columns are named "{repeated}", which only CSV can hold. Rename them.', repeated=repeated[0]
+            )
+        )
+    return pl.DataFrame(dict(zip(columns, rows.kept, strict=True)) | rows.added)
+
+
+def _write_json_lines(frame: pl.DataFrame, stream: IO[bytes]) -> int:
+    stream.write(frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson().encode())
+    return len(frame)
+
+
+def _extend_json_lines(batches: Iterator[_Rows], lines: Iterator[bytes], stream: IO[bytes]) -> int:
+    """Adds to each line as it stands: a frame would give every object the same keys and every key one type."""
+    count = 0
+    for _, added in batches:
+        additions = pl.DataFrame(added).write_ndjson().encode().splitlines()
+        for addition, line in zip(additions, lines, strict=False):
+            opening = line.rstrip().removesuffix(b"}").rstrip()
+            stream.write(opening + (b"" if opening.endswith(b"{") else b",") + addition[1:] + b"\n")
+        count += len(additions)
+    return count
+
+
+def _write_parquet(batches: Iterator[_Rows], columns: Sequence[str], stream: IO[bytes]) -> int:
+    """Goes through a temporary file for each batch, since a column's type is known only after the last."""
+    with tempfile.TemporaryDirectory(prefix="cutline-") as folder:
+        schemas, count = {}, 0
+        try:
+            for index, rows in enumerate(batches):
+                frame, path = _frame(rows, columns), os.path.join(folder, str(index))
+                frame.write_parquet(path, compression="lz4", statistics=False)
+                schemas[path], count = frame.schema, count + len(frame)
+            shared = {name: shared_type([schema[name] for schema in schemas.values()]) for name in frame.columns}
+            for path in (path for path, schema in schemas.items() if schema != shared):
+                with open(path, "rb") as part:
+                    frame = pl.read_parquet(part)
+                pl.DataFrame([as_type(column, shared[column.name]) for column in frame]).write_parquet(path)
+            pl.scan_parquet(list(schemas), glob=False, hive_partitioning=False).sink_parquet(stream)
+        except pl.exceptions.PolarsError as error:
+            # Polars reports a full disk as an error of its own.
+            raise OSError(str(error).partition("\n")[0]) from None
+    return count

@@ -1,0 +1,1 @@
+"""Stored policies and tallies, and results as JSON."""

@@ -1,0 +1,225 @@
+"""Results as strict JSON: plain Python values, where undefined is null with a reason."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cutline.checking.check_record import CheckRecord, Tested
+from cutline.choosing.choice_record import ChoiceRecord, Selection
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.counts.confusion import CELLS, ConfusionCounts
+from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.messages import SHELL, reworded, worded
+from cutline.request.goal import Goal
+from cutline.uncertainty.estimate import Estimate, Estimates
+
+FORMAT = 1
+Document = dict[str, Any]
+
+
+def finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def count(value: Any) -> float | None:
+    """Whole where it is whole."""
+    value = float(value)
+    return int(value) if value.is_integer() and value < 2**63 else finite(value)
+
+
+def estimate_document(estimate: Estimate) -> Document:
+    document = {
+        "value": finite(estimate.value),
+        "low": finite(estimate.low),
+        "high": finite(estimate.high),
+        "std_error": finite(estimate.std_error),
+        "method": estimate.method,
+    }
+    if estimate.p_value is not None:
+        document["p_value"] = finite(estimate.p_value)
+    if estimate.reason:
+        document["reason"] = worded(estimate.reason, SHELL)
+    if estimate.bounds:
+        document["bounds"] = list(estimate.bounds)  # type: ignore[assignment]
+    return document
+
+
+def _each(estimates: dict[str, Estimate]) -> Document:
+    return {name: estimate_document(estimate) for name, estimate in estimates.items()}
+
+
+def confusion_document(counts: ConfusionCounts | None) -> Document | None:
+    return None if counts is None else {cell: count(getattr(counts, cell)) for cell in CELLS}
+
+
+def _column_documents(column: Estimates) -> list[Document]:
+    """Tables can hold millions of estimates, so the usual ones skip the making of an Estimate."""
+    if column.bounds and any(column.bounds):
+        return list(map(estimate_document, column.each()))
+    return [
+        {"value": value, "low": low, "high": high, "std_error": error, "method": method}
+        if method and math.isfinite(value + error)
+        else {
+            "value": finite(value),
+            "low": finite(low),
+            "high": finite(high),
+            "std_error": finite(error),
+            "method": method,
+        }
+        | ({"reason": reason} if reason else {})
+        for value, low, high, error, method, reason in zip(*column.columns(), strict=True)
+    ]
+
+
+def _table(table: GroupTable, size: str) -> Document:
+    metrics = {name: _column_documents(column) for name, column in table.metrics.items()}
+    cells = None if table.counts is None else table.counts.cells.T.tolist()
+    return {
+        table.names[place]: {
+            size: count(table.rows[place]),
+            "confusion": cells and dict(zip(CELLS, map(count, cells[place]), strict=True)),
+            "metrics": {name: column[place] for name, column in metrics.items()},
+            "status": table.status[place] or None,
+        }
+        for place in (table.order.tolist() if size == "rows" else range(len(table.names)))
+    }
+
+
+def evaluation_document(evaluation: EvaluationRecord) -> Document:
+    settings, scale = evaluation.settings, evaluation.scale
+    thresholds = settings.score_thresholds
+    common = settings.rule.threshold if settings.rule and thresholds else None
+    document: Document = {
+        "format": FORMAT,
+        "task": evaluation.task,
+        "rows": evaluation.rows,
+        "positive": None if evaluation.positive is None else str(evaluation.positive),
+        "scores": "none"
+        if scale.hard
+        else "logits"
+        if scale.logits
+        else "probabilities"
+        if settings.probabilities
+        else "other",
+        "threshold": None if isinstance(common, dict) else common,
+        "operator": scale.operator if thresholds else None,
+        "confidence": settings.confidence,
+        "confusion": confusion_document(evaluation.confusion),
+        "metrics": _each(evaluation.metrics),
+        "findings": reworded([finding._asdict() for finding in evaluation.findings], SHELL),
+        "notes": reworded(list(evaluation.notes), SHELL),
+        "slices": {column: _table(table, "rows") for column, table in evaluation.slices.items()},
+    }
+    document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
+    if settings.prevalence is not None:
+        document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
+    if evaluation.classes is not None:
+        names = evaluation.classes.names
+        document["classes"] = _table(evaluation.classes, "support")
+        for name, threshold in zip(names, thresholds, strict=False):
+            document["classes"][name]["threshold"] = threshold
+        if evaluation.matrix is not None:
+            matrix = document["matrix"] = {}
+            for truth, predicted, weight in zip(
+                *(np.asarray(part).tolist() for part in evaluation.matrix), strict=True
+            ):
+                matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
+    if evaluation.splits:
+        document["splits"] = {
+            title: evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}
+            for title, split in evaluation.splits.items()
+        }
+    return document
+
+
+def _requirements(goal: Goal, selection: Selection | None) -> list[Document]:
+    strengths = selection.strengths if selection else ()
+    return [{"text": bound.text, "guarantee": own} for bound, own in zip(goal.requirements, strengths, strict=False)]
+
+
+def _selection(selection: Selection) -> Document:
+    return {
+        "threshold": selection.threshold,
+        "expected": _each(selection.expected),
+        "stability": selection.stability and dict(zip(("looser", "stricter"), selection.stability, strict=True)),
+        "alternatives": {
+            name: {
+                "threshold": option.threshold,
+                "qualifies": option.qualifies,
+                "confusion": confusion_document(option.counts),
+                "values": {metric: finite(value) for metric, value in option.values.items()},
+            }
+            for name, option in selection.options.items()
+        },
+        "gains": {name: finite(gain) for name, gain in selection.gains.items()},
+        "cost_ratios": selection.cost_ratios
+        and dict(zip(("low", "high"), map(finite, selection.cost_ratios), strict=True)),
+    }
+
+
+def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
+    document = evaluation_document(choice.evaluation)
+    first = choice.selection or next(iter(choice.selections.values()), None)
+    document |= {
+        "goal": choice.goal.text,
+        "requirements": _requirements(choice.goal, first),
+        "expected": _each(choice.expected),
+    }
+    if choice.selection is not None:
+        document |= _selection(choice.selection) | {"operator": policy["operator"]}
+    if choice.evaluation.task == "multilabel":
+        for name, selection in choice.selections.items():
+            document["classes"][name] |= _selection(selection) | {"shared": selection.shared}
+    elif choice.selections:
+        document["branches"] = {name: _selection(selection) for name, selection in choice.selections.items()}
+    if choice.rule_costs:
+        document["rule_costs"] = dict(choice.rule_costs)
+    if len(costs := choice.rule_costs) == 2:
+        document["saving"] = (
+            costs["argmax"] - costs["least-cost"] if "argmax" in costs else costs["threshold"] - costs["expected-loss"]
+        )
+    return document | {"policy": policy}
+
+
+def comparison_document(comparison: ComparisonRecord) -> Document:
+    document = {
+        "format": FORMAT,
+        "baseline": comparison.baseline,
+        "metric": comparison.metric.name,
+        "verdicts": dict(comparison.verdicts),
+        "detectable": {name: finite(value) for name, value in comparison.detectable.items()},
+        "differences": {name: _each(changes) for name, changes in comparison.differences.items()},
+        "models": {name: evaluation_document(model) for name, model in comparison.models.items()},
+        "slices": {
+            column: {name: _each(own) for name, own in slices.items()} for column, slices in comparison.slices.items()
+        },
+    }
+    if comparison.match is not None:
+        document["match"] = comparison.match.text
+    if (gate := comparison.gate) is not None:
+        details = {
+            "metric": gate.metric.name,
+            "margin": gate.margin,
+            "outcomes": dict(gate.outcomes),
+            "worsening": _each(gate.worsening),
+        }
+        document |= {"gate": gate.outcome, "gate_details": details}
+    return document
+
+
+def _tested(test: Tested) -> Document:
+    document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
+    return document | estimate_document(test.estimate) | ({"reason": test.reason} if test.reason else {})
+
+
+def check_document(check: CheckRecord) -> Document:
+    goal = {
+        "text": check.policy.goal,
+        "status": check.goal.status,
+        "decides": check.goal.decides,
+        "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
+        "reason": check.goal.reason,
+    }
+    requirements = list(map(_tested, check.tests))
+    return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}

@@ -1,0 +1,25 @@
+"""Checking a stored document's keys and types. msgspec is imported with the first one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cutline.messages import InputError, message
+
+
+def layout(name: str, required: Mapping[str, Any], optional: Mapping[str, Any]) -> Any:
+    """The type of a JSON object that has these keys and no others. An optional key that is absent reads as None."""
+    import msgspec
+
+    keys: list[Any] = [*required.items(), *((key, kind, None) for key, kind in optional.items())]
+    return msgspec.defstruct(name, keys, kw_only=True, forbid_unknown_fields=True)
+
+
+def validated(document: object, expected: Any) -> Any:
+    """The document as an object with its keys as attributes, if it has the expected `layout`."""
+    import msgspec
+
+    try:
+        return msgspec.convert(document, expected)
+    except msgspec.ValidationError as error:
+        fault = str(error).replace("`$.", "`").replace("`", '"')[:300]
+        raise InputError(message("{fault}.", fault=fault)) from None

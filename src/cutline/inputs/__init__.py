@@ -1,1 +1,0 @@
-"""The only place that reads, coerces and validates."""

@@ -1,0 +1,28 @@
+"""The errors that users see. Each holds one message."""
+
+
+class InputError(ValueError):
+    """The data or the arguments are wrong. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> cl.evaluate([0, 1], [0.2])
+    Traceback (most recent call last):
+    cutline.messages.errors.InputError: label has 2 rows but score has 1. They must be of one length.
+    """
+
+
+class Infeasible(Exception):
+    """No threshold meets the requirements. The message says how near one can get.
+
+    Examples
+    --------
+    >>> cl.choose([0, 0, 1, 1], [0.1, 0.4, 0.6, 0.9], require="recall>=0.95")
+    Traceback (most recent call last):
+    cutline.messages.errors.Infeasible: No threshold can be promised to meet recall>=0.95 on new data...
+    """
+
+
+def message_of(error: BaseException) -> str:
+    """The message that an error holds. `str(error)` gives only its English for Python."""
+    return error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)

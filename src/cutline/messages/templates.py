@@ -1,0 +1,127 @@
+"""A message as data: a gettext template and its values, put into words for whoever reads it."""
+
+import gettext
+import shlex
+from collections.abc import Iterable
+from dataclasses import is_dataclass, replace
+from string import Formatter
+from typing import Any, NamedTuple
+
+from cutline.messages.numbers import amount, percent
+
+
+class Voice(NamedTuple):
+    """How messages are worded: in which language, and whether options are flags or keywords."""
+
+    shell: bool
+    translations: gettext.NullTranslations = gettext.NullTranslations()
+
+
+class ByReader(NamedTuple):
+    """A value in a message that differs between the shell and Python by more than an option's spelling."""
+
+    shell: str
+    python: str
+
+
+PYTHON, SHELL = Voice(shell=False), Voice(shell=True)
+_FORMS = {"amount": amount, "percent": percent}
+
+
+class Message(str):
+    """A template with its values. As a string it is the English for Python, so it can stand wherever text does.
+
+    Joining or slicing it gives plain text that can no longer be reworded, so nest it in another message instead.
+    """
+
+    template: str
+    plural: str | None
+    values: dict[str, Any]
+
+    def __new__(cls, template: str, plural: str | None, values: dict[str, Any]) -> "Message":
+        self = super().__new__(cls, _filled(template, plural, values, PYTHON))
+        self.template, self.plural, self.values = template, plural, values
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Message, (self.template, self.plural, self.values)
+
+
+def message(template: str, /, **values: Any) -> Message:
+    """A message from a literal template, which is also its key in the catalogue.
+
+    Beside `str.format`'s fields, a template takes `{rows:amount}` and `{share:percent}`, and options in the reader's
+    own spelling: `{--cost-fp}` is `--cost-fp` or `cost_fp=`, `{--logits:on}` is `--logits` or `logits=True`, and
+    `{label:--positive}` is `--positive spam` or `positive='spam'`.
+    """
+    return Message(template, None, values)
+
+
+def plural(one: str, many: str, /, *, count: float, **values: Any) -> Message:
+    """A message whose wording follows `count`."""
+    return Message(one, many, {"count": count, **values})
+
+
+def option(name: str, value: object = None) -> Message:
+    """An option whose name is known only at run time, with its value if one is given."""
+    flag = "--" + name.replace("_", "-")
+    return Message(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
+
+
+def joined(parts: Iterable[str], separator: str = " ") -> Message:
+    """Several messages as one, without the empty ones."""
+    values = {f"part{place}": part for place, part in enumerate(parts) if part}
+    return Message(separator.join(f"{{{name}}}" for name in values), None, values)
+
+
+def worded(text: str, voice: Voice) -> str:
+    """Plain text for a reader. Text that is no message stays as it is."""
+    return _filled(text.template, text.plural, text.values, voice) if isinstance(text, Message) else text
+
+
+def reworded(content: Any, voice: Voice) -> Any:
+    """A copy of nested lists, tuples, dicts and dataclasses, with each message in them put into words."""
+    if isinstance(content, str):
+        return worded(content, voice)
+    if isinstance(content, dict):
+        return {key: reworded(value, voice) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        parts = [reworded(part, voice) for part in content]
+        return type(content)(*parts) if hasattr(content, "_fields") else type(content)(parts)
+    if is_dataclass(content) and not isinstance(content, type):
+        return replace(content, **reworded(vars(content), voice))
+    return content
+
+
+def _filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+    if plural is not None:
+        template = voice.translations.ngettext(template, plural, 1 if values["count"] == 1 else 2)
+    elif template:
+        template = voice.translations.gettext(template)
+    parts = []
+    for text, name, form, conversion in Formatter().parse(template):
+        parts.append(text)
+        if name is not None:
+            parts.append(_field(name, form or "", conversion, values, voice))
+    return "".join(parts)
+
+
+def _field(name: str, form: str, conversion: str | None, values: dict[str, Any], voice: Voice) -> str:
+    if name.startswith("--"):
+        return _spelt(name, True if form == "on" else None, voice)
+    value = values[name]
+    if form.startswith("--"):
+        return _spelt(form, value, voice)
+    if form in _FORMS:
+        return _FORMS[form](value)
+    if isinstance(value, ByReader):
+        value = value.shell if voice.shell else value.python
+    value = worded(value, voice) if isinstance(value, str) else value
+    return format(Formatter().convert_field(value, conversion), form)
+
+
+def _spelt(flag: str, value: object, voice: Voice) -> str:
+    if voice.shell:
+        return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+    keyword = flag.removeprefix("--").replace("-", "_")
+    return f"{keyword}=" if value is None else f"{keyword}={value!r}"

@@ -1,0 +1,1 @@
+"""What a call asks for, parsed once into frozen specs."""

@@ -1,0 +1,101 @@
+"""What a threshold is chosen for: one objective, and any number of bounds."""
+
+import operator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import ConfusionCounts
+from cutline.metrics import decisions
+from cutline.metrics.record import Metric
+
+_COMPARE = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
+_OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
+
+
+@dataclass(frozen=True)
+class Requirement:
+    metric: Metric
+    operator: str
+    bound: float
+    text: str
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.operator.startswith("<")
+
+    @property
+    def opposite(self) -> "Requirement":
+        """The bound that is met wherever this one is missed."""
+        return replace(self, operator=_OPPOSITE[self.operator])
+
+    def allows(self, value: Any) -> Any:
+        """An undefined value meets no bound."""
+        return _COMPARE[self.operator](value, self.bound)
+
+    def met_by(self, counts: ConfusionCounts) -> Any:
+        return self.met_at(self.metric.of(counts))
+
+    def met_at(self, value: Any) -> Any:
+        # With fractional weights, a bound that is met exactly can come out a rounding error to either side.
+        slack = 1e-12 * abs(self.bound) * (1 if self.operator in ("<=", ">") else -1)
+        return _COMPARE[self.operator](value, self.bound + slack)
+
+
+@dataclass(frozen=True)
+class Goal:
+    objective: Metric
+    maximize: bool
+    requirements: tuple[Requirement, ...] = ()
+    in_sample: bool = False
+    confidence: float = 0.95
+    stated: bool = True
+    """False where the user named no objective."""
+    biased: frozenset[str] = frozenset()
+    """The bounded metrics that missing labels bias, of which nothing can be promised."""
+
+    @property
+    def text(self) -> str:
+        return f"{'maximize' if self.maximize else 'minimize'} {self.objective.name}"
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The objective, and then each bounded metric."""
+        return [self.objective, *(bound.metric for bound in self.requirements)]
+
+    @property
+    def promised(self) -> list[Requirement]:
+        """The bounds that are to hold on new data. A total belongs to one file, so it cannot."""
+        if self.in_sample:
+            return []
+        return [bound for bound in self.requirements if not (bound.metric.total or bound.metric.name in self.biased)]
+
+    @property
+    def risk(self) -> float:
+        """The chance of failure that each promised bound may take."""
+        return (1 - self.confidence) / max(1, len(self.promised))
+
+    def merit(self, counts: ConfusionCounts) -> Array:
+        value: Array = self.objective.of(counts)
+        return value if self.maximize else np.negative(value)
+
+    @property
+    def can_gain_from_false_alarms(self) -> bool:
+        """If not, a cut inside a stretch of negatives is never better than the cut at its top."""
+        aims = [(self.objective, self.maximize), *((bound.metric, not bound.is_ceiling) for bound in self.requirements)]
+        return any(
+            record.can_rise_with_false_alarms or wants_more != (record.better == "higher")
+            for record, wants_more in aims
+        )
+
+
+def natural_objective(requirements: tuple[Requirement, ...]) -> tuple[Metric, bool]:
+    """What the bounds trade against, and whether to maximise it."""
+
+    # A ceiling on what rises with more flags, like a floor on what falls, asks for fewer of them.
+    pulls = {(bound.metric.trend > 0) == bound.is_ceiling for bound in requirements if bound.metric.trend}
+    if True in pulls:
+        return decisions.recall, True
+    return (decisions.fpr, False) if False in pulls else (decisions.f1, True)

@@ -1,0 +1,151 @@
+"""Metrics as users name them: alone, in a bound, as an objective, or as four ready counts."""
+
+import re
+from typing import Any
+
+from cutline import limits
+from cutline.counts.confusion import CELLS, ConfusionCounts
+from cutline.messages import InputError, message, option
+from cutline.metrics import decisions, over_classes
+from cutline.metrics.catalogue import find
+from cutline.metrics.record import Better, Metric
+from cutline.request.goal import Requirement
+from cutline.request.values import LONGEST_TEXT, as_number, number, several
+
+_OPERATORS = {"≤": "<=", "≥": ">=", "=<": "<=", "=>": ">=", "=": "<="}
+
+
+def one_metric(name: str, given: Any) -> Metric:
+    metric = find(given)
+    if metric is over_classes.top_k_accuracy:
+        raise InputError(message("name top_k_accuracy with a number, as in top_3_accuracy."))
+    return metric
+
+
+def metric_list(name: str, given: Any) -> tuple[Metric, ...]:
+    return tuple(one_metric(name, item) for item in several(given))
+
+
+def decision_metric(name: str, given: Any) -> Metric:
+    metric = find(given)
+    if metric.needs != "decisions":
+        raise InputError(
+            message(
+                "{option} needs a metric of the decisions, and {metric} does not depend on a threshold.",
+                option=option(name),
+                metric=metric.name,
+            )
+        )
+    return metric
+
+
+def objective(name: str, given: Any, *, wanted: Better) -> Metric:
+    """A metric to tune a threshold for. An average is tuned one label at a time, so it gives its base."""
+    metric = decision_metric(name, given)
+    if metric.average == "micro":
+        raise InputError(
+            message("{metric} cannot be tuned one label at a time. Name {base}.", metric=metric.name, base=metric.base)
+        )
+    metric = find(metric.base) if metric.base else metric
+    if metric.better == "higher" != wanted:
+        raise InputError(
+            message("{metric} is better when higher. Did you mean {metric:--maximize}?", metric=metric.name)
+        )
+    if metric.better == "lower" != wanted:
+        raise InputError(
+            message("{metric} is better when lower. Did you mean {metric:--minimize}?", metric=metric.name)
+        )
+    return metric
+
+
+def requirement(given: Any) -> Requirement:
+    """A bound from text such as `fpr<=0.01`."""
+    parts = _split(given, "<=|>=|=<|=>|≤|≥|<|>")
+    if len(parts) != 3 or as_number(parts[2]) is None:
+        raise InputError(
+            message(
+                "{--require} takes a bound such as 'fpr<=0.01', 'recall>=95%' or 'flagged<=500', "
+                "but got {text!r}.{hint}",
+                text=str(given)[:80],
+                hint=message(" In a shell, quote it.") if len(parts) == 1 else "",
+            )
+        )
+    return _bound("require", given, *parts)
+
+
+def requirement_list(name: str, given: Any) -> tuple[Requirement, ...]:
+    limits.REQUIREMENTS.check(len(several(given)))
+    return tuple(map(requirement, dict.fromkeys(map(str, several(given)))))
+
+
+def matched_bound(name: str, given: Any) -> Requirement:
+    """The level that each model's threshold is to reach, from text such as `fpr=0.01`."""
+    parts = _split(given, "=")
+    if len(parts) != 3 or as_number(parts[2]) is None:
+        raise InputError(
+            message("{--match} takes a bound such as fpr=0.01 or flagged=500, but got {text!r}.", text=str(given)[:80])
+        )
+    bound = _bound(name, given, *parts)
+    if bound.metric not in (decisions.fpr, decisions.flagged, decisions.flag_rate):
+        raise InputError(
+            message("{--match} works on fpr, flagged or flag_rate, not on {metric}.", metric=bound.metric.name)
+        )
+    return bound
+
+
+def _split(given: Any, operators: str) -> list[str]:
+    return re.split(f"({operators})", given) if isinstance(given, str) and len(given) < LONGEST_TEXT else []
+
+
+def _bound(name: str, whole: str, metric_name: str, operator: str, level: str) -> Requirement:
+    metric, bound = decision_metric(name, metric_name), number(name, level)
+    if metric.average:
+        raise InputError(
+            message(
+                "{option}: a bound applies to each label by itself, so name {base}.",
+                option=option(name, whole),
+                base=metric.base,
+            )
+        )
+    least, most = metric.range
+    if not least <= bound <= most:
+        raise InputError(
+            message(
+                "{option}: {metric} lies between {least:g} and {most:g}.{hint}",
+                option=option(name, whole),
+                metric=metric.name,
+                least=least,
+                most=most,
+                hint=message(" Did you mean {bound:g}%?", bound=bound) if most == 1 and 1 < bound <= 100 else "",
+            )
+        )
+    return Requirement(metric, _OPERATORS.get(operator, operator), bound, whole.strip())
+
+
+def confusion_counts(given: Any) -> ConfusionCounts:
+    """Four counts from `tp=40,fp=10,tn=930,fn=20`, a dict or a Confusion. tn may be left out."""
+    if isinstance(given, ConfusionCounts):
+        pairs = [(cell, count) for cell, count in zip(CELLS, given.cells.tolist(), strict=True) if count == count]
+    elif isinstance(given, dict):
+        pairs = list(given.items())
+    else:
+        items = re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", str(given)[:LONGEST_TEXT]).strip(" ,;"))
+        pairs = [item.partition("=")[::2] for item in items]
+    names = [str(name).lower() for name, _ in pairs]
+    if len(set(names)) < len(names) or not {"tp", "fp", "fn"} <= set(names) <= set(CELLS):
+        raise InputError(
+            message(
+                "{--confusion} takes tp, fp, fn and tn once each, as in tp=40,fp=10,tn=930,fn=20, but got {text!r}.",
+                text=str(given)[:80],
+            )
+        )
+    counts = {}
+    for cell, (_, typed) in zip(names, pairs, strict=True):
+        if (count := as_number(typed)) is None or not 0 <= count <= 1e300:
+            raise InputError(
+                message("{cell} must be a count, 0 or more, but is {text!r}.", cell=cell, text=str(typed)[:80])
+            )
+        counts[cell] = float(count)
+    if not any(counts.values()):
+        raise InputError(message("the counts are all 0."))
+    return ConfusionCounts(**counts)

@@ -1,0 +1,89 @@
+"""Every option's type and its help on the command line. A function takes an option by naming it in its signature."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
+
+from cutline.counts.rows import Label
+
+
+class Flag(NamedTuple):
+    """How an option appears on the command line."""
+
+    help: str
+    metavar: str | None = None
+    """None for a switch."""
+    panel: str | None = None
+    repeats: bool = False
+
+
+Values: TypeAlias = Any
+"""A column's name where there is `data`, or else the values: a list, a NumPy array, a Series or a tensor."""
+_READING, _SAMPLE, _GOAL, _COSTS, _VERDICT = "Reading", "The sample", "The goal", "Costs", "The verdict"
+
+Labels = Annotated[Values, Flag("The true labels. Repeats, or takes a * pattern.", "COLUMN", repeats=True)]
+Scores = Annotated[Values, Flag("The scores. Repeats, or takes a * pattern.", "COLUMN", repeats=True)]
+Predicted = Annotated[Values, Flag("Hard decisions. Repeats, or takes a * pattern.", "COLUMN", repeats=True)]
+Positive = Annotated[
+    Label | None, Flag("The positive class. Needed unless labels are 0/1, -1/1 or true/false.", "CLASS")
+]
+Classes = Annotated[
+    Iterable[Any] | None, Flag("The classes, in the score columns' order. Repeats.", "CLASS", repeats=True)
+]
+Logits = Annotated[bool, Flag("The scores are logits.")]
+LowerIsPositive = Annotated[bool, Flag("A lower score means positive; thresholds then use <=.")]
+Nesting = Annotated[Any, Flag("Nested classes, as JSON.", "FILE")]
+MaxFpr = Annotated[float | None, Flag("Also give the partial AUC up to this false positive rate.", "RATE")]
+ThresholdValues = Annotated[
+    float | Mapping[Any, float] | Sequence[float] | None,
+    Flag("Flag where score >= T. Default 0.5 for probabilities. NAME=T repeats.", "T", repeats=True),
+]
+MoreMetrics = Annotated[
+    str | Sequence[str] | None, Flag("Also show this metric, such as f2. Repeats.", "NAME", repeats=True)
+]
+ReadyCounts = Annotated[
+    Any,
+    Flag("A ready matrix, in place of a file. Repeats, one for each class.", "tp=40,fp=10,tn=930,fn=20", repeats=True),
+]
+
+Encoding = Annotated[str | None, Flag("The text encoding, where it is not UTF-8.", "NAME", _READING)]
+Sheet = Annotated[str | None, Flag("The sheet of an xlsx file.", "NAME", _READING)]
+Tags = Annotated[str | None, Flag("The label column holds lists of tags, split at this separator.", "SEP", _READING)]
+DropMissing = Annotated[bool, Flag("Leave out rows with a missing value, and say how many.", panel=_READING)]
+Stream = Annotated[bool, Flag("Read in chunks, in bounded memory.", panel=_READING)]
+
+Weight = Annotated[Values, Flag("Sampling weights.", "COLUMN", _SAMPLE)]
+Count = Annotated[Values, Flag("How many identical rows each row stands for.", "COLUMN", _SAMPLE)]
+Cluster = Annotated[Values, Flag("Rows that share this column are not independent.", "COLUMN", _SAMPLE)]
+By = Annotated[Values, Flag("Slice by this column, or date:month, or amount:q5. Repeats.", "COLUMN", _SAMPLE, True)]
+Prevalence = Annotated[float | None, Flag("The share of positives in production.", "SHARE", _SAMPLE)]
+PrevalenceNow = Annotated[
+    float | Literal["none"] | None,
+    Flag("The share of positives in production now, or none to take this data's as it is.", "SHARE|none", _SAMPLE),
+]
+Confidence = Annotated[float | None, Flag("The level of intervals and guarantees. Default 0.95.", "LEVEL", _SAMPLE)]
+Seed = Annotated[int | None, Flag("The seed of any resampling. Default 0.", "N", _SAMPLE)]
+
+CostFp = Annotated[Values, Flag("The cost of a false positive.", "NUMBER|COLUMN", _COSTS)]
+CostFn = Annotated[Values, Flag("The cost of a false negative.", "NUMBER|COLUMN", _COSTS)]
+CostMatrix = Annotated[
+    Any, Flag("A multiclass cost matrix as CSV: true classes down, decisions across.", "FILE", _COSTS)
+]
+
+Maximize = Annotated[str | None, Flag("The decision metric to maximise.", "METRIC", _GOAL)]
+Minimize = Annotated[str | None, Flag("The decision metric to minimise.", "METRIC", _GOAL)]
+Require = Annotated[str | Sequence[str] | None, Flag("A bound, such as 'fpr<=0.01'. Repeats.", "BOUND", _GOAL, True)]
+InSample = Annotated[bool, Flag("Meet the bounds on this sample only, with no guarantee.", panel=_GOAL)]
+RuleName = Annotated[
+    Literal["threshold", "expected-loss"] | None, Flag("threshold (the default) or expected-loss.", "RULE", _GOAL)
+]
+
+VerdictMetric = Annotated[str | None, Flag("The metric of the verdict. Default roc_auc.", "NAME")]
+Reverse = Annotated[
+    str | Sequence[str] | None, Flag("This model's lower scores mean positive. Repeats.", "NAME", _VERDICT, True)
+]
+Match = Annotated[str | None, Flag("Give each model the threshold at fpr=0.01 or flagged=500.", "METRIC=N", _VERDICT)]
+Id = Annotated[str | None, Flag("The column that joins one file for each model.", "COLUMN", _VERDICT)]
+GateMetric = Annotated[
+    str | None, Flag("Pass only if no candidate is worse in this metric by over the margin.", "METRIC", _VERDICT)
+]
+Margin = Annotated[float | None, Flag("The gate's margin.", "D", _VERDICT)]

@@ -1,0 +1,126 @@
+"""What every decision rule offers, and what one that goes into a policy adds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Label, Predictions, Rows, Task
+from cutline.counts.scale import Scale
+from cutline.rules.tree import Node
+
+Cost = float | str
+"""A number, or the name of the column that holds it."""
+
+
+@dataclass(frozen=True)
+class ScoreInputs:
+    """The columns that a policy decides from, and what they mean."""
+
+    columns: tuple[str, ...]
+    classes: tuple[Label, ...]
+    """One for each column."""
+    scale: Scale
+    positive: Label | None = None
+    """The class that a binary rule flags."""
+    costs: tuple[Cost, Cost] | None = None
+    """Of a false positive and of a false negative."""
+
+    @property
+    def score_name(self) -> str:
+        """What to call a binary rule's score in a sentence."""
+        if not self.columns or self.positive not in self.classes:
+            return "score"
+        name = self.columns[self.classes.index(self.positive)]
+        return f"softmax({name})" if self.scale.logits and len(self.columns) > 1 else name
+
+
+class Rule(ABC):
+    """A way to decide rows."""
+
+    counted_directly: ClassVar[bool] = False
+    """An evaluation can count this rule's decisions from the scores, with no need to store them first."""
+
+    @abstractmethod
+    def decide(self, rows: Predictions) -> Array:
+        """Each row's decision: a boolean, one for each label, or a place among the rule's outcomes."""
+
+    @abstractmethod
+    def describe(self, inputs: ScoreInputs) -> str:
+        """The rule in a sentence, with no full stop."""
+
+    def remark(self, scale: Scale) -> str:
+        """How several classes or labels were decided, for the head of an evaluation."""
+        return ""
+
+    @property
+    def threshold(self) -> Any:
+        """What users see as the threshold: a number, a dict by label or branch, or None."""
+        return None
+
+    @property
+    def score_thresholds(self) -> tuple[float | None, ...]:
+        """A threshold for each score column, where the rule is no more than that. None among them flags nothing."""
+        return ()
+
+    def derived_scores(self, rows: Predictions) -> Array | None:
+        """The values that the threshold applies to, where those are computed from the scores."""
+        return None
+
+
+class RulePart(NamedTuple):
+    """One yes-or-no decision within a rule, with the rows that it bears on as a binary task."""
+
+    title: str
+    rows: Rows
+    threshold: float | None
+
+
+class PolicyRule(Rule):
+    """A rule that can be stored, checked on new data and written as SQL."""
+
+    name: ClassVar[str]
+    """In a policy file."""
+    task: ClassVar[Task]
+    stored_fields: ClassVar[dict[str, Any]]
+    """The rule's own keys in a policy file, with their types. Unless there is an `operator`, higher is positive."""
+    needs_probabilities: ClassVar[bool] = False
+    needs_row_costs: ClassVar[bool] = False
+    part_nouns: ClassVar[tuple[str, str] | None] = None
+    """What one of the rule's `parts` is called, and several."""
+
+    @abstractmethod
+    def sql(self, inputs: ScoreInputs) -> str:
+        """A standard SQL expression that gives the same decisions, with every name quoted."""
+
+    @abstractmethod
+    def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
+        """The values of `stored_fields`."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, stored: Any, inputs: ScoreInputs) -> Self:
+        """The rule again, from an object with `stored_fields` as attributes. Their types have been checked."""
+
+    def output_columns(self, inputs: ScoreInputs) -> list[str]:
+        """The names of the columns that `apply` adds."""
+        return ["decision"]
+
+    def outcomes(self, inputs: ScoreInputs) -> Sequence[Label | None]:
+        """What a place that `decide` gives stands for. None among them is no decision."""
+        return inputs.classes
+
+    def parts(self, rows: Rows) -> dict[str, RulePart]:
+        """The decisions that have a threshold each, by their keys in `threshold`."""
+        return {}
+
+    @property
+    def tree(self) -> Node | None:
+        """The hierarchy of classes that the rule follows."""
+        return None
+
+    @property
+    def cost_matrix(self) -> Array | None:
+        """The costs that the rule decides by, and so is judged by."""
+        return None

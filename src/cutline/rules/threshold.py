@@ -1,0 +1,49 @@
+"""Flag a row when its score reaches a threshold."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Predictions
+from cutline.messages import message, threshold_text
+from cutline.rules.rule import PolicyRule, ScoreInputs
+from cutline.rules.sql import compared, positive_score
+
+FLAG_NOTHING = message("Flag nothing: the threshold is never")
+
+
+@dataclass(frozen=True)
+class Threshold(PolicyRule):
+    value: float | None
+    """In the user's units. None flags nothing."""
+
+    name, task, counted_directly = "threshold", "binary", True
+    stored_fields: ClassVar[dict[str, Any]] = {"operator": Literal[">=", "<="], "threshold": int | float | None}
+
+    def decide(self, rows: Predictions) -> Array:
+        flagged: Array = rows.required_scores >= rows.scale.cut(self.value)
+        return flagged
+
+    def describe(self, inputs: ScoreInputs) -> str:
+        if self.value is None:
+            return FLAG_NOTHING
+        comparison = f"{inputs.score_name} {inputs.scale.operator} {threshold_text(self.value)}"
+        return message("Flag when {comparison}", comparison=comparison)
+
+    @property
+    def threshold(self) -> float | None:
+        return self.value
+
+    @property
+    def score_thresholds(self) -> tuple[float | None]:
+        return (self.value,)
+
+    def sql(self, inputs: ScoreInputs) -> str:
+        return compared(positive_score(inputs), inputs.scale.operator, self.value)
+
+    def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
+        return {"operator": inputs.scale.operator, "threshold": self.value}
+
+    @classmethod
+    def restore(cls, stored: Any, inputs: ScoreInputs) -> Self:
+        return cls(stored.threshold)

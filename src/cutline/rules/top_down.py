@@ -1,0 +1,79 @@
+"""Decide a hierarchy of classes split by split, from the top down."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
+
+from cutline.counts.arrays import Array
+from cutline.counts.rows import Predictions, Rows
+from cutline.counts.scale import Scale
+from cutline.messages import message
+from cutline.rules.rule import PolicyRule, RulePart, ScoreInputs
+from cutline.rules.sql import class_chances, compared, first_best, literal
+from cutline.rules.tree import Node
+from cutline.rules.tree_reading import check_branches, check_leaves, tree_of
+
+
+@dataclass(frozen=True)
+class TopDown(PolicyRule):
+    hierarchy: Node
+    thresholds: dict[str, float | None]
+    """By the name of one branch of a two-way split. A split with none takes its likeliest branch."""
+
+    name, task, needs_probabilities, part_nouns = "top-down", "multiclass", True, ("branch", "branches")
+    stored_fields: ClassVar[dict[str, Any]] = {
+        "operator": Literal[">="],
+        "hierarchy": dict[str, Any],
+        "thresholds": dict[str, int | float | None],
+    }
+
+    def decide(self, rows: Predictions) -> Array:
+        return self.hierarchy.decide(rows.required_scores, rows.classes, self.thresholds)
+
+    def describe(self, inputs: ScoreInputs) -> str:
+        return message("Decide from the top down: take a split's first branch when its probability >= the threshold")
+
+    def remark(self, scale: Scale) -> str:
+        return message("Classes are decided from the top down.")
+
+    @property
+    def threshold(self) -> dict[str, float | None]:
+        return dict(self.thresholds)
+
+    @property
+    def tree(self) -> Node:
+        return self.hierarchy
+
+    def parts(self, rows: Rows) -> dict[str, RulePart]:
+        return {
+            branch.name: RulePart(node.title, node.rows_under(rows, branch), self.thresholds[branch.name])
+            for node in self.hierarchy.splits()
+            for branch in node.children
+            if branch.name in self.thresholds
+        }
+
+    def sql(self, inputs: ScoreInputs) -> str:
+        chances, names = class_chances(inputs), {str(name): name for name in inputs.classes}
+
+        def choose(node: Node) -> str:
+            if len(node.children) < 2:
+                return choose(node.children[0]) if node.children else literal(names[node.name])
+            masses = [f"({' + '.join(chances[leaf] for leaf in child.leaves)})" for child in node.children]
+            outcomes = [choose(child) for child in node.children]
+            for index, child in enumerate(node.children):
+                if child.name in self.thresholds:
+                    share = f"COALESCE(1.0 * {masses[index]} / NULLIF({' + '.join(masses)}, 0), 0.5)"
+                    taken = compared(share, ">=", self.thresholds[child.name])
+                    return f"CASE WHEN {taken} THEN {outcomes[index]} ELSE {outcomes[1 - index]} END"
+            return first_best(masses, ">=", outcomes)
+
+        return choose(self.hierarchy)
+
+    def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
+        return {"operator": ">=", "hierarchy": self.hierarchy.spec(), "thresholds": dict(self.thresholds)}
+
+    @classmethod
+    def restore(cls, stored: Any, inputs: ScoreInputs) -> Self:
+        tree = tree_of(stored.hierarchy)
+        check_leaves(tree, inputs.classes)
+        check_branches(tree, stored.thresholds)
+        return cls(tree, stored.thresholds)

@@ -1,0 +1,1 @@
+"""Where an evaluation gets its sums and tallies."""

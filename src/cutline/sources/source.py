@@ -1,0 +1,62 @@
+"""The one protocol through which an evaluation reads rows, wherever they are."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from cutline.counts.rows import Rows
+from cutline.counts.tally import Entries, ScoreTally
+from cutline.rules.rule import Rule
+
+T = TypeVar("T")
+
+Group = tuple[str, str] | None
+"""A slice as (column, name), or None for all rows."""
+WHOLE: Group = None
+View = Callable[[Rows], Rows]
+"""Makes a binary task of some rows."""
+
+
+def own_scores(rows: Rows) -> Rows:
+    return rows
+
+
+def with_decisions(rule: Rule, rows: Rows) -> Rows:
+    return replace(rows, predicted=rule.decide(rows))
+
+
+class Tallied(NamedTuple):
+    tally: ScoreTally
+    rows: int
+    total: Callable[[Callable[[Entries], Any]], Any]
+    """Sums over the true scores, which a streamed tally no longer holds."""
+    losses: Any = None
+    """`calibration.loss_sums`, where a pass has already taken them."""
+
+
+class Source(Protocol):
+    @property
+    def head(self) -> Rows:
+        """Some of the rows: enough to tell the task, the classes and the kind of sample."""
+
+    def slices(self) -> dict[str, tuple[list[str], bool]]:
+        """For each slicing column: its slices, and whether their order means something."""
+
+    def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
+        """The sum of `work` over batches of each group's rows. No cluster is split between batches."""
+
+    def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
+        """`work` on the tally of each view of each group."""
+
+    @property
+    def whole_tally(self) -> ScoreTally:
+        """The tally of all rows of a binary task."""
+
+    def exact_at_cut(self, cut: float) -> "Source":
+        """The same rows, with exact counts where a binary task's scores are cut here."""
+
+    def deciding(self, rule: Rule) -> "Source":
+        """The same rows, with this rule's decisions."""
+
+    def revisit(self, views: Sequence[View], first: int) -> Callable[[int], ScoreTally]:
+        """Gives the whole's tally again for the views that were digested, counting from `first`."""

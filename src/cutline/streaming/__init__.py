@@ -1,0 +1,1 @@
+"""Sources whose rows are never in memory together: chunked files, Dask and Spark."""

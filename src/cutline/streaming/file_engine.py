@@ -1,0 +1,37 @@
+"""Files as an engine: one batch is read while the last is counted."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+from cutline.counts.arrays import add_all
+from cutline.data.gathering import Columns, Resolved
+from cutline.files import Batch, Table
+from cutline.progress import tracked
+
+_CELLS_IN_A_BATCH = 12_000_000
+
+
+class FileEngine:
+    def __init__(self, table: Table) -> None:
+        self._table, self.columns = table, table.columns
+
+    def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
+        rows = max(4096, _CELLS_IN_A_BATCH // max(2, len(resolved.names)))
+        batches = _read_ahead(self._table.parts(*resolved.by_kind(), rows))
+        watched = tracked(batches, description, -(-self._table.estimated_rows() // rows))
+        return add_all(work(resolved.from_batch(batch)) for batch in watched)
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    context = copy_context()
+
+    def read() -> Batch | None:
+        return context.run(lambda: next(batches, None))
+
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(read)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(read)
+            yield batch

@@ -1,0 +1,276 @@
+"""A source whose rows are never in memory together. An engine only maps a function over its parts and adds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from cutline import limits
+from cutline.counts.arrays import Array, blocks, sum_in_parallel
+from cutline.counts.labelling import Labelling
+from cutline.counts.lazy import lazy
+from cutline.counts.rows import Rows
+from cutline.counts.scale import Scale
+from cutline.counts.tally import Entries, ScoreTally
+from cutline.data.cleaning import Dropped, cleaned
+from cutline.data.containers import by_index
+from cutline.data.gathering import CLUSTER, COST_FN, COST_FP, WEIGHT, Columns, Resolved, WantedColumns, taken
+from cutline.data.inference import infer_schema
+from cutline.data.resolving import class_weights, reweighting
+from cutline.data.schema import ModelColumns, Survey
+from cutline.data.slicing import grouping, natural_order
+from cutline.data.unlabelled import dropped_note, unlabelled_columns
+from cutline.messages import InputError, message, option
+from cutline.request.specs import InputSpec
+from cutline.rules.expected_loss import ExpectedLoss
+from cutline.rules.rule import Rule
+from cutline.sources.memory import InMemory
+from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores
+from cutline.streaming import coarse
+from cutline.streaming.fingerprint import Fingerprint, fingerprint
+from cutline.streaming.passes import BatchReader, PassResult
+
+T = TypeVar("T")
+Key = tuple[Group, int]
+
+
+class Engine(Protocol):
+    columns: list[str]
+
+    def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
+        """The sum of `work` over all batches, or None where there are none."""
+
+
+def whole_rows_needed(spec: InputSpec) -> str | None:
+    """The option, if any, that cannot work on rows that come in parts."""
+    request = WantedColumns.of(spec.columns, has_data=True)
+    given = [role[0] for role in request.arrays]
+    named = [role[0] for role in (CLUSTER, COST_FP, COST_FN) if role in request.names]
+    if given:
+        return message("{option} as an array", option=option(given[0]))
+    if named:
+        return message("{option} as a column", option=option(named[0]))
+    if spec.meaning.hierarchy is not None:
+        return option("hierarchy")
+    return option("rule", ExpectedLoss.name) if spec.columns.costs_by_row else None
+
+
+@dataclass(frozen=True)
+class _Overview:
+    survey: Survey
+    dropped: int
+    slices: dict[str, frozenset[str]]
+    weights: tuple[float, float]
+    example: Columns
+    """One row, from which the kind of rows can be told."""
+    fingerprint: Fingerprint
+    lacks_labels: bool
+
+    def __add__(self, other: "_Overview") -> "_Overview":
+        slices = {column: names | other.slices[column] for column, names in self.slices.items()}
+        for column, names in slices.items():
+            limits.SLICES.check(
+                len(names) - 1,
+                message('Slice "{column}" by period, as in date:month, or add a coarser column.', column=column),
+            )
+        weights = min(self.weights[0], other.weights[0]), max(self.weights[1], other.weights[1])
+        example = self.example if self.survey.rows else other.example
+        return _Overview(
+            self.survey + other.survey,
+            self.dropped + other.dropped,
+            slices,
+            weights,
+            example,
+            self.fingerprint + other.fingerprint,
+            self.lacks_labels or other.lacks_labels,
+        )
+
+
+def _overview(spec: InputSpec, columns: Columns) -> _Overview:
+    columns, dropped = cleaned(columns, spec.reading)
+    part = ModelColumns.of(columns)
+    slices = {
+        way: frozenset(grouping(own[0], way, in_parts=True).names)
+        for (role, way), own in columns.items()
+        if role == "by"
+    }
+    weights = columns[WEIGHT][0].ends if WEIGHT in columns and len(part) else (np.inf, -np.inf)
+    first = taken(columns, np.arange(min(1, len(part))))
+    example = {role: [replace(column, locate=by_index, index=None) for column in own] for role, own in first.items()}
+    survey, lacks_labels = part.survey(spec, count_labels=True), unlabelled_columns(dropped, spec) is not None
+    return _Overview(survey, dropped.rows, slices, weights, example, fingerprint(part), lacks_labels)
+
+
+def _by_group(work: Callable[[Group, Rows], T], rows: Rows) -> dict[Group, T]:
+    return InMemory(rows).total(work)
+
+
+def _by_view(views: Sequence[View], work: Callable[[Key, Rows], T], rows: Rows) -> dict[Key, T]:
+    groups = InMemory(rows).groups
+    return {
+        (group, index): work((group, index), view(own))
+        for group, own in groups.items()
+        for index, view in enumerate(views)
+    }
+
+
+def _candidates(budgets: dict[str | None, coarse.Budget], key: Key, rows: Rows) -> coarse.Candidates:
+    return coarse.candidates(rows, budgets[key[0] and key[0][0]])
+
+
+def _binned(edges: dict[Key, Array], with_losses: bool, key: Key, rows: Rows) -> coarse.Binned:
+    return coarse.binned(rows, edges[key], with_losses=with_losses)
+
+
+def _over_entries(work: Callable[[Entries], T], rows: Rows) -> T:
+    def of_block(part: slice) -> T:
+        return work(Entries(rows.truth[part], coarse.scores_of(rows)[part], rows.sample.take(part), rows.scale))
+
+    return sum_in_parallel(of_block, blocks(len(rows)))
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """Rows in parts. No method changes it: each change gives another source, which makes its passes at first need."""
+
+    engine: Engine
+    resolved: Resolved
+    overview: _Overview
+    reader: BatchReader
+    labelling: Labelling | None = None
+    exact_at: tuple[float, ...] = ()
+    """The scores at which counts are exact, in each slice too."""
+    _edges: dict[Key, Array] = field(default_factory=dict)
+    _tallied: dict[Key, Tallied] = field(default_factory=dict)
+    _seen: set[Group] = field(default_factory=set)
+
+    @staticmethod
+    def of(engine: Engine, spec: InputSpec) -> "Streamed":
+        """Makes the first pass, which checks all the rows and settles their schema."""
+        if unsupported := whole_rows_needed(spec):
+            raise InputError(
+                message(
+                    "{option} needs all the rows in memory, so it does not work on streamed, Dask or Spark data.",
+                    option=unsupported,
+                )
+            )
+        resolved = WantedColumns.of(spec.columns, has_data=True).resolve(engine.columns)
+        by_batch = spec.with_reading(may_be_empty=True)
+        overview: _Overview | None = engine.total(resolved, partial(_overview, by_batch), "Checking")
+        if overview is None:
+            raise InputError(message("there are no rows."))
+        schema, (lightest, heaviest) = infer_schema(overview.survey, spec), overview.weights
+        if heaviest > 0 and not 1e-50 < heaviest < 1e50:
+            raise InputError(
+                message(
+                    "to be summed in parts, weights must lie between 1e-50 and 1e50. Rescale them: "
+                    "no ratio will change."
+                )
+            )
+        if schema.task == "binary" and overview.survey.shapes.keys() >= {"score", "predicted"}:
+            raise InputError(message("on streamed, Dask or Spark data, give {--score} or {--predicted}, not both."))
+        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted=bool(lightest < heaviest)))
+        if not overview.lacks_labels:
+            return source
+        return replace(
+            source, labelling=source._pass_over_parts(source.reader.labelling, "Placing the unlabelled rows")
+        )
+
+    @lazy
+    def head(self) -> Rows:
+        rows, dropped = self.reader.rows(ModelColumns.of(self.overview.example)), self.overview.dropped
+        return replace(rows, notes=dropped_note(dropped) + rows.notes, dropped=dropped, labelling=self.labelling)
+
+    def _pass_over_parts(self, work: Callable[[ModelColumns, Dropped], T], description: str) -> T:
+        outcome = self.engine.total(self.resolved, partial(self.reader.outcome, work), description)
+        result: T = (outcome or PassResult(Fingerprint())).checked(self.overview.fingerprint)
+        return result
+
+    def _pass(self, work: Callable[[Rows], T], description: str) -> T:
+        result: T = self._pass_over_parts(partial(self.reader.on_rows, work), description)
+        return result
+
+    def at_prevalence(self, prevalence: float | None) -> "Streamed":
+        """The same rows, re-weighted to a share of positives if one is given."""
+        if prevalence is None:
+            return self
+        factors = reweighting(self._pass(class_weights, "Weighing the classes"), prevalence)
+        return replace(self, reader=self.reader._replace(class_factors=factors), _edges=dict(self._edges), _tallied={})
+
+    def exact_at_cut(self, cut: float) -> "Streamed":
+        low, high = self.head.ends or (0, 0)
+        if self.head.task != "binary" or not low <= cut <= high:
+            return self
+        # A threshold that was found on the whole's tally is one of its edges already, but of no slice's.
+        tallied = {} if self.overview.slices else dict(self._tallied)
+        return replace(self, exact_at=(*self.exact_at, cut), _tallied=tallied)
+
+    def deciding(self, rule: Rule) -> "Streamed":
+        return replace(self, reader=self.reader._replace(rule=rule))
+
+    def slices(self) -> dict[str, tuple[list[str], bool]]:
+        return {
+            column: (
+                [
+                    name
+                    for name in sorted(self.overview.slices[column], key=natural_order)
+                    if (column, name) in self._seen
+                ],
+                own.ordered,
+            )
+            for column, own in self.head.groupings.items()
+        }
+
+    def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
+        sums = self._pass(partial(_by_group, work), "Summing")
+        self._seen.update(sums)
+        return sums
+
+    def _tallies(self, views: Sequence[View]) -> dict[Key, Tallied]:
+        """An analysis has one list of views, so they are tallied once."""
+        head = self.head
+        if not self._edges:
+            counts = {None: 1} | {column: len(names) for column, names in self.overview.slices.items()}
+            budgets = {column: coarse.Budget.shared_by(len(views) * count) for column, count in counts.items()}
+            found = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
+            self._edges.update((key, own.edges()) for key, own in found.items())
+        if not self._tallied:
+            edges = {
+                key: coarse.with_edges(own, [*self.exact_at, *(head.ends or ())]) for key, own in self._edges.items()
+            }
+            with_losses = head.scale.gives_probabilities(*head.ends or (0, 0))
+            counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), "Counting")
+            for (group, index), own in counted.items():
+                like = views[index](head)
+                sample = replace(like.sample, stratified=like.sample.stratified and group is WHOLE)
+                tally = own.bins.tally(Scale(hard=True) if like.scores is None else like.scale, sample)
+                self._tallied[group, index] = Tallied(tally, own.rows, self._total_of_whole, own.losses)
+            self._seen.update(group for group, _ in counted)
+        return self._tallied
+
+    def _total_of_whole(self, work: Callable[[Entries], T]) -> T:
+        return self._pass(partial(_over_entries, work), "Fitting the calibration")
+
+    def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
+        tallied = self._tallies(views)
+        groups = dict.fromkeys(group for group, _ in tallied)
+        return {group: [work(group, index, tallied[group, index]) for index in range(len(views))] for group in groups}
+
+    def revisit(self, views: Sequence[View], first: int) -> Callable[[int], ScoreTally]:
+        tallied = self._tallies(views)
+        return [tallied[WHOLE, index].tally for index in range(first, len(views))].__getitem__
+
+    @property
+    def whole_tally(self) -> ScoreTally:
+        return self._tallies([own_scores])[WHOLE, 0].tally
+
+    def with_gaps_opened(self, lows: Array, highs: Array) -> "Streamed | None":
+        """The same rows, with each score in these rising ranges as an edge of the whole; None where too many are."""
+        scores = self._pass(partial(coarse.scores_within, lows=lows, highs=highs), "Looking inside gaps").scores
+        if scores is None:
+            return None
+        return replace(
+            self, _edges=self._edges | {(WHOLE, 0): coarse.with_edges(self._edges[WHOLE, 0], scores)}, _tallied={}
+        )
