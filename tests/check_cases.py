@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from cutline.limits import CLASSES
+CLASSES = ["a", "b", "c"]
 
 
 def binary(rows, seed=0, gap=2.0, share=0.2):

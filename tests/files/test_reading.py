@@ -69,7 +69,7 @@ def workbook(**sheets):
         'y,p,note\nNA,0.25,"Hi" he said\n07,1.5,\n',
         'y,p,note\nNA,0.25,"two\nlines, ""quoted"""\n07,1.5,\n',
         ",y,x,x,p\n0,NA,,,25%\n1,07,,,150%\n",
-        gzip.compress(b"y,p\nNA,0.25\n07,1.5\n"),
+        gzip.compress(b"y,p\nNA,0.25\n07,1.5\n", mtime=0),
         '{"y": "NA", "p": 0.25}\n\n{"p": "1.5", "y": " 07"}',
     ],
 )
@@ -95,7 +95,7 @@ def test_spellings_of_one_table(content):
         ("y,p\n好,1\n".encode("gbk"), "encoding='gbk'"),
         (b"y,p\n" + b"a,1\n" * 70_000 + b"\xff,1\n", "not utf-8"),
         ("y,p\na,1\n".encode("utf-16"), "encoding='utf-16'"),
-        (gzip.compress(b"y,p\na,1\n")[:-9], "cannot read t.csv"),
+        (gzip.compress(b"y,p\na,1\n", mtime=0)[:-9], "cannot read t.csv"),
         (b"PAR1\x15 cut short", "cannot read t.csv"),
         (b"PK\x03\x04 cut short", "damaged workbook"),
         ('{"y": 1, "p": 1}\n\n{"y": 1, "p"', "line 3 of t.csv is not a whole JSON object"),

@@ -33,7 +33,7 @@ class Confusion(ConfusionCounts):
             if not known or (value < 0).any():
                 raise InputError(
                     message(
-                        "{cell} must be a count, 0 or more, but is {getattr!r}.", cell=cell, getattr=getattr(self, cell)
+                        "{cell} must be a count, 0 or more, but is {value!r}.", cell=cell, value=getattr(self, cell)
                     )
                 )
             object.__setattr__(self, cell, value.item() if value.ndim == 0 else value)

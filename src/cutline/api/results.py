@@ -26,6 +26,7 @@ from cutline.present.markdown import as_markdown
 from cutline.present.outline import About, Outline
 from cutline.present.outlines import outline_of
 from cutline.present.terminal import as_text
+from cutline.request.values import switch
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Result(ABC):
 
     def outline(self, *, everything: bool = False) -> Outline:
         """The result as headings, sentences and tables, before any layout."""
-        return outline_of(self.record, replace(self.about, everything=everything))
+        return outline_of(self.record, replace(self.about, everything=switch("everything", everything)))
 
     def to_json(self) -> str:
         """`to_dict()` as strict JSON text."""
@@ -121,7 +122,7 @@ def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
 
 
 def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> dict[str, float]:
-    suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if intervals else {})
+    suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if switch("intervals", intervals) else {})
     pairs = (
         (f"{prefix}{name}{suffix}", getattr(own, field))
         for name, own in estimates.items()

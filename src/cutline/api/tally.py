@@ -115,7 +115,7 @@ class Tally:
 
     @property
     def task(self) -> str:
-        """ "binary", "multiclass" or "multilabel"."""
+        """The kind of task: "binary", "multiclass" or "multilabel"."""
         return self._parts[0].rows.task
 
     @property

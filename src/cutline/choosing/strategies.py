@@ -22,7 +22,7 @@ from cutline.evaluation.classes.class_fit import class_bases
 from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
 from cutline.evaluation.records import EvaluationRecord, Finding
 from cutline.evaluation.settings import Settings
-from cutline.messages import Infeasible, joined, listed, message
+from cutline.messages import Infeasible, joined, listed, message, message_of
 from cutline.metrics import decisions, over_classes
 from cutline.progress import tracked
 from cutline.request.goal import Goal
@@ -160,7 +160,7 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
         try:
             found = _fixed(tally, shared[0], settings) if shared else find_threshold(tally, goal, settings.costs)
         except Infeasible as failure:
-            return str(failure)
+            return message_of(failure)
         trials = run_trials(found, None if shared else goal, Halves(tally.sample, settings.seed))
         defaults = settings.score_thresholds
         selection = select(found, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
@@ -268,7 +268,7 @@ def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) 
             try:
                 selections[node.children[0].name] = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
             except Infeasible as failure:
-                failures[node.title] = str(failure)
+                failures[node.title] = message_of(failure)
     _refuse(failures, "split")
     rule = TopDown(tree, {name: selection.threshold for name, selection in selections.items()})
     evaluation = evaluate_source(source, replace(settings, rule=rule, costs=None))

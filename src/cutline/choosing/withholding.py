@@ -8,7 +8,7 @@ from cutline.choosing.choice_record import Selection
 from cutline.choosing.strategies import ChosenRule
 from cutline.counts.rows import Rows
 from cutline.evaluation.missing_labels import LabelGap, label_gap, led_by
-from cutline.messages import Infeasible, message
+from cutline.messages import Infeasible, message, message_of
 from cutline.metrics.catalogue import find
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
@@ -29,7 +29,10 @@ def choose_with_unlabelled(choose: Callable[[Goal], ChosenRule], goal: Goal, hea
                 raise
             raise Infeasible(
                 message(
-                    "{code}: {message}\n{failure}", code=gap.finding.code, message=gap.finding.message, failure=failure
+                    "{code}: {message}\n{failure}",
+                    code=gap.finding.code,
+                    message=gap.finding.message,
+                    failure=message_of(failure),
                 )
             ) from None
         # A gap at an earlier threshold still counts, as it is why a promise was withdrawn.

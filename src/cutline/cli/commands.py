@@ -122,7 +122,7 @@ def apply(
     own = Policy.load(policy)
     if sql:
         if output is not None or files or any(options.values()):
-            raise InputError(message("--sql prints the policy's own rule, so no file or other option applies."))
+            raise InputError(message("{--sql} prints the policy's own rule, so no file or other option applies."))
         return say(own.sql())
     with writing_to_stdout():
         rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)

@@ -29,7 +29,7 @@ def writing_to_stdout() -> Iterator[None]:
     except BrokenPipeError:
         raise typer.Exit(PIPE_CLOSED) from None
     except OSError as error:
-        raise InputError(message("cannot write to standard output: {strerror}.", strerror=error.strerror)) from None
+        raise InputError(message("cannot write to standard output: {cause}.", cause=error.strerror)) from None
 
 
 def say(text: str) -> None:

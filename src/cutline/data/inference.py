@@ -78,8 +78,8 @@ def column_classes(shape: Shape, declared: Sequence[Label] | None) -> list[Label
     if len(declared) != shape.width:
         raise InputError(
             message(
-                "{--classes} names {clas}, but there are {width} columns.",
-                clas=counted(len(declared), "class", "classes"),
+                "{--classes} names {classes}, but there are {width} columns.",
+                classes=counted(len(declared), "class", "classes"),
                 width=shape.width,
             )
         )

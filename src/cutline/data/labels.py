@@ -117,11 +117,11 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
         )
         raise InputError(
             message(
-                "{title} has the labels {usual}, {either}.\nName it: {other_usual:--positive}",
+                "{title} has the labels {usual}, {either}.\nName it: {example:--positive}",
                 title=title,
                 usual=listed(sorted(usual, key=str)),
                 either=either,
-                other_usual=usual[-1],
+                example=usual[-1],
             )
         )
     if wanted not in groups and len(groups) > 1 and positive is not None:

@@ -21,7 +21,7 @@ class Finding(NamedTuple):
     Examples
     --------
     >>> [finding.code for finding in cl.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]).findings if "few" in finding.code]
-    ['few-rows']
+    ['few-positives', 'few-negatives']
     """
 
     code: str

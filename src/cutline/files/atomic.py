@@ -44,9 +44,7 @@ def reporting_failure(destination: object) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(
-            message(
-                "cannot write {destination}: {strerror}.", destination=destination, strerror=error.strerror or error
-            )
+            message("cannot write {destination}: {cause}.", destination=destination, cause=error.strerror or error)
         ) from None
 
 

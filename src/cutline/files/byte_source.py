@@ -59,9 +59,10 @@ class File:
             raise InputError(
                 message(
                     "{name} is not {encoding} text. Name its encoding, such as {likely:--encoding} or "
-                    "{encoding:--encoding}.",
+                    "{western:--encoding}.",
                     name=self.name,
-                    encoding="cp1252",
+                    encoding=self.encoding,
+                    western="cp1252",
                     likely=likely,
                 )
             ) from None

@@ -67,12 +67,12 @@ def refuse_cells(wrong: pl.Series, cells: pl.Series, name: str, locate: Locate, 
     if len(rows):
         raise InputError(
             message(
-                'column "{name}" has {cells} {problem}: {which}"{other_cells}" on {locate}. {remedy}',
+                'column "{name}" has {cells} {problem}: {which}"{cell}" on {locate}. {remedy}',
                 name=name,
                 cells=counted(len(rows), "cell"),
                 problem=problem,
                 which="" if len(rows) == 1 else "the first is ",
-                other_cells=str(cells[rows[0]])[:60],
+                cell=str(cells[rows[0]])[:60],
                 locate=locate(rows[0]),
                 remedy=remedy,
             )

@@ -50,7 +50,11 @@ def _known_encoding(encoding: str) -> str:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except LookupError:
         raise InputError(
-            message('there is no encoding "{encoding}". Try one like {encoding:--encoding}.', encoding="gbk")
+            message(
+                'there is no encoding "{encoding}". Try one like {example:--encoding}.',
+                encoding=encoding,
+                example="gbk",
+            )
         ) from None
     return codecs.lookup(encoding).name
 
@@ -59,7 +63,7 @@ def _data_files(folder: Path) -> Iterator[Path]:
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN))
     except OSError as error:
-        raise InputError(message("cannot read {folder}: {strerror}.", folder=folder, strerror=error.strerror)) from None
+        raise InputError(message("cannot read {folder}: {cause}.", folder=folder, cause=error.strerror)) from None
     for entry in entries:
         if entry.is_dir():
             yield from _data_files(entry)

@@ -18,10 +18,10 @@ def read_json(path: str | os.PathLike[str], kind: str) -> Any:
     except (OSError, ValueError) as error:
         raise InputError(
             message(
-                "cannot read the {kind} {path}: {getattr}.",
+                "cannot read the {kind} {path}: {cause}.",
                 kind=kind,
                 path=path,
-                getattr=getattr(error, "strerror", error),
+                cause=getattr(error, "strerror", error),
             )
         ) from None
     limits.JSON_BYTES.check(len(content))

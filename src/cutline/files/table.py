@@ -15,7 +15,7 @@ from cutline.files.column_names import match_columns
 from cutline.files.finding import find_sources
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import parse_numbers
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, listed, message, message_of
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def positions(source: Source, names: Sequence[str]) -> list[int]:
     try:
         return [index[next(iter(match_columns(name, columns)))] for name in names]
     except InputError as error:
-        raise InputError(message("in {name}, {error}", name=source.file.name, error=error)) from None
+        raise InputError(message("in {name}, {error}", name=source.file.name, error=message_of(error))) from None
 
 
 def pieces(source: Source, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:

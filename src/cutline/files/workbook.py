@@ -61,10 +61,10 @@ class Workbook(Source):
         if len(best) > 1 and 0 < len(names) == held[best[0]]:
             raise InputError(
                 message(
-                    "{name} has these columns in the sheets {best}. Name one: {other_best:--sheet}",
+                    "{name} has these columns in the sheets {best}. Name one: {first:--sheet}",
                     name=self.file.name,
                     best=listed(best),
-                    other_best=best[0],
+                    first=best[0],
                 )
             )
         return best[0], filled[best[0]]
@@ -95,8 +95,8 @@ class Workbook(Source):
         yield Piece(
             columns,
             lambda row: message(
-                'row {indexes} of sheet "{sheet}" in {name}',
-                indexes=indexes[row] + 1,
+                'row {row} of sheet "{sheet}" in {name}',
+                row=indexes[row] + 1,
                 sheet=self._sheet,
                 name=self.file.name,
             ),

@@ -83,10 +83,10 @@ def read_summary(path: str | os.PathLike[str]) -> TallyContents:
                 raise InputError(
                     message(
                         "the tally {path} has format {format}, newer than this cutline reads "
-                        "({other_format}). Upgrade cutline.",
+                        "({known}). Upgrade cutline.",
                         path=path,
                         format=header["format"],
-                        other_format=FORMAT,
+                        known=FORMAT,
                     )
                 )
             _require(header["format"] == FORMAT, "its format is unknown")
@@ -98,9 +98,7 @@ def read_summary(path: str | os.PathLike[str]) -> TallyContents:
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(
-            message("cannot read the tally {path}: {strerror}.", path=path, strerror=error.strerror)
-        ) from None
+        raise InputError(message("cannot read the tally {path}: {cause}.", path=path, cause=error.strerror)) from None
     except (
         zipfile.BadZipFile,
         OSError,

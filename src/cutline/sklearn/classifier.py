@@ -25,7 +25,7 @@ from cutline.api.choose import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
 from cutline.data.labels import has_default_positive
-from cutline.messages import Infeasible, InputError, counted, listed, message
+from cutline.messages import Infeasible, InputError, counted, listed, message, message_of
 from cutline.request import values
 from cutline.request.goal import Goal
 from cutline.request.parsing import build
@@ -85,6 +85,16 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     policy_ : cutline.Policy
     estimator_ : the fitted classifier
     classes_, positive_
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from cutline.sklearn import ThresholdClassifier
+    >>> X, y = make_classification(2000, random_state=0)
+    >>> model = ThresholdClassifier(LogisticRegression(), require="fpr<=0.05").fit(X, y)
+    >>> model.choice_["fpr"].value <= 0.05
+    True
     """
 
     def __init__(
@@ -184,7 +194,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             raise Infeasible(
                 message(
                     "{failure}\n{notes} {held_out_remedy}",
-                    failure=failure,
+                    failure=message_of(failure),
                     notes=notes[0],
                     held_out_remedy=held_out_remedy(len(rows), len(y)),
                 )
@@ -209,8 +219,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if (count := len(np.unique(labels))) != 2:
             raise InputError(
                 message(
-                    "Only binary classification is supported, and y has {clas}.",
-                    clas=counted(count, "class", "classes"),
+                    "Only binary classification is supported, and y has {classes}.",
+                    classes=counted(count, "class", "classes"),
                 )
             )
         return labels
@@ -222,9 +232,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             warnings.warn(
                 message(
                     "Of the classes {classes}, the last is taken as positive. Say so with "
-                    "{other_classes:--positive}, or name the other.",
+                    "{example:--positive}, or name the other.",
                     classes=listed(classes),
-                    other_classes=classes[-1],
+                    example=classes[-1],
                 ),
                 stacklevel=3,
             )
@@ -305,10 +315,12 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     @property
     def n_features_in_(self) -> Any:
+        """How many features the estimator was fitted to."""
         return self.estimator_.n_features_in_
 
     @property
     def feature_names_in_(self) -> Any:
+        """The names of the features that the estimator was fitted to."""
         return self.estimator_.feature_names_in_
 
     def __sklearn_tags__(self) -> Any:

@@ -51,6 +51,16 @@ def scorer(
     Otherwise a metric of decisions judges the estimator's `predict`, or its scores at `threshold` if that is given.
     `positive` names the positive class; among several classes, it scores that one against the rest. `max_fpr`,
     `prevalence`, `cost_fp`, `cost_fn`, `costs` and `hierarchy` are as in `cutline.evaluate`, with numbers as costs.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from cutline.sklearn import scorer
+    >>> X, y = make_classification(500, random_state=0)
+    >>> cross_val_score(LogisticRegression(), X, y, scoring=scorer("recall at fpr<=10%")).shape
+    (5,)
     """
     for unknown in options.keys() - _OPTIONS:
         raise TypeError(f"scorer() has no option {unknown!r}.{suggestion(unknown, (*_OPTIONS, 'require', 'positive'))}")
@@ -141,9 +151,9 @@ class Scorer:
                 raise InputError(
                     message(
                         "the classes are {classes}, and either could be the positive one. Name it: "
-                        "{other_classes:--positive}",
+                        "{example:--positive}",
                         classes=listed(classes),
-                        other_classes=classes[-1],
+                        example=classes[-1],
                     )
                 )
             positive = classes[-1]

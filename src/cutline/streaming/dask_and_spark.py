@@ -41,7 +41,7 @@ class _Job:
 
 
 def _locate(partition: int, offset: int, row: int) -> str:
-    return message("row {offset} of partition {partition}", offset=offset + row, partition=partition)
+    return message("row {row} of partition {partition}", row=offset + row, partition=partition)
 
 
 def _combined(*parts: Any) -> Any:

@@ -11,7 +11,7 @@ from cutline.choosing.strategies import ChosenRule, choose_threshold
 from cutline.counts.arrays import Array
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
-from cutline.messages import Infeasible, message
+from cutline.messages import Infeasible, message, message_of
 from cutline.request.goal import Goal
 from cutline.streaming.streamed import Streamed
 
@@ -54,7 +54,9 @@ def choose_streamed(source: Streamed, goal: Goal, settings: Settings) -> ChosenR
         chosen = choose_threshold(source, goal, settings)
     except Infeasible as failure:
         raise (
-            failure if exact else Infeasible(message("{failure}\n{sampled}", failure=failure, sampled=_SAMPLED))
+            failure
+            if exact
+            else Infeasible(message("{failure}\n{sampled}", failure=message_of(failure), sampled=_SAMPLED))
         ) from None
     if exact:
         return chosen

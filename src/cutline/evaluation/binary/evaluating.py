@@ -168,9 +168,9 @@ def evaluate_binary(
     metrics = {name: column.only() for name, column in estimates([whole], settings).items()}
     if whole.tally is not None and not settings.probabilities and not head.scale.lower_is_positive:
         reason = message(
-            "the scores run from {score:.6g} to {other_score:.6g}, outside 0 to 1",
-            score=whole.tally.score(0),
-            other_score=whole.tally.score(-1),
+            "the scores run from {lowest:.6g} to {highest:.6g}, outside 0 to 1",
+            lowest=whole.tally.score(0),
+            highest=whole.tally.score(-1),
         )
         metrics |= {record.name: Estimate(np.nan, reason=reason) for record in needing("probabilities")}
     evaluation = EvaluationRecord(

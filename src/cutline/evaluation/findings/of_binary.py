@@ -105,9 +105,9 @@ def _of_decisions(evaluation: EvaluationRecord) -> Iterator[Finding]:
     if tally is not None:
         top, bottom = (tally.scale.oriented(tally.score(end)) for end in (-1, 0))
         next_step = message(
-            " The scores run from {top:.4g} to {other_top:.4g}; `cutline choose` finds a threshold.",
-            top=min(top, bottom),
-            other_top=max(top, bottom),
+            " The scores run from {lowest:.4g} to {highest:.4g}; `cutline choose` finds a threshold.",
+            lowest=min(top, bottom),
+            highest=max(top, bottom),
         )
     if counts.tp + counts.fp == 0:
         yield Finding(
@@ -185,7 +185,7 @@ def _of_size(evaluation: EvaluationRecord) -> Iterator[Finding]:
     for kind, rows in zip(known, cells.rows.tolist(), strict=False):
         if rows == 0:
             yield Finding(
-                message("few-{kind}s", kind=kind),
+                f"few-{kind}s",
                 message("There are no {kind} rows, so many metrics are undefined. Check the labels.", kind=kind),
             )
         elif rows < FEW_ROWS - 1e-6:
@@ -194,7 +194,7 @@ def _of_size(evaluation: EvaluationRecord) -> Iterator[Finding]:
                 size if cells.weighted else message("The data holds only {counted}", counted=counted(round(rows), kind))
             )
             yield Finding(
-                message("few-{kind}s", kind=kind),
+                f"few-{kind}s",
                 message("{size}. Read the intervals, not the values, and label more rows if you can.", size=size),
             )
     yield from few_clusters(evaluation, "the positives")
