@@ -106,7 +106,7 @@ def whole_number(name: str, value: Any, *, least: int) -> int:
 
 def switch(name: str, value: Any) -> bool:
     """True or False, and nothing that is merely not empty."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, bool | np.bool_ | None):
         raise _wrong(name, message("True or False"), value)
     return bool(value)
 
