@@ -13,15 +13,14 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cutline.files import byte_source as source
-from cutline.files import open_table
+from cutline.files import byte_source, open_table
 from cutline.files.csv_check import regular_length
 from cutline.messages import InputError
 
 
 @pytest.fixture(autouse=True, params=[8, 2**23], ids=["many blocks", "one block"])
 def _in_a_folder_and_in_blocks(request, monkeypatch, tmp_path):
-    monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
+    monkeypatch.setattr(byte_source, "BLOCK_BYTES", request.param)
     monkeypatch.chdir(tmp_path)
 
 
@@ -82,7 +81,7 @@ def test_spellings_of_one_table(content):
     [
         ("", "is empty"),
         ("y,p\n\n", "no rows"),
-        ("y,p,x\na,1,x\nb,2\n", "line 3 of t.csv has 2 cells, where the header has 3"),
+        ("y,p,x\na,1,x\nb,2\n", "line 3 of t.csv has 2 cells, where the table has 3"),
         ("y,p,x\na,1,x\nb,2,x,x\nc,3\n", "line 3 of t.csv has 4 cells"),
         ("y,p,x\na,1,x\nb,2,x,", "line 3 of t.csv has 4 cells"),
         ('y,p,x\na,1,"\n"\nb,2\n', "line 4 of t.csv has 2 cells"),
@@ -105,7 +104,7 @@ def test_spellings_of_one_table(content):
 )
 def test_bad_files_are_refused_with_the_cause(content, message, monkeypatch):
     if len(content) > 10_000:
-        monkeypatch.setattr(source, "BLOCK_BYTES", 2**16)
+        monkeypatch.setattr(byte_source, "BLOCK_BYTES", 2**16)
     with pytest.raises(InputError, match=message):
         read(saved(content))
 

@@ -6,14 +6,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from cutline.files import byte_source as source
-from cutline.files import open_table, replacing, write_with_columns
+from cutline.files import byte_source, open_table, replacing, write_with_columns
 from cutline.messages import InputError
 
 
 @pytest.fixture(autouse=True)
 def _in_a_folder_and_in_many_blocks(monkeypatch, tmp_path):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 8)
+    monkeypatch.setattr(byte_source, "BLOCK_BYTES", 8)
     monkeypatch.chdir(tmp_path)
 
 
@@ -63,7 +62,7 @@ def test_parquet_keeps_its_types():
 
 
 def test_late_keys_and_types_reach_parquet(monkeypatch):
-    monkeypatch.setattr("cutline.files.finding.HEAD_BYTES", 1)
+    monkeypatch.setattr(byte_source, "HEAD_BYTES", 1)
     apply('{"p": 1, "x": 1}\n{"p": 0.5, "x": "a", "late": true}\n', "o.parquet")
     assert pl.read_parquet("o.parquet").rows() == [(1.0, "1", None, 1), (0.5, "a", True, 0)]
 

@@ -1,4 +1,4 @@
-"""One file of a table, whatever its format: its bytes, and what a reader of it must offer."""
+"""One file of a table, whatever its format: its bytes, and the errors of reading them."""
 
 from __future__ import annotations
 
@@ -11,13 +11,10 @@ import sys
 import tempfile
 import weakref
 import zlib
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import IO, cast
 
-from cutline.files.cells import Locate
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
 
@@ -122,38 +119,3 @@ class File:
                 text = inflater.decompress(text)
                 share -= len(inflater.unused_data) / self.size
         return round((text.count(b"\n") or text.count(b"\r")) / share)
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive rows of one file."""
-
-    columns: list[pl.Series]
-    locate: Locate
-    stripped: bool = False  # Its text is known to need no tidying.
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
-
-
-class Source(ABC):
-    file: File
-    header: list[str]
-    decimal_comma: bool | None = False
-    partition: Mapping[str, str | None] = {}  # From the key=value folders above the file.
-
-    @property
-    def columns(self) -> list[str]:
-        stored = [name.strip() for name in self.header]
-        return stored + [key for key in self.partition if key not in stored]
-
-    @abstractmethod
-    def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
-        """The columns at the `wanted` positions, in ascending order and untouched, in one piece or more.
-
-        A reader may parse the `numeric` ones, where that is faster than handing over text. Pieces are a few
-        megabytes each or, for formats that can seek, `rows` long.
-        """
-
-    def estimated_rows(self) -> int:
-        return self.file.estimated_lines()

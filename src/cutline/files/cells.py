@@ -1,14 +1,21 @@
-"""What every kind of column needs: tidy text, a shared type, and an error that points at a cell."""
+"""What every kind of column needs: tidy text, and an error that points at a cell."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Protocol
 
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, counted, message
+from cutline.messages import InputError, counted, plural
 
 Locate = Callable[[int], str]
+
+
+class Fault(Protocol):
+    """Words an error about some cells of the column `name`, given their count and the first of them."""
+
+    def __call__(self, *, name: str, cells: str, first: str) -> str: ...
 
 
 def is_text(series: pl.Series) -> bool:
@@ -36,44 +43,15 @@ def cell_text(cell: object) -> str | None:
     return cell if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
 
 
-def shared_type(types: Sequence[pl.DataType]) -> pl.DataType:
-    """The type for a column whose parts have these: the widest where they are of one kind, else text."""
-    if len({dtype.is_numeric() or dtype.base_type() for dtype in types if dtype != pl.Null}) > 1:
-        return pl.String()
-    try:
-        return pl.concat([pl.DataFrame(schema={"": dtype}) for dtype in set(types)], how="vertical_relaxed").dtypes[0]
-    except pl.exceptions.PolarsError:
-        return pl.String()
-
-
-def as_type(series: pl.Series, dtype: pl.DataType) -> pl.Series:
-    return as_text(series) if dtype == pl.String else series.cast(dtype)
-
-
-def joined(parts: Sequence[pl.Series]) -> pl.Series:
-    if all(part.dtype == parts[0].dtype for part in parts):
-        return pl.concat(parts, rechunk=False)
-    dtype = shared_type([part.dtype for part in parts if part.count()] or [parts[0].dtype])
-    return pl.concat([as_type(part, dtype) if part.count() else _nulls(part, dtype) for part in parts], rechunk=False)
-
-
-def _nulls(like: pl.Series, dtype: pl.DataType) -> pl.Series:
-    return pl.Series(like.name, dtype=dtype).clear(len(like))
-
-
-def refuse_cells(wrong: pl.Series, cells: pl.Series, name: str, locate: Locate, problem: str, remedy: str) -> None:
+def refuse_cells(wrong: pl.Series, cells: pl.Series, name: str, locate: Locate, fault: Fault) -> None:
     """Raise an error about the cells marked as wrong, if there are any."""
     rows = wrong.arg_true()
     if len(rows):
-        raise InputError(
-            message(
-                'column "{name}" has {cells} {problem}: {which}"{cell}" on {locate}. {remedy}',
-                name=name,
-                cells=counted(len(rows), "cell"),
-                problem=problem,
-                which="" if len(rows) == 1 else "the first is ",
-                cell=str(cells[rows[0]])[:60],
-                locate=locate(rows[0]),
-                remedy=remedy,
-            )
+        first = plural(
+            '"{cell}" on {place}',
+            'the first is "{cell}" on {place}',
+            count=len(rows),
+            cell=str(cells[rows[0]])[:60],
+            place=locate(rows[0]),
         )
+        raise InputError(fault(name=name, cells=counted(len(rows), "cell"), first=first))

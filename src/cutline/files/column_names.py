@@ -1,4 +1,4 @@
-"""From the names that a user typed to the columns, and the header row, that they mean."""
+"""From the names that a user typed to the columns that they mean."""
 
 import re
 import unicodedata
@@ -7,46 +7,28 @@ from collections.abc import Sequence
 
 from cutline.messages import InputError, listed, message, suggestion
 
-HEAD_ROWS = 200
-
 
 def match_columns(name: str, columns: Sequence[str]) -> dict[str, str]:
     """The columns that `name` means, each with the text that `*` matched, or else with its own name."""
-    found = _matches(name, columns)
-    if not found:
+    matches = _matches(name, columns)
+    if not matches:
         nearest = suggestion(name, columns) or message(" The columns are {columns}.", columns=listed(columns, 12))
-        raise InputError(
-            message(
-                'there is no column {which} "{name}".{nearest}',
-                which="matching" if "*" in name else "named",
-                name=name,
-                nearest=nearest,
-            )
-        )
-    repeats = Counter(column if "*" in name else name for column, _ in found)
+        if "*" in name:
+            raise InputError(message('there is no column matching "{name}".{nearest}', name=name, nearest=nearest))
+        raise InputError(message('there is no column named "{name}".{nearest}', name=name, nearest=nearest))
+    repeats = Counter(column if "*" in name else name for column, _ in matches)
     repeated, count = repeats.most_common(1)[0]
     if count > 1:
         raise InputError(
             message('{count} columns are named "{repeated}". Rename all but one.', count=count, repeated=repeated)
         )
-    return dict(found)
+    return dict(matches)
 
 
-def find_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> tuple[int, int, bool]:
-    """The header's index among the first rows, how many of the names it holds, and whether it is shaped like one.
-
-    Where no row holds all the names the best one is returned, so that a misspelt name meets the real columns.
-    """
-    usual_width = Counter(map(len, rows)).most_common(1)[0][0]
-    ranks = []
-    for cells in rows:
-        filled = {cell.strip() for cell in cells} - {""}
-        held = sum(name in filled or bool(_matches(name, cells)) for name in names)
-        ranks.append((held, len(cells) == usual_width and (held > 1 or 2 * sum(map(bool, cells)) > len(cells))))
-        if ranks[-1] == (len(names), True):
-            break
-    best = max(ranks)
-    return ranks.index(best), *best
+def holds(columns: Sequence[str], name: str) -> bool:
+    """Whether the name means one of the columns or, as `pred.label` does, reaches into one."""
+    parts = name.split(".")
+    return any(_matches(".".join(parts[:end]), columns) for end in range(len(parts), 0, -1) if any(parts[:end]))
 
 
 def _matches(name: str, columns: Sequence[str]) -> list[tuple[str, str]]:
@@ -57,8 +39,8 @@ def _matches(name: str, columns: Sequence[str]) -> list[tuple[str, str]]:
         return [(column, column) for column in columns if _tidy(column).casefold() == folded]
     first, *middle, last = map(re.escape, re.split(r"\*+", _tidy(name)))
     pattern = re.compile(f"{first}({'.*'.join(['', *middle, ''])}){last}", re.IGNORECASE | re.DOTALL)
-    found = ((column, pattern.fullmatch(_tidy(column))) for column in columns if column.strip())
-    return [(column, match[1].strip() or column) for column, match in found if match]
+    matches = ((column, pattern.fullmatch(_tidy(column))) for column in columns if column.strip())
+    return [(column, match[1].strip() or column) for column, match in matches if match]
 
 
 def _tidy(name: str) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from cutline.files.cells import Locate, as_text, refuse_cells, stripped
+from cutline.files.cells import Fault, Locate, as_text, refuse_cells, stripped
 from cutline.files.lazy_polars import pl
+from cutline.messages import message
 
 _TIME = r"[t\s,_]+(上午|下午)?\s*\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*([a-z]{1,4})?([+-]\d\d(:?\d\d)?)?$"
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 _MONTH_ENDING = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 _FOUR_DIGIT_YEAR = r"^\d{4}\D|\D\d{4}$"
-_REMEDY = "Write dates as 2024-03-01."
 
 
 def parse_dates(series: pl.Series, name: str, locate: Locate) -> pl.Series:
@@ -19,16 +19,16 @@ def parse_dates(series: pl.Series, name: str, locate: Locate) -> pl.Series:
     text = stripped(as_text(series))
     distinct = text.drop_nulls().unique()
 
-    def refuse(wrong: pl.Series, problem: str) -> None:
-        refuse_cells(text.is_in(distinct.filter(wrong).implode()), text, name, locate, problem, _REMEDY)
+    def refuse(wrong: pl.Series, fault: Fault) -> None:
+        refuse_cells(text.is_in(distinct.filter(wrong).implode()), text, name, locate, fault)
 
     day_first, month_first = _readings(distinct)
-    refuse(day_first.is_null() & month_first.is_null(), "that cannot be read as a date")
+    refuse(day_first.is_null() & month_first.is_null(), _no_date)
     if day_first.has_nulls() and month_first.has_nulls():
         rarer = day_first if day_first.null_count() < month_first.null_count() else month_first
-        refuse(rarer.is_null(), "with day and month in another order than the rest")
+        refuse(rarer.is_null(), _another_order)
     if not day_first.has_nulls() and not month_first.has_nulls():
-        refuse(day_first != month_first, "where either the day or the month could come first")
+        refuse(day_first != month_first, _either_order)
     dates = month_first if day_first.has_nulls() else day_first
     return text.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)
 
@@ -61,3 +61,25 @@ def _readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
         for order in ("%d-%m", "%m-%d")
     )
     return day_first, month_first
+
+
+def _no_date(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} that cannot be read as a date: {first}. Write dates as 2024-03-01.', **values
+    )
+
+
+def _another_order(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} with day and month in another order than the rest: {first}. Write dates '
+        "as 2024-03-01.",
+        **values,
+    )
+
+
+def _either_order(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} where either the day or the month could come first: {first}. Write dates '
+        "as 2024-03-01.",
+        **values,
+    )

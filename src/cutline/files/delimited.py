@@ -9,41 +9,45 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from cutline.files import byte_source as source
-from cutline.files.byte_source import File, Piece, Source
+from cutline.files import byte_source
+from cutline.files.byte_source import File
 from cutline.files.cells import stripped
-from cutline.files.column_names import HEAD_ROWS, find_header
 from cutline.files.csv_check import OpenQuote, Record, count_byte, has_empty_row, records, regular_length
+from cutline.files.header_row import HEAD_ROWS, find_header, has_header, looks_like_data, numbered_columns
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import decimal_marks, plain_numbers
+from cutline.files.reader import Hints, Piece, Reader
 from cutline.messages import InputError, counted, message
 
 _LONGEST_RECORD = 2**26
+_SPACED_NUMBERS = re.compile(r"(?:(?:-?\d++\.\d++(?:e[+-]\d++)?+ ?+)++\r?\n?)++")  # As numpy.savetxt writes them.
 _FRACTION = re.compile(r"[.,]|\d[eE]")
 
 
-class Delimited(Source):
-    def __init__(self, file: File, head: str, names: Sequence[str]) -> None:
+class Delimited(Reader):
+    def __init__(self, file: File, head: str, hints: Hints) -> None:
         self.file = file
         declared = re.match(r'"?sep=([\t -~])"?[\t;, ]*\r?\n', head, re.IGNORECASE)
         skipped = declared[0] if declared else ""
         head = head.removeprefix(skipped)
         # A lone column is tried with ";", which leaves its decimal commas whole.
         separators = declared[1] if declared else [";", *(mark for mark in "\t,|" if mark in head)]
-        layouts = []
-        for separator in separators:
-            if rows := _first_records(head, separator):
-                index, held, shaped = find_header([row.cells for row in rows], names)
-                rank = (held, shaped, len(rows[index].cells) > 1, -rows[index].start, len(rows[index].cells))
-                layouts.append((rank, separator, rows[index:]))
-        if not layouts:
+        splits = {separator: rows for separator in separators if (rows := _first_records(head, separator))}
+        if not splits:
             raise InputError(
                 message("{name} has no header line that can be read. Is a quote left open?", name=file.name)
             )
-        _, self.separator, (header, *below) = max(layouts, key=lambda layout: layout[0])
-        self.header = header.cells
-        self._body_start = len((skipped + head[: header.end]).encode())
-        sample = [row.cells for row in below if len(row.cells) == len(header.cells)]
+        self.separator, (header, *below) = _split_at_header(splits, hints.names)
+        if has_header(header.cells, hints):
+            self.header, self.starts_with_data = header.cells, looks_like_data(header.cells)
+            skipped += head[: header.end]
+        else:
+            if not declared and _SPACED_NUMBERS.fullmatch(head):
+                splits[" "] = _first_records(head, " ")
+            self.separator, below = _split_evenly(splits)
+            self.header, self.numbered = numbered_columns(len(below[0].cells)), True
+        self._body_start = len(skipped.encode())
+        sample = [row.cells for row in below if len(row.cells) == len(self.header)]
         self._fractional = {at for row in sample for at, cell in enumerate(row) if _FRACTION.search(cell)}
         self.decimal_comma = self._decimal_comma(sample)
         if len(self.header) == 1 and not declared and not self.decimal_comma:
@@ -59,7 +63,7 @@ class Delimited(Source):
         types: dict[int, pl.DataType] = dict.fromkeys(wanted, pl.String())
         types |= {at: pl.Float64() if at in self._fractional else pl.Int64() for at in wanted if at in numeric}
         offset, unfinished, skip = self._body_start, b"", self._body_start
-        for block in self.file.blocks(source.BLOCK_BYTES):
+        for block in self.file.blocks(byte_source.BLOCK_BYTES):
             block, skip = unfinished + block[skip:], max(skip - len(block), 0)
             if not block.endswith(b"\n"):
                 block += b"\n" * bool(block)
@@ -133,7 +137,7 @@ class Delimited(Source):
                 if len(cells) != len(self.header):
                     raise InputError(
                         message(
-                            "{locate} has {cells}, where the header has {count:,}. Correct or remove the "
+                            "{locate} has {cells}, where the table has {count:,}. Correct or remove the "
                             "line; a cell that holds {separator!r} needs quotes around it.",
                             locate=self._locate(offset, row),
                             cells=counted(len(cells), "cell"),
@@ -161,3 +165,25 @@ def _first_records(head: str, separator: str) -> list[Record]:
     with suppress(OpenQuote):
         rows.extend(islice(records(head, separator), HEAD_ROWS))
     return rows
+
+
+def _split_at_header(splits: dict[str, list[Record]], names: Sequence[str]) -> tuple[str, list[Record]]:
+    """The separator that gives the best header, and the rows from that header on."""
+    layouts = []
+    for separator, rows in splits.items():
+        place, held, shaped = find_header([row.cells for row in rows], names)
+        width = len(rows[place].cells)
+        layouts.append(((held, shaped, width > 1, -rows[place].start, width), separator, rows[place:]))
+    return max(layouts, key=lambda layout: layout[0])[1:]
+
+
+def _split_evenly(splits: dict[str, list[Record]]) -> tuple[str, list[Record]]:
+    """The separator that cuts most rows as it cuts the first. A comma loses a tie, since it may be a decimal mark."""
+
+    def rank(separator: str) -> tuple[bool, float, bool]:
+        widths = [len(row.cells) for row in splits[separator]]
+        evenness = widths.count(widths[0]) / len(widths)
+        return widths[0] > 1 and evenness > 0.5, evenness, separator != ","
+
+    best = max(splits, key=rank)
+    return best, splits[best]

@@ -1,17 +1,19 @@
-"""From paths to sources: which files a folder holds, and which format each is in."""
+"""From paths to readers: which files a folder holds, and which format each is in."""
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from cutline.files.byte_source import HEAD_BYTES, File, Source
+from cutline.files import byte_source
+from cutline.files.byte_source import File
 from cutline.files.delimited import Delimited
 from cutline.files.json_lines import JsonLines
 from cutline.files.parquet import Parquet
+from cutline.files.reader import Hints, Reader
 from cutline.files.workbook import Workbook
 from cutline.messages import InputError, message
 
@@ -19,30 +21,30 @@ _DATA_FILE = re.compile(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.gz)?$|^part-", r
 _HIDDEN = (".", "_")
 
 
-def find_sources(path: str, names: Sequence[str], encoding: str | None, sheet: str | None) -> list[Source]:
+def find_readers(path: str, hints: Hints) -> list[Reader]:
     """The file at this path, or the data files below it."""
-    encoding = encoding and _known_encoding(encoding)
+    encoding = hints.encoding and _known_encoding(hints.encoding)
     if path == "-" or not os.path.isdir(path):
-        return [_open(File(path, encoding), names, sheet)]
-    sources = []
+        return [_open(File(path, encoding), hints)]
+    readers = []
     for found in _data_files(Path(path)):
         # Spark leaves an empty file for an empty partition.
         if (file := File(str(found), encoding)).size:
-            sources.append(_open(file, names, sheet))
-            sources[-1].partition = _partition(found.relative_to(path))
-    if not sources:
+            readers.append(_open(file, hints))
+            readers[-1].partition = _partition(found.relative_to(path))
+    if not readers:
         raise InputError(message("the folder {path} holds no CSV, Parquet or JSON Lines file.", path=path))
-    for source in sources:
-        if type(source) is not type(sources[0]):
+    for reader in readers:
+        if type(reader) is not type(readers[0]):
             raise InputError(
                 message(
                     "the folder {path} mixes formats, as in {name} and {other_name}. Name the files to read.",
                     path=path,
-                    name=sources[0].file.name,
-                    other_name=source.file.name,
+                    name=readers[0].file.name,
+                    other_name=reader.file.name,
                 )
             )
-    return sources
+    return readers
 
 
 def _known_encoding(encoding: str) -> str:
@@ -76,14 +78,16 @@ def _partition(path: Path) -> dict[str, str | None]:
     return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
 
 
-def _open(file: File, names: Sequence[str], sheet: str | None) -> Source:
+def _open(file: File, hints: Hints) -> Reader:
     with file.reading():
         if file.signature.startswith(b"PK\x03\x04"):
-            return Workbook(file, names, sheet)
-        if sheet is not None:
+            return Workbook(file, hints)
+        if hints.sheet is not None:
             raise InputError(
                 message(
-                    "{name} is not an xlsx workbook, so {sheet:--sheet} does not apply.", name=file.name, sheet=sheet
+                    "{name} is not an xlsx workbook, so {sheet:--sheet} does not apply.",
+                    name=file.name,
+                    sheet=hints.sheet,
                 )
             )
         if file.signature.startswith(b"PAR1\x15") or file.name.lower().endswith(".parquet"):
@@ -92,7 +96,7 @@ def _open(file: File, names: Sequence[str], sheet: str | None) -> Source:
             raise InputError(
                 message("{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.", name=file.name)
             )
-        head = next(file.blocks(HEAD_BYTES), b"").decode()
+        head = next(file.blocks(byte_source.HEAD_BYTES), b"").decode()
         if not head.strip():
             raise InputError(message("{name} is empty.", name=file.name))
         if "\0" in head:
@@ -108,4 +112,4 @@ def _open(file: File, names: Sequence[str], sheet: str | None) -> Source:
             r'\s*(\[\s*\{|\{\s*["}])', head
         ):
             return JsonLines(file, head)
-        return Delimited(file, head, names)
+        return Delimited(file, head, hints)

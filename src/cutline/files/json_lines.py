@@ -9,22 +9,23 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from cutline.files import byte_source as source
-from cutline.files.byte_source import File, Piece, Source
-from cutline.files.cells import cell_text
-from cutline.files.column_names import HEAD_ROWS
+from cutline.files import byte_source
+from cutline.files.byte_source import File
+from cutline.files.joining import innermost
+from cutline.files.json_cells import json_column
 from cutline.files.lazy_polars import pl
+from cutline.files.reader import Piece, Reader
 from cutline.messages import InputError, message
 
 
-class JsonLines(Source):
+class JsonLines(Reader):
     def __init__(self, file: File, head: str) -> None:
         self.file = file
         objects = list(self._objects(head.encode(), 0))
         self.header = list({key: None for record in objects for key in record})
         if not self.header:
             raise InputError(message("{name} starts with objects that have no keys.", name=file.name))
-        self._types = {key: _column([record.get(key) for record in objects[:HEAD_ROWS]]).dtype for key in self.header}
+        self._types = {key: json_column([record.get(key) for record in objects]).dtype for key in self.header}
 
     def find_all_keys(self) -> None:
         """Add the keys that first appear past the head of the file, which takes a pass over it."""
@@ -43,19 +44,18 @@ class JsonLines(Source):
             yield Piece(self._read(block, offset, schema), partial(self._locate, offset))
 
     def _read(self, block: bytes, offset: int, schema: dict[str, pl.DataType]) -> list[pl.Series]:
-        # Given a type, Polars refuses cells of another; but it lets them vanish into a column of nulls or records.
-        if all(dtype in (pl.Int64, pl.Float64, pl.Boolean, pl.String, pl.List(pl.String)) for dtype in schema.values()):
-            with suppress(pl.exceptions.PolarsError):
+        with suppress(pl.exceptions.PolarsError):
+            if _polars_can_read(block, schema):
                 return pl.read_ndjson(block, schema=schema).get_columns()
         columns: dict[str, list[Any]] = {key: [] for key in schema}
         for record in self._objects(block, offset):
             for key, cells in columns.items():
                 cells.append(record.get(key))
-        return [_column(cells) for cells in columns.values()]
+        return [json_column(cells) for cells in columns.values()]
 
     def _blocks(self) -> Iterator[tuple[int, bytes]]:
         offset = 0
-        for block in self.file.blocks(source.BLOCK_BYTES):
+        for block in self.file.blocks(byte_source.BLOCK_BYTES):
             yield offset, block
             offset += len(block)
 
@@ -82,17 +82,12 @@ def _filled_lines(block: bytes) -> Iterator[tuple[int, bytes]]:
     return ((index, line) for index, line in enumerate(block.split(b"\n")) if line.strip())
 
 
-def _column(cells: list[Any]) -> pl.Series:
-    """The cells in their own type if they share one, else as text."""
-    kinds = set(map(type, cells)) - {type(None)}
-    with suppress(TypeError, OverflowError, pl.exceptions.PolarsError):
-        if kinds == {int, float}:
-            return pl.Series(cells, dtype=pl.Float64)
-        if kinds == {list}:
-            items = _column([item for cell in cells for item in cell or ()])
-            if items.dtype == pl.String:
-                cells = [cell and list(map(cell_text, cell)) for cell in cells]
-            return pl.Series(cells, dtype=pl.List(items.dtype))
-        if len(kinds) <= 1 and dict not in kinds:
-            return pl.Series(cells)
-    return pl.Series([cell_text(cell) for cell in cells], dtype=pl.String)
+def _polars_can_read(block: bytes, schema: dict[str, pl.DataType]) -> bool:
+    """Given a type, Polars refuses cells of another; but it drops a record's other keys, and cells typed as null."""
+    records = {key: dtype for key, dtype in schema.items() if innermost(dtype) == pl.Struct}
+    plain = (pl.Int64, pl.Float64, pl.Boolean, pl.String)
+    if not all(key in records or innermost(dtype) in plain for key, dtype in schema.items()):
+        return False
+    return (
+        not records or records.items() <= dict(pl.scan_ndjson(block, infer_schema_length=None).collect_schema()).items()
+    )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from cutline.files.cells import Locate, as_text, refuse_cells, stripped
+from cutline.files.cells import Fault, Locate, as_text, refuse_cells, stripped
 from cutline.files.lazy_polars import pl
+from cutline.files.list_spelling import parse_lists
 from cutline.messages import message
 
-_MISSING = r"(?i)^(na|n/a|#n/a|<na>|null|none|nan|\\N)$"
+_ERROR_NAMES = "div/0|null|num|ref|value|spill|calc|field|blocked|connect|busy|unknown|python|timeout|external|error"
+SHEET_ERROR = rf"#(n/a|name\?|getting_data|({_ERROR_NAMES})!)"
+_MISSING = rf"(?i)^(na|n/a|<na>|null|none|nan|\\N|{SHEET_ERROR})$"
 _CURRENCY = r"\p{Sc}"
 _GROUP_GAPS = " '’\u00a0\u2009\u202f"
 
@@ -21,16 +24,25 @@ _WITH_COMMA = _spelling(",", ".")
 
 
 def parse_numbers(series: pl.Series, name: str, locate: Locate, *, decimal_comma: bool | None = False) -> pl.Series:
-    """Text as Int64 where every cell is an integer, else as Float64. Numbers and booleans keep their type.
+    """Text as Int64 where every cell is an integer, else as Float64. Bracketed lists become lists.
+
+    Numbers, booleans, lists and records keep their type.
 
     The column's own cells settle its decimal mark. Where they cannot (1.234 or 1,234 throughout), the mark is
     read as a decimal one only if `decimal_comma` agrees; None says that the file gives no sign either way.
     """
-    if series.dtype == pl.Boolean or (series.dtype.is_numeric() and series.dtype not in (pl.Decimal, pl.Int128)):
+    if series.dtype == pl.Boolean or series.dtype.is_nested():
+        return series
+    if series.dtype.is_numeric() and series.dtype not in (pl.Decimal, pl.Int128):
         return series
     text = stripped(as_text(series))
     plain = plain_numbers(text, decimal_comma)
-    return _spelled_numbers(text, name, locate, decimal_comma) if plain is None else plain
+    if plain is not None:
+        return plain
+    filled = text.set(text.str.contains(_MISSING), None)
+    if filled.drop_nulls()[0].startswith("["):
+        return parse_lists(filled, name, locate)
+    return _spelled_numbers(text, name, locate, decimal_comma)
 
 
 def plain_numbers(text: pl.Series, decimal_comma: bool | None) -> pl.Series | None:
@@ -57,33 +69,61 @@ def decimal_marks(text: pl.Series) -> set[str]:
 
 
 def _spelled_numbers(text: pl.Series, name: str, locate: Locate, decimal_comma: bool | None) -> pl.Series:
-    def refuse(wrong: pl.Series, problem: str, remedy: str) -> None:
-        refuse_cells(wrong, text, name, locate, problem, remedy)
+    def refuse(wrong: pl.Series, fault: Fault) -> None:
+        refuse_cells(wrong, text, name, locate, fault)
 
     bare = text.set(text.str.contains(_MISSING), None).str.replace_all("−", "-", literal=True)
     currency = bare.str.extract(f"({_CURRENCY})")
     if currency.count():
-        refuse(currency != currency.drop_nulls()[0], "in another currency", "Convert them to one.")
+        refuse(currency != currency.drop_nulls()[0], _another_currency)
         bare = bare.str.replace(rf"^([+-]?){_CURRENCY}\s*|\s*{_CURRENCY}$", "${1}")
     bare = bare.str.replace(r"\s*[%％]$", "e-2")  # Dividing by 100 would round twice.
 
     point, comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
-    refuse(~point & ~comma, "that cannot be read as a number", message("Correct such cells, or leave them empty."))
+    refuse(~point & ~comma, _no_number)
     if not point.all() and not comma.all():
-        mark, others = ("point", ~comma) if point.sum() < comma.sum() else ("comma", ~point)
-        refuse(
-            others,
-            message("with a decimal {mark}, unlike the rest", mark=mark),
-            message("Use one decimal mark throughout."),
-        )
+        if point.sum() < comma.sum():
+            refuse(~comma, _stray_point)
+        refuse(~point, _stray_comma)
     if point.all() and comma.all():
         doubtful = {False: ",", True: r"\.", None: "[.,]"}[decimal_comma]
-        problem = "whose mark could set off decimals or thousands"
-        refuse(
-            bare.str.contains(doubtful), problem, message("Drop the thousands separators, or write a fourth decimal.")
-        )
+        refuse(bare.str.contains(doubtful), _doubtful_mark)
     uses_comma = comma.all() and (bool(decimal_comma) or not point.all())
     digits = bare.str.replace_all(f"[{'.' if uses_comma else ','}{_GROUP_GAPS}]", "")
     numbers = plain_numbers(digits, uses_comma)
     assert numbers is not None
     return numbers
+
+
+def _another_currency(**values: str) -> str:
+    return message('column "{name}" has {cells} in another currency: {first}. Convert them to one.', **values)
+
+
+def _no_number(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} that cannot be read as a number: {first}. Correct such cells, or leave '
+        "them empty.",
+        **values,
+    )
+
+
+def _stray_point(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} with a decimal point, unlike the rest: {first}. Use one decimal mark throughout.',
+        **values,
+    )
+
+
+def _stray_comma(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} with a decimal comma, unlike the rest: {first}. Use one decimal mark throughout.',
+        **values,
+    )
+
+
+def _doubtful_mark(**values: str) -> str:
+    return message(
+        'column "{name}" has {cells} whose mark could set off decimals or thousands: {first}. Drop the '
+        "thousands separators, or write a fourth decimal.",
+        **values,
+    )

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
-from cutline.files.byte_source import File, Piece, Source
+from cutline.files.byte_source import File
 from cutline.files.lazy_polars import pl
+from cutline.files.reader import Piece, Reader
 
 
-class Parquet(Source):
+class Parquet(Reader):
     def __init__(self, file: File) -> None:
         self.file = file
         self._scan = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)

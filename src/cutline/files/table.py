@@ -5,16 +5,21 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, groupby
 
-from cutline.files.byte_source import Piece, Source
-from cutline.files.cells import Locate, as_text, joined, stripped
-from cutline.files.column_names import match_columns
-from cutline.files.finding import find_sources
+import numpy as np
+from numpy.typing import NDArray
+
+from cutline.files.cells import Locate, as_text, is_text, stripped
+from cutline.files.column_names import holds, match_columns
+from cutline.files.finding import find_readers
+from cutline.files.joining import concatenated, innermost
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import parse_numbers
+from cutline.files.reader import Header, Hints, Piece, Reader
 from cutline.messages import InputError, listed, message, message_of
 
 
@@ -26,6 +31,8 @@ class Batch:
     others: dict[str, pl.Series]
     decimal_comma: bool
     locate: Locate = field(repr=False)
+    narrow_rows: dict[str, NDArray[np.bool_]] = field(default_factory=dict, repr=False)
+    """For each column of numbers that joins float32 files with wider ones, the rows that came from float32."""
 
 
 def open_table(
@@ -34,23 +41,71 @@ def open_table(
     *,
     encoding: str | None = None,
     sheet: str | None = None,
+    header: Header = True,
 ) -> Table:
-    """The table in these files or folders; "-" is standard input. The column `names` locate each file's header."""
+    """The table in these files or folders; "-" is standard input. The column `names` locate each file's header.
+
+    Without a `header` the columns are "1", "2" and so on. "if-named" takes a header only if it holds one of the names.
+    """
     if not paths:
         raise InputError(message("there is no file to read. Name one, or - for standard input."))
-    return Table([source for path in paths for source in find_sources(os.fspath(path), names, encoding, sheet)])
+    hints = Hints(names, encoding, sheet, header)
+    readers = [reader for path in paths for reader in find_readers(os.fspath(path), hints)]
+    for reader in readers:
+        _check_header(reader, hints)
+    return Table(readers)
+
+
+def _check_header(reader: Reader, hints: Hints) -> None:
+    if hints.header is False and not reader.numbered:
+        raise InputError(
+            message("{name} names its own columns, so {--no-header:on} does not apply.", name=reader.file.name)
+        )
+    if reader.starts_with_data and (absent := [name for name in hints.names if not holds(reader.columns, name)]):
+        raise InputError(
+            message(
+                'there is no column "{column}" in {name}, whose first line looks like data: {cells}. '
+                "With {--no-header:on}, the columns are named 1, 2 and so on.",
+                column=absent[0],
+                name=reader.file.name,
+                cells=listed(reader.header),
+            )
+        )
 
 
 @dataclass(frozen=True)
 class Table:
-    sources: list[Source]
+    readers: list[Reader]
 
     @property
     def columns(self) -> list[str]:
-        return self.sources[0].columns
+        return self.readers[0].columns
+
+    @property
+    def starts_with_data(self) -> bool:
+        """Whether the line that was taken for the first file's header looks like a row of data."""
+        return self.readers[0].starts_with_data
+
+    def sample(self, rows: int = 200) -> pl.DataFrame:
+        """The first rows of the first file, with text as numbers where it all is. A repeated name comes once."""
+        reader = self.readers[0]
+        names = list(dict.fromkeys(reader.columns))
+        head: list[Piece] = []
+        for piece in pieces(reader, [reader.columns.index(name) for name in names], (), rows):
+            head.append(piece)
+            if sum(map(len, head)) >= rows:
+                break
+        columns = {}
+        for place, name in enumerate(names):
+            column = stripped(concatenated([piece.columns[place] for piece in head], exact=True).head(rows))
+            if is_text(column) and column.count():
+                with suppress(InputError):
+                    column = parse_numbers(column, name, str, decimal_comma=reader.decimal_comma)
+            columns[name] = column
+        return pl.DataFrame(columns)
 
     def estimated_rows(self) -> int:
-        return sum(source.estimated_rows() for source in self.sources)
+        return sum(reader.estimated_rows() for reader in self.readers)
 
     def read(self, numbers: Sequence[str], others: Sequence[str], *, allow_empty: bool = False) -> Batch:
         """These columns of every row."""
@@ -65,24 +120,24 @@ class Table:
         self, numbers: Sequence[str], others: Sequence[str], rows: int | None, *, allow_empty: bool = False
     ) -> Iterator[Batch]:
         names = list(dict.fromkeys([*numbers, *others]))
-        held: list[tuple[Source, Piece]] = []
+        held: list[tuple[Reader, Piece]] = []
         count = 0
-        for source in self.sources:
-            wanted = positions(source, names)
+        for reader in self.readers:
+            wanted = positions(reader, names)
             numeric = {position for name, position in zip(names, wanted, strict=True) if name not in others}
-            for piece in pieces(source, wanted, numeric, rows):
+            for piece in pieces(reader, wanted, numeric, rows):
                 if rows and count + len(piece) > rows:
                     yield _emptied(held, names, numbers, others)
                     count = 0
                 if len(piece):
-                    held.append((source, piece))
+                    held.append((reader, piece))
                     count += len(piece)
         if held:
             yield _emptied(held, names, numbers, others)
         elif allow_empty:
             yield Batch(_without_rows(numbers, pl.Float64), _without_rows(others, pl.String), False, str)
         else:
-            files = listed([source.file.name for source in self.sources], quoted=False)
+            files = listed([reader.file.name for reader in self.readers], quoted=False)
             raise InputError(message("there are no rows below the header of {files}.", files=files))
 
 
@@ -90,25 +145,25 @@ def _without_rows(names: Sequence[str], dtype: type[pl.DataType]) -> dict[str, p
     return {name: pl.Series(name, [], dtype) for name in names}
 
 
-def positions(source: Source, names: Sequence[str]) -> list[int]:
+def positions(reader: Reader, names: Sequence[str]) -> list[int]:
     """Where each of the table's columns stands in this file."""
-    columns = source.columns
+    columns = reader.columns
     index = {column: position for position, column in enumerate(columns)}
     if len(index) == len(columns) and all(name in index for name in names):
         return [index[name] for name in names]
     try:
         return [index[next(iter(match_columns(name, columns)))] for name in names]
     except InputError as error:
-        raise InputError(message("in {name}, {error}", name=source.file.name, error=message_of(error))) from None
+        raise InputError(message("in {name}, {error}", name=reader.file.name, error=message_of(error))) from None
 
 
-def pieces(source: Source, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
-    """A source's pieces, cut to `rows`, with the columns in the order wanted and those of its folders filled in."""
-    width = len(source.header)
+def pieces(reader: Reader, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
+    """A reader's pieces, cut to `rows`, with the columns in the order wanted and those of its folders filled in."""
+    width = len(reader.header)
     stored = sorted({position for position in wanted if position < width}) or [0]
-    constants = {position: source.partition[source.columns[position]] for position in wanted if position >= width}
-    with source.file.reading():
-        for piece in source.pieces(stored, numeric, rows):
+    constants = {position: reader.partition[reader.columns[position]] for position in wanted if position >= width}
+    with reader.file.reading():
+        for piece in reader.pieces(stored, numeric, rows):
             columns = dict(zip(stored, piece.columns, strict=True))
             for position, value in constants.items():
                 columns[position] = pl.repeat(value, len(piece), dtype=pl.String, eager=True)
@@ -117,34 +172,58 @@ def pieces(source: Source, wanted: Sequence[int], numeric: Collection[int], rows
                 yield Piece(part, partial(_shifted, piece.locate, start), piece.stripped)
 
 
-def gathered(
-    held: Sequence[tuple[Source, Piece]], names: Sequence[str], numbers: Sequence[str], others: Sequence[str]
+def batch_of(
+    held: Sequence[tuple[Reader, Piece]], names: Sequence[str], numbers: Sequence[str], others: Sequence[str]
 ) -> Batch:
     """One batch from pieces whose columns have these names."""
     index = {name: position for position, name in enumerate(names)}
-    files = [(source, [piece for _, piece in group]) for source, group in groupby(held, lambda pair: pair[0])]
+    files = [(reader, [piece for _, piece in group]) for reader, group in groupby(held, lambda pair: pair[0])]
     every = [piece for _, piece in held]
 
-    def number_column(name: str) -> pl.Series:
-        return joined([_numbers(group, index[name], name, source.decimal_comma) for source, group in files])
+    parsed, narrow_rows = {}, {}
+    for name in numbers:
+        parts = [_numbers(group, index[name], name, reader.decimal_comma) for reader, group in files]
+        _refuse_mixed_shapes(name, parts, [reader for reader, _ in files])
+        parsed[name] = concatenated(parts).alias(name)
+        narrow = [_is_float32(part.dtype) for part in parts]
+        if any(narrow) and not _is_float32(parsed[name].dtype):
+            narrow_rows[name] = np.repeat(narrow, [len(part) for part in parts])
 
     def other_column(name: str) -> pl.Series:
-        column = joined([piece.columns[index[name]] for piece in every])
+        column = concatenated([piece.columns[index[name]] for piece in every], exact=True)
         return column if all(piece.stripped for piece in every) else stripped(column)
 
     return Batch(
-        {name: number_column(name).alias(name) for name in numbers},
+        parsed,
         {name: other_column(name).alias(name) for name in others},
-        any(source.decimal_comma for source, _ in files),
+        any(reader.decimal_comma for reader, _ in files),
         _locator(every),
+        narrow_rows,
     )
 
 
+def _is_float32(dtype: pl.DataType) -> bool:
+    return innermost(dtype) == pl.Float32
+
+
+def _refuse_mixed_shapes(name: str, parts: Sequence[pl.Series], readers: Sequence[Reader]) -> None:
+    files = {part.dtype.is_nested(): reader.file for part, reader in zip(parts, readers, strict=True) if part.count()}
+    if len(files) > 1:
+        raise InputError(
+            message(
+                'column "{name}" holds lists or records in {nested}, but single numbers in {flat}.',
+                name=name,
+                nested=files[True].name,
+                flat=files[False].name,
+            )
+        )
+
+
 def _emptied(
-    held: list[tuple[Source, Piece]], names: Sequence[str], numbers: Sequence[str], others: Sequence[str]
+    held: list[tuple[Reader, Piece]], names: Sequence[str], numbers: Sequence[str], others: Sequence[str]
 ) -> Batch:
     """The batch, with the pieces let go, so that their text is not kept while the caller works."""
-    batch = gathered(held, names, numbers, others)
+    batch = batch_of(held, names, numbers, others)
     held.clear()
     return batch
 
@@ -154,7 +233,7 @@ def _numbers(group: Sequence[Piece], position: int, name: str, decimal_comma: bo
     if any(part.dtype == pl.String for part in parts):
         # Parts that were already parsed go back to text, so that the column is judged as a whole.
         parts = [_as_written(part, decimal_comma) for part in parts]
-    return parse_numbers(joined(parts), name, _locator(group), decimal_comma=decimal_comma)
+    return parse_numbers(concatenated(parts), name, _locator(group), decimal_comma=decimal_comma)
 
 
 def _as_written(part: pl.Series, decimal_comma: bool | None) -> pl.Series:

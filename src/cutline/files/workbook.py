@@ -6,18 +6,19 @@ import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
-from cutline.files.byte_source import File, Piece, Source
-from cutline.files.column_names import HEAD_ROWS, find_header
+from cutline.files.byte_source import File
+from cutline.files.header_row import HEAD_ROWS, find_header, has_header, looks_like_data, numbered_columns
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import decimal_marks
+from cutline.files.reader import Hints, Piece, Reader
 from cutline.limits import XLSX_BYTES
 from cutline.messages import InputError, listed, message, suggestion
 
 _AS_A_NUMBER_PRINTS = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?$"
 
 
-class Workbook(Source):
-    def __init__(self, file: File, names: Sequence[str], sheet: str | None) -> None:
+class Workbook(Reader):
+    def __init__(self, file: File, hints: Hints) -> None:
         import fastexcel
 
         self.file = file
@@ -33,20 +34,23 @@ class Workbook(Source):
             raise InputError(
                 message("{name} is a damaged workbook, or a zip archive that needs unpacking.", name=file.name)
             ) from None
-        self._sheet, text = self._choose_sheet(names, sheet)
-        index = find_header(_head(text), names)[0]
-        self.header = _head(text)[index]
-        self._text = text[index + 1 :]
+        self._sheet, text = self._choose_sheet(hints)
+        place = find_header(_head(text), hints.names).place
+        header = _head(text)[place]
+        if has_header(header, hints):
+            self.header, self.starts_with_data, self._text = header, looks_like_data(header), text[place + 1 :]
+        else:
+            self.header, self.numbered, self._text = numbered_columns(len(header)), True, text
         # Numbers stored as text follow the habits of whoever typed them.
         if "," in decimal_marks(pl.Series([cell for row in _head(self._text) for cell in row], dtype=pl.String)):
             self.decimal_comma = None
 
-    def _choose_sheet(self, names: Sequence[str], sheet: str | None) -> tuple[str, pl.DataFrame]:
-        sheets = self._book.sheet_names
+    def _choose_sheet(self, hints: Hints) -> tuple[str, pl.DataFrame]:
+        sheets, sheet, names = self._book.sheet_names, hints.sheet, hints.names
         if sheet is not None:
             named = [name for name in sheets if name.strip().casefold() == sheet.strip().casefold()]
             if not named:
-                nearest = suggestion(sheet, sheets) or f" It has {listed(sheets, 12)}."
+                nearest = suggestion(sheet, sheets) or message(" It has {sheets}.", sheets=listed(sheets, 12))
                 raise InputError(
                     message(
                         '{name} has no sheet "{sheet}".{nearest}', name=self.file.name, sheet=sheet, nearest=nearest
@@ -56,9 +60,10 @@ class Workbook(Source):
         filled = {name: text for name in sheets if len(text := self._filled_rows(name))}
         if not filled:
             raise InputError(message("{name} has nothing in {sheets}.", name=self.file.name, sheets=listed(sheets)))
-        held = {name: find_header(_head(text), names)[1] for name, text in filled.items()}
-        best = [name for name in held if held[name] == max(held.values())]
-        if len(best) > 1 and 0 < len(names) == held[best[0]]:
+        held = {name: find_header(_head(text), names).names_held for name, text in filled.items()}
+        numbered = not any(has_header(row, hints) for text in filled.values() for row in _head(text))
+        best = [name for name in held if numbered or held[name] == max(held.values())]
+        if len(best) > 1 and (numbered or 0 < len(names) == held[best[0]]):
             raise InputError(
                 message(
                     "{name} has these columns in the sheets {best}. Name one: {first:--sheet}",
@@ -67,7 +72,8 @@ class Workbook(Source):
                     first=best[0],
                 )
             )
-        return best[0], filled[best[0]]
+        longest = max(best, key=lambda name: len(filled[name]))
+        return longest, filled[longest]
 
     def _load(self, sheet: str, kind: Literal["string", "float"]) -> pl.DataFrame:
         import fastexcel

@@ -13,12 +13,13 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, NamedTuple, cast
 
 from cutline.files.atomic import replacing, reporting_failure
-from cutline.files.byte_source import Source
-from cutline.files.cells import as_text, as_type, is_text, shared_type
+from cutline.files.cells import as_text, is_text
 from cutline.files.delimited import Delimited
+from cutline.files.joining import as_type, shared_type
 from cutline.files.json_lines import JsonLines
 from cutline.files.lazy_polars import pl
-from cutline.files.table import Batch, Table, gathered, pieces, positions
+from cutline.files.reader import Reader
+from cutline.files.table import Batch, Table, batch_of, pieces, positions
 from cutline.messages import InputError, listed, message
 
 _BATCH_CELLS = 4_000_000
@@ -42,10 +43,10 @@ def write_with_columns(
     path = "-" if output is None else os.fspath(output)
     suffix, compressed = _format(path)
     _refuse_overwriting(table, path)
-    json_sources = [source for source in table.sources if isinstance(source, JsonLines)]
-    for source in json_sources:
-        with source.file.reading():
-            source.find_all_keys()
+    json_readers = [reader for reader in table.readers if isinstance(reader, JsonLines)]
+    for reader in json_readers:
+        with reader.file.reading():
+            reader.find_all_keys()
     batches = _decided(table, numbers, decide)
     with ExitStack() as stack:
         stream = stack.enter_context(_opened(path))
@@ -54,9 +55,9 @@ def write_with_columns(
         if suffix == ".parquet":
             return _write_parquet(batches, table.columns, stream)
         if suffix in ("", ".csv", ".tsv"):
-            return _write_delimited(batches, table.sources[0], suffix, stream)
-        if len(json_sources) == len(table.sources) and not any(source.partition for source in json_sources):
-            return _extend_json_lines(batches, (line for source in json_sources for line in source.lines()), stream)
+            return _write_delimited(batches, table.readers[0], suffix, stream)
+        if len(json_readers) == len(table.readers) and not any(reader.partition for reader in json_readers):
+            return _extend_json_lines(batches, (line for reader in json_readers for line in reader.lines()), stream)
         return sum(_write_json_lines(_frame(rows, table.columns), stream) for rows in batches)
 
 
@@ -78,10 +79,10 @@ def _refuse_overwriting(table: Table, path: str) -> None:
         target = os.fstat(sys.stdout.fileno()) if path == "-" else os.stat(path)
     except OSError:
         return
-    for source in table.sources:
-        if os.path.samestat(target, os.stat(source.file.path)):
+    for reader in table.readers:
+        if os.path.samestat(target, os.stat(reader.file.path)):
             raise InputError(
-                message("the output would overwrite the input {name}. Write to another file.", name=source.file.name)
+                message("the output would overwrite the input {name}. Write to another file.", name=reader.file.name)
             )
 
 
@@ -99,32 +100,32 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
 
 def _decided(table: Table, numbers: Sequence[str], decide: Callable[[Batch], dict[str, pl.Series]]) -> Iterator[_Rows]:
     columns = table.columns
-    positions(table.sources[0], numbers)  # Refuses a repeated name.
+    positions(table.readers[0], numbers)  # Refuses a repeated name.
     taken = {column.casefold() for column in columns}
-    for source in table.sources:
-        wanted = range(len(columns)) if source.columns == columns else positions(source, columns)
-        if extra := [source.columns[at] for at in sorted(set(range(len(source.columns))) - set(wanted))]:
+    for reader in table.readers:
+        wanted = range(len(columns)) if reader.columns == columns else positions(reader, columns)
+        if extra := [reader.columns[at] for at in sorted(set(range(len(reader.columns))) - set(wanted))]:
             raise InputError(
                 message(
                     "{name} has {extra}, which the first file lacks. Give it alone.",
-                    name=source.file.name,
+                    name=reader.file.name,
                     extra=listed(extra),
                 )
             )
-        for piece in pieces(source, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
-            added = decide(gathered([(source, piece)], columns, numbers, ()))
+        for piece in pieces(reader, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
+            added = decide(batch_of([(reader, piece)], columns, numbers, ()))
             if clashes := [name for name in added if name.casefold() in taken]:
                 raise InputError(
                     message(
                         '{name} already has a column "{clashes}". Rename or remove it.',
-                        name=source.file.name,
+                        name=reader.file.name,
                         clashes=clashes[0],
                     )
                 )
             yield _Rows(piece.columns, added)
 
 
-def _write_delimited(batches: Iterator[_Rows], first: Source, suffix: str, stream: IO[bytes]) -> int:
+def _write_delimited(batches: Iterator[_Rows], first: Reader, suffix: str, stream: IO[bytes]) -> int:
     separator, encoding, comma = ",", "utf-8", False
     if isinstance(first, Delimited):
         separator, encoding, comma = first.separator, first.file.encoding, bool(first.decimal_comma)
@@ -153,7 +154,7 @@ def _write_delimited(batches: Iterator[_Rows], first: Source, suffix: str, strea
 
     count = 0
     for index, (kept, added) in enumerate(batches):
-        if index == 0:
+        if index == 0 and not first.numbered:
             names = [*first.header, *first.columns[len(first.header) :]]
             write([pl.Series([name or None]) for name in names] + [_inert(pl.Series([name])) for name in added])
         write([*kept, *map(_inert, added.values())])
