@@ -25,19 +25,30 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
     MaxFpr,
     Nesting,
+    NoHeader,
     Positive,
     Predicted,
+    PredictedRenames,
     Prevalence,
+    Renames,
+    SameOrder,
+    ScaleName,
     Scores,
     Seed,
     Sheet,
     Tags,
+    TaskName,
     ThresholdValues,
+    TopScores,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -73,6 +84,17 @@ def bootstrap(
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
     costs: CostMatrix = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -89,7 +111,8 @@ def bootstrap(
     resamples : int, default 1000
     label, score, data, predicted, positive, classes, logits, lower_is_positive, threshold, max_fpr, hierarchy,
     weight, count, cluster, prevalence, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags,
-    drop_missing
+    drop_missing, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order,
+    no_header
         As in `evaluate`.
 
     Returns

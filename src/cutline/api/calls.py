@@ -3,18 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from os import PathLike
 from typing import Any, ParamSpec, TypeVar
 
-from cutline.messages import suggestion
+from cutline.messages import command, suggestion
 
 P = ParamSpec("P")
 R = TypeVar("R")
 _DATA = {"label", "score", "predicted", "cluster", "by"}
-
-command: ContextVar[str] = ContextVar("command", default="")
-"""The call or shell command that is running, for a report's foot."""
 
 
 def public(function: Callable[P, R]) -> Callable[P, R]:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from cutline.api.calls import command, public
+from cutline.api.calls import public
 from cutline.api.policy import Policy
 from cutline.api.results import Check
 from cutline.checking.judging import check_policy
 from cutline.data.for_check import is_waiver, load_for_check
-from cutline.data.loader import refuse_file_options
+from cutline.data.loader import refuse_unused_reading
+from cutline.messages import command
 from cutline.present.outline import About
 from cutline.request.options import (
     By,
@@ -20,11 +21,23 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
+    NoHeader,
+    Predicted,
+    PredictedRenames,
     PrevalenceNow,
+    Renames,
+    SameOrder,
+    ScaleName,
     Scores,
     Sheet,
     Tags,
+    TaskName,
+    TopScores,
     Weight,
 )
 from cutline.request.parsing import build
@@ -46,6 +59,18 @@ def check(
     confidence: Confidence = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    predicted: Predicted = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -62,7 +87,8 @@ def check(
         The share of positives in production now, or "none" to take this data's as it is.
     weight, cluster : column or "none", optional
         "none" goes without the weights or clusters that the policy was chosen with.
-    label, score, data, count, by, confidence, cost_fp, cost_fn, encoding, sheet, tags, drop_missing
+    label, score, data, count, by, confidence, cost_fp, cost_fn, encoding, sheet, tags, drop_missing, predicted,
+    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
         As in `evaluate`.
 
     Returns
@@ -81,6 +107,6 @@ def check(
     record, waived = policy.record, is_waiver(prevalence)
     arguments["confidence"] = record.read_with.confidence if confidence is None else confidence
     spec, analysis = InputSpec.of(arguments), build(AnalysisSpec, arguments | ({"prevalence": None} if waived else {}))
-    refuse_file_options(data, spec.reading)
+    refuse_unused_reading(data, spec)
     rows, settings, lacking = load_for_check(record, data, spec, analysis, prevalence_waived=waived)
     return Check(check_policy(record, rows, settings, lacking), About(record.inputs.score_name, command.get()))

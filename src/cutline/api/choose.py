@@ -29,23 +29,35 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     InSample,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
     MaxFpr,
     Maximize,
     Minimize,
     Nesting,
+    NoHeader,
     Positive,
+    Predicted,
+    PredictedRenames,
     Prevalence,
+    Renames,
     Require,
     RuleName,
+    SameOrder,
+    ScaleName,
     Scores,
     Seed,
     Sheet,
     Stream,
     Tags,
+    TaskName,
+    TopScores,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -86,6 +98,18 @@ def choose(
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
     costs: CostMatrix = None,
+    predicted: Predicted = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -105,9 +129,9 @@ def choose(
         Meet the bounds on these rows only, with no guarantee.
     rule : {"threshold", "expected-loss"}, optional
         Whether to cut the score itself, or what flagging each row is expected to save.
-    label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count,
-    cluster, prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing,
-    stream
+    label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster,
+    prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, stream, predicted,
+    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
         As in `evaluate`.
 
     Returns
@@ -128,6 +152,8 @@ def choose(
     arguments = locals()
     spec, analysis, aims = InputSpec.of(arguments), build(AnalysisSpec, arguments), build(GoalSpec, arguments)
     goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None)
+    if predicted is not None and top_score is None:
+        refuse(["predicted"], message("a choice makes its own decisions from the scores"))
     if aims.rule == ExpectedLoss.name:
         if cost_fp is None:
             raise InputError(message("{rule:--rule} needs {--cost-fp} and {--cost-fn}.", rule=aims.rule))
@@ -148,6 +174,7 @@ def choose(
         goal.requirements,
         to_store(chosen, goal, kept),
         _read_with(spec, loaded),
+        loaded.origin.layout,
     )
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
     record = ChoiceRecord(
@@ -160,7 +187,7 @@ def _chosen(source: InMemory | Streamed, settings: Settings, aims: GoalSpec, goa
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
     if head.scores is None:
-        raise InputError(message("choosing a threshold needs scores, and this tally holds only decisions."))
+        raise InputError(message("choosing a threshold needs a score for each class, and there are only decisions."))
     if by_expected_loss and (head.task != "binary" or not settings.probabilities or head.costs is None):
         raise InputError(
             message("{rule:--rule} needs the rows of a binary task, with probabilities as scores.", rule=aims.rule)

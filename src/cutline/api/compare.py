@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from cutline import limits
-from cutline.api.calls import command, public
+from cutline.api.calls import public
 from cutline.api.results import Comparison
 from cutline.comparing.verdicts import compare_models
 from cutline.counts.rows import Rows
-from cutline.data.loader import refuse_file_options
+from cutline.data.loader import refuse_unused_reading
 from cutline.data.resolving import at_prevalence, require_costs_in_use, settings_for
 from cutline.data.several_models import load_models
-from cutline.messages import InputError, message
+from cutline.messages import InputError, command, message
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
 from cutline.present.outline import About
@@ -28,24 +28,34 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
     GateMetric,
     Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
     Margin,
     Match,
     MaxFpr,
     Nesting,
+    NoHeader,
     Positive,
     Predicted,
+    PredictedRenames,
     Prevalence,
+    Renames,
     Reverse,
+    SameOrder,
+    ScaleName,
     Scores,
     Seed,
     Sheet,
     Tags,
+    TaskName,
     ThresholdValues,
+    TopScores,
     VerdictMetric,
     Weight,
 )
@@ -71,7 +81,6 @@ def compare(
     hierarchy: Nesting = None,
     reverse: Reverse = None,
     match: Match = None,
-    id: Id = None,
     gate: GateMetric = None,
     margin: Margin = None,
     weight: Weight = None,
@@ -84,6 +93,17 @@ def compare(
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
     costs: CostMatrix = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -106,11 +126,12 @@ def compare(
     match : str, optional
         Give each model the threshold at one level, such as "fpr=0.01" or "flagged=500".
     id : str, optional
-        The column that joins the models' tables.
+        The column that joins the models' tables, and any `labels_from`.
     gate, margin : str and float, optional
         Pass only if no candidate is worse in this metric by more than the margin.
-    label, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster, prevalence,
-    by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing
+    label, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster, prevalence, by,
+    confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, top_score, map, map_predicted,
+    ignore_label, flatten, task, scale, labels_from, same_order, no_header
         As in `evaluate`.
 
     Returns
@@ -127,8 +148,8 @@ def compare(
     spec, analysis, question = InputSpec.of(arguments), build(AnalysisSpec, arguments), build(ComparisonSpec, arguments)
     if len(analysis.metric) > 1:
         raise InputError(message("a verdict rests on one metric, so give {--metric} once."))
-    if id is None:
-        refuse_file_options(data, spec.reading, costs)
+    if id is None or (labels_from is not None and not isinstance(data, list | tuple | dict)):
+        refuse_unused_reading(data, spec, costs)
     models = load_models(data, spec)
     first = next(iter(models.values()))
     if question.match is not None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from cutline.api.calls import command, public
+from cutline.api.calls import public
 from cutline.api.confusion_counts import Confusion
 from cutline.api.loading import load_source
 from cutline.api.results import Evaluation
@@ -13,7 +13,7 @@ from cutline.evaluation.any_task import evaluate_source
 from cutline.evaluation.ready_counts import evaluate_counts
 from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, message
+from cutline.messages import InputError, command, message
 from cutline.metrics.catalogue import on_request
 from cutline.metrics.record import Metric
 from cutline.present.outline import About
@@ -29,22 +29,33 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
     MaxFpr,
     MoreMetrics,
     Nesting,
+    NoHeader,
     Positive,
     Predicted,
+    PredictedRenames,
     Prevalence,
     ReadyCounts,
+    Renames,
+    SameOrder,
+    ScaleName,
     Scores,
     Seed,
     Sheet,
     Stream,
     Tags,
+    TaskName,
     ThresholdValues,
+    TopScores,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -82,6 +93,17 @@ def evaluate(
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
     costs: CostMatrix = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -97,7 +119,8 @@ def evaluate(
     label : column, or several for a multilabel task
         The true labels. A Tally, a Confusion or a list of Confusions may stand here in place of all the rows.
     score : column, or one for each class or label
-        Higher means more likely positive. With `data`, a name may be a pattern such as "prob_*".
+        Higher means more likely positive. With `data`, a name may be a pattern such as "prob_*", or a column
+        of lists or of {label, score} records. A dot reaches into a record: "pred.score".
     data : frame, dict of columns, path or list of paths, optional
         Where the named columns are. A Dask or Spark frame is never collected.
     predicted : column, optional
@@ -138,6 +161,26 @@ def evaluate(
         What a false positive and a false negative cost.
     costs : matrix, frame, dict or path, optional
         A multiclass cost matrix, with true classes down and decisions across.
+    top_score : column, optional
+        With `predicted` and in place of `score`: the score of each row's predicted class.
+    map, map_predicted : dict, optional
+        New names for values in the labels and the decisions, or in the decisions alone.
+    ignore_label : label or list of labels, optional
+        Leave out the rows with this label. In a multilabel task, leave out that cell alone.
+    flatten : bool
+        Each element of a row's sequence or mask is a row, and the elements of one row are a cluster.
+    task : {"binary", "multiclass", "multilabel"}, optional
+        Settles a shape that could be either.
+    scale : {"percent", "log", "other"}, optional
+        The scores are probabilities in percent, or log-probabilities, or no probabilities whatever their range.
+    labels_from : path or frame, optional
+        Where the label column is, if not in `data`. It needs `id` or `same_order`.
+    id : str, optional
+        The column that joins the labels to the predictions.
+    same_order : bool
+        The labels are for the same rows in the same order.
+    no_header : bool
+        The file has no header, so its columns are "1", "2" and so on.
     encoding : str, optional
         A file's text encoding, where it is not UTF-8.
     sheet : str, optional
@@ -145,7 +188,8 @@ def evaluate(
     tags : str, optional
         The label column holds lists of tags, split at this separator.
     drop_missing : bool
-        Leave out rows with a missing value, which are otherwise an error.
+        Leave out rows with a missing value, which are otherwise an error. An empty cell among several labels is left
+        out of its own label alone.
     stream : bool
         Read files in chunks, in bounded memory.
 

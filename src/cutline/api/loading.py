@@ -3,18 +3,19 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cutline.api.calls import command
 from cutline.api.tally import Tally
 from cutline.data.containers import is_distributed
-from cutline.data.gathering import WantedColumns, is_files, opened
-from cutline.data.loader import load, refuse_file_options, require_label_and_output
+from cutline.data.first_run import refuse_top_score_alone
+from cutline.data.frames import is_files
+from cutline.data.loader import labelled_input, read_rows
+from cutline.data.opening import Input
 from cutline.data.resolving import at_prevalence, settings_for
 from cutline.data.tally_contents import Origin
 from cutline.evaluation.settings import Settings
 from cutline.files import Table
 from cutline.files.memory_limit import fits_in_memory
 from cutline.formats.tally_file import is_tally_file
-from cutline.messages import InputError, message
+from cutline.messages import InputError, command, message
 from cutline.present.outline import About
 from cutline.request.parsing import refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
@@ -38,7 +39,7 @@ class Loaded(NamedTuple):
     def inputs(self) -> ScoreInputs:
         """The score columns, as a policy chosen on them reads them."""
         head, origin = self.source.head, self.origin
-        scale = replace(head.scale, dtype="float64", logits=origin.logits)
+        scale = replace(head.scale, dtype="float64", logits=origin.logits, units=origin.units)
         return ScoreInputs(origin.columns, origin.classes, scale, head.classes[0] if head.task == "binary" else None)
 
     @property
@@ -79,30 +80,30 @@ def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
             raise InputError(message("the tally has no rows."))
         rows, origin = tally.contents.rows, tally.contents.origin
     else:
-        require_label_and_output(spec.columns)
-        refuse_file_options(data, spec.reading, analysis.costs)
-        data = opened(data, spec)
+        data = labelled_input(data, spec, analysis.costs)
         if (engine := _engine(data, spec)) is not None:
-            source = Streamed.of(engine, spec)
+            source = Streamed.of(engine, data.wanted, spec)
+            refuse_top_score_alone(data.data, spec, source.reader.schema.survey)
             settings = settings_for(source.head, spec, analysis)
             source = source.at_prevalence(analysis.prevalence).exact_at_cut(settings.cut(source.head.scale))
-            return Loaded(source, settings, Origin.of(source.reader.plan))
-        rows, schema = load(data, spec, lasting=True)
-        origin = Origin.of(schema)
+            return Loaded(source, settings, Origin.of(source.reader.schema, spec))
+        rows, schema = read_rows(data, spec, lasting=True)
+        origin = Origin.of(schema, spec)
     settings = settings_for(rows, spec, analysis)
     return Loaded(InMemory(at_prevalence(rows, analysis.prevalence)), settings, origin)
 
 
-def _engine(data: Any, spec: InputSpec) -> Engine | None:
+def _engine(source: Input, spec: InputSpec) -> Engine | None:
     """What reads the data in parts; None where it is to be held in memory."""
+    data = source.data
     if is_distributed(data):
         return engine_for(data)
     if not isinstance(data, Table):
         if spec.reading.stream:
             raise InputError(message("{--stream:on} reads files in chunks, and this data is already in memory."))
         return None
-    if fits_in_memory(data, len(WantedColumns.of(spec.columns, has_data=True).resolve(data.columns).names)):
-        return FileEngine(data) if spec.reading.stream else None
+    if fits_in_memory(data, len(source.wanted.resolve(data.columns).names)):
+        return FileEngine(data, source.labels) if spec.reading.stream else None
     if needs_rows := whole_rows_needed(spec):
         raise InputError(
             message(
@@ -111,4 +112,4 @@ def _engine(data: Any, spec: InputSpec) -> Engine | None:
                 option=needs_rows,
             )
         )
-    return FileEngine(data)
+    return FileEngine(data, source.labels)

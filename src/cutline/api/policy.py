@@ -10,12 +10,29 @@ import numpy as np
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
-from cutline.data.for_policy import predictions_for, predictions_in_memory, scoring_spec
-from cutline.data.gathering import WantedColumns, is_files, opened
+from cutline.data.flattening import nested_again
+from cutline.data.for_policy import columns_in_memory, predictions_for, scoring_spec
+from cutline.data.frames import is_files
+from cutline.data.gathering import WantedColumns
+from cutline.data.opening import opened
 from cutline.files import Batch, replacing, write_with_columns
 from cutline.formats.policy_file import policy_document, policy_from, read_policy
 from cutline.messages import InputError, message
-from cutline.request.options import CostFn, CostFp, Encoding, Scores, Sheet
+from cutline.request.options import (
+    CostFn,
+    CostFp,
+    Encoding,
+    Flatten,
+    NoHeader,
+    Predicted,
+    PredictedRenames,
+    Renames,
+    ScaleName,
+    Scores,
+    Sheet,
+    TaskName,
+    TopScores,
+)
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
 
@@ -58,12 +75,18 @@ class Policy:
         """A number, or None for "never". For a threshold per label or split, a dict."""
         return self.record.rule.threshold
 
-    def decide(self, scores: Any, *, cost_fp: CostFp = None, cost_fn: CostFn = None) -> Array:
+    def decide(
+        self, scores: Any, *, predicted: Predicted = None, cost_fp: CostFp = None, cost_fn: CostFn = None
+    ) -> Array:
         """Booleans for a binary policy, a matrix of them for a multilabel one, and else each row's class.
+
+        A policy for flattened sequences or masks gives its decisions in their shape.
 
         Parameters
         ----------
         scores : values, or a frame with the policy's columns
+        predicted : column, optional
+            Each row's predicted class, where the scores are that class's.
         cost_fp, cost_fn : float or column, optional
             For an expected-loss policy: each row's costs, where they are not in the frame or not the policy's own.
 
@@ -78,8 +101,10 @@ class Policy:
             refuse(costs, message("this policy does not decide by each row's costs"))
         elif inputs.costs is not None:
             costs = {"cost_fp": inputs.costs[0], "cost_fn": inputs.costs[1]} | costs
-        decided = rule.decide(predictions_in_memory(self.record, scores, InputSpec.of(costs)))
-        return decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
+        columns, spec = columns_in_memory(self.record, scores, InputSpec.of(costs | {"predicted": predicted}))
+        decided = rule.decide(predictions_for(self.record, columns, spec))
+        decided = decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
+        return nested_again(decided, columns, len(inputs.classes)) if spec.reading.flatten else decided
 
     def sql(self) -> str:
         """The rule as a SQL expression, with its names quoted."""
@@ -92,6 +117,14 @@ class Policy:
         output: str | os.PathLike[str] | None = None,
         *,
         score: Scores = None,
+        predicted: Predicted = None,
+        top_score: TopScores = None,
+        map: Renames = None,
+        map_predicted: PredictedRenames = None,
+        flatten: Flatten = False,
+        task: TaskName = None,
+        scale: ScaleName = None,
+        no_header: NoHeader = False,
         encoding: Encoding = None,
         sheet: Sheet = None,
     ) -> int:
@@ -104,8 +137,8 @@ class Policy:
             By default, CSV is written to standard output.
         score : str or list of str, optional
             The score columns, where their names are not the policy's.
-        encoding, sheet
-            As in `evaluate`.
+        predicted, top_score, map, map_predicted, flatten, task, scale, no_header, encoding, sheet
+            As in `evaluate`. The policy remembers those that it was chosen with, but for the last two.
         """
         spec = scoring_spec(self.record, InputSpec.of(locals()), has_data=True)
         import polars as pl
@@ -117,13 +150,18 @@ class Policy:
         names = rule.output_columns(inputs)
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
-            decided = rule.decide(predictions_for(self.record, resolved.from_batch(batch), spec))
-            if decided.dtype != bool:
-                return {names[0]: pl.Series(rule.outcomes(inputs), strict=False).gather(decided)}
-            columns = decided.reshape(len(decided), len(names)).T.astype(np.int8)
-            return {name: pl.Series(column) for name, column in zip(names, columns, strict=True)}
+            columns = resolved.from_batch(batch)
+            decided = rule.decide(predictions_for(self.record, columns, spec))
+            if decided.dtype == bool:
+                added = [pl.Series(column) for column in decided.reshape(len(decided), len(names)).T.astype(np.int8)]
+            else:
+                added = [pl.Series(rule.outcomes(inputs), strict=False).gather(decided)]
+            if spec.reading.flatten:
+                places = nested_again(np.arange(len(decided)), columns, len(inputs.classes))
+                added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]
+            return dict(zip(names, added, strict=True))
 
-        return write_with_columns(table, resolved.names, decide, output)
+        return write_with_columns(table, *resolved.by_kind(), decide, output)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Policy) and self.to_dict() == other.to_dict()

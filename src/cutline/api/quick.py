@@ -15,7 +15,7 @@ from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.tally import ScoreTally
 from cutline.counts.ties import common_scores, hashed_rows
-from cutline.data.loader import are_plain, load, plain_truth, refuse_file_options
+from cutline.data.loader import are_plain, load, plain_truth
 from cutline.data.resolving import settings_for
 from cutline.messages import InputError, message
 from cutline.metrics import over_classes, ranking
@@ -25,17 +25,28 @@ from cutline.request.options import (
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
+    NoHeader,
     Positive,
     Predicted,
+    PredictedRenames,
+    Renames,
+    SameOrder,
+    ScaleName,
     Scores,
     Sheet,
     Tags,
+    TaskName,
+    TopScores,
     Weight,
 )
-from cutline.request.parsing import build
+from cutline.request.parsing import build, refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
 from cutline.request.values import number
 
@@ -53,7 +64,7 @@ def _rows(arguments: Mapping[str, Any]) -> tuple[Rows, Tally | None]:
     data, spec = arguments["data"], InputSpec.of(arguments)
     if (tally := tally_in(data, spec)) is not None:
         return tally.contents.rows, tally
-    refuse_file_options(data, spec.reading)
+
     return load(data, spec)[0], None
 
 
@@ -70,11 +81,18 @@ def _ranking_value(metric: Metric, arguments: Mapping[str, Any]) -> float:
         if fewer and np.isfinite(fewer[0]).all():
             return value_of(ScoreTally.of_counts(*fewer, _PLAIN_SCALE))
     rows, summed = _rows(arguments)
+    if rows.scores is not None and rows.predicted is not None:
+        refuse(["predicted"], message("{metric} ranks the scores alone", metric=metric.name))
     if rows.scores is None or not len(rows):
         raise InputError(message("{metric} needs some rows with scores.", metric=metric.name))
     if rows.task == "binary":
         return value_of(summed.contents.tally if summed else rows.tally())
-    values = np.array(in_parallel(lambda index: value_of(rows.column(index).tally()), range(len(rows.classes))))
+
+    def of_class(index: int) -> float:
+        binary = rows.column(index)
+        return value_of(binary.tally()) if len(binary) else np.nan
+
+    values = np.array(in_parallel(of_class, range(len(rows.classes))))
     return float(over_classes.mean_of(values, values, "macro"))
 
 
@@ -89,6 +107,18 @@ def roc_auc(
     lower_is_positive: LowerIsPositive = False,
     weight: Weight = None,
     count: Count = None,
+    predicted: Predicted = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -99,7 +129,8 @@ def roc_auc(
     Parameters
     ----------
     label, score, data, positive, classes, logits, lower_is_positive, weight, count, encoding, sheet, tags,
-    drop_missing
+    drop_missing, predicted, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
+    same_order, no_header
         As in `evaluate`.
 
     Examples
@@ -121,6 +152,18 @@ def average_precision(
     lower_is_positive: LowerIsPositive = False,
     weight: Weight = None,
     count: Count = None,
+    predicted: Predicted = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -131,7 +174,8 @@ def average_precision(
     Parameters
     ----------
     label, score, data, positive, classes, logits, lower_is_positive, weight, count, encoding, sheet, tags,
-    drop_missing
+    drop_missing, predicted, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
+    same_order, no_header
         As in `evaluate`.
 
     Examples
@@ -155,6 +199,17 @@ def confusion(
     lower_is_positive: LowerIsPositive = False,
     weight: Weight = None,
     count: Count = None,
+    top_score: TopScores = None,
+    map: Renames = None,
+    map_predicted: PredictedRenames = None,
+    ignore_label: IgnoreLabel = None,
+    flatten: Flatten = False,
+    task: TaskName = None,
+    scale: ScaleName = None,
+    labels_from: LabelsFrom = None,
+    id: Id = None,
+    same_order: SameOrder = False,
+    no_header: NoHeader = False,
     encoding: Encoding = None,
     sheet: Sheet = None,
     tags: Tags = None,
@@ -164,8 +219,9 @@ def confusion(
 
     Parameters
     ----------
-    label, score, threshold, predicted, data, positive, classes, logits, lower_is_positive, weight, count,
-    encoding, sheet, tags, drop_missing
+    label, score, threshold, predicted, data, positive, classes, logits, lower_is_positive, weight, count, encoding,
+    sheet, tags, drop_missing, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
+    same_order, no_header
         As in `evaluate`.
 
     Examples

@@ -8,26 +8,37 @@ from cutline.api.confusion_counts import Confusion
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label
 from cutline.counts.tally import ScoreTally
-from cutline.data.loader import load, refuse_file_options
+from cutline.data.loader import load
 from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
 from cutline.evaluation.curves import threshold_curve
 from cutline.evaluation.missing_labels import label_gap
 from cutline.evaluation.records import Finding
-from cutline.formats.tally_file import read_summary, write_summary
+from cutline.formats.tally_file import read_tally, write_tally
 from cutline.messages import InputError, message
 from cutline.request.options import (
     Classes,
     Count,
     DropMissing,
     Encoding,
+    Flatten,
+    Id,
+    IgnoreLabel,
     Labels,
+    LabelsFrom,
     Logits,
     LowerIsPositive,
+    NoHeader,
     Positive,
     Predicted,
+    PredictedRenames,
+    Renames,
+    SameOrder,
+    ScaleName,
     Scores,
     Sheet,
     Tags,
+    TaskName,
+    TopScores,
     Weight,
 )
 from cutline.request.specs import InputSpec
@@ -64,6 +75,17 @@ class Tally:
         lower_is_positive: LowerIsPositive = False,
         weight: Weight = None,
         count: Count = None,
+        top_score: TopScores = None,
+        map: Renames = None,
+        map_predicted: PredictedRenames = None,
+        ignore_label: IgnoreLabel = None,
+        flatten: Flatten = False,
+        task: TaskName = None,
+        scale: ScaleName = None,
+        labels_from: LabelsFrom = None,
+        id: Id = None,
+        same_order: SameOrder = False,
+        no_header: NoHeader = False,
         encoding: Encoding = None,
         sheet: Sheet = None,
         tags: Tags = None,
@@ -74,7 +96,8 @@ class Tally:
         Parameters
         ----------
         label, score, predicted, data, positive, classes, logits, lower_is_positive, weight, count, encoding, sheet,
-        tags, drop_missing
+        tags, drop_missing, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
+        same_order, no_header
             As in `evaluate`.
 
         Examples
@@ -84,18 +107,18 @@ class Tally:
         (3, 0.5)
         """
         spec = InputSpec.of(locals()).with_reading(may_be_empty=True)
-        refuse_file_options(data, spec.reading)
+
         rows, schema = load(data, spec)
-        return Tally((TallyContents.of(rows, Origin.of(schema)),))
+        return Tally((TallyContents.of(rows, Origin.of(schema, spec)),))
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Tally":
         """Reads a tally file."""
-        return Tally((read_summary(path),))
+        return Tally((read_tally(path),))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the tally to a file, exactly."""
-        write_summary(self.contents, path)
+        write_tally(self.contents, path)
 
     def __add__(self, other: "Tally") -> "Tally":
         if not isinstance(other, Tally):

@@ -1,11 +1,12 @@
 """A policy: the inputs that it reads, its rule, and what it was chosen for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cutline.metrics.catalogue import lookup
 from cutline.metrics.record import Metric
 from cutline.request.goal import Requirement, natural_objective
+from cutline.request.specs import Layout
 from cutline.rules.rule import PolicyRule, ScoreInputs
 
 
@@ -34,6 +35,7 @@ class PolicyRecord:
     expected: dict[str, Any]
     """The forecast, as `checking.saved_forecast` stores it."""
     read_with: ReadWith
+    layout: Layout = field(default_factory=Layout)
 
     @property
     def description(self) -> str:

@@ -1,7 +1,7 @@
 """The command line: parse, call the API, print."""
 
 import os
-import shlex
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import NoReturn
 
-from cutline.api.calls import command
-from cutline.messages import SHELL, Infeasible, InputError, message, message_of, worded
+from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, worded
+from cutline.messages.templates import shell_word
 from cutline.present.terminal import printable
 from cutline.progress import watcher
 
@@ -25,11 +25,32 @@ def _complain(kind: str, text: str) -> None:
         print(f"{kind}: {first}", *(" " * (len(kind) + 2) + line for line in rest), sep="\n", file=sys.stderr)
 
 
+def _unquoted(arguments: Sequence[str]) -> list[str]:
+    """The words as a POSIX shell would pass them. cmd.exe keeps single quotes as text, and splits between them."""
+    words, waiting = [], list(arguments)
+    while waiting:
+        flag, opening, text = waiting[0].partition("'")
+        closing = next((place for place, word in enumerate([text, *waiting[1:]]) if word.endswith("'")), None)
+        if (
+            not opening
+            or not re.fullmatch(r"(--[a-z-]+=)?", flag)
+            or closing is None
+            or os.path.exists(waiting[0])
+            or any(word.startswith(("--", "'")) for word in waiting[1 : closing + 1])
+        ):
+            words.append(waiting.pop(0))
+        else:
+            words.append(flag + " ".join([text, *waiting[1 : closing + 1]])[:-1])
+            del waiting[: closing + 1]
+    return words
+
+
 def _run(arguments: Sequence[str]) -> int:
     from cutline.cli.commands import app
     from cutline.cli.output import with_progress_bar
 
-    command.set(shlex.join(["cutline", *arguments]))
+    arguments = _unquoted(arguments)
+    command.set(" ".join(["cutline", *map(shell_word, arguments)]))
     watcher.set(with_progress_bar)
     try:
         app(args=list(arguments), prog_name="cutline")

@@ -49,7 +49,9 @@ def _inputs(
         report_format(report)
     if not files:
         raise InputError(message("name a file to read, or - for standard input."))
-    refuse_overwriting([report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy"))])
+    refuse_overwriting(
+        [report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy", "labels_from"))]
+    )
     return files
 
 
@@ -142,7 +144,7 @@ def check(
     **options: Any,
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
-    result = cl.check(policy, data=_inputs(files, {"policy": policy}, report), **options)
+    result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[result.status])
 

@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -22,8 +23,10 @@ def as_label(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, datetime.datetime):
-        return value.date()
+    if isinstance(value, datetime.datetime) and value == value:
+        return value.date() if value.time() == datetime.time() else value.replace(tzinfo=None).isoformat(" ")
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral():
+        return int(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -32,6 +35,14 @@ class Grouping(NamedTuple):
     codes: Array
     ordered: bool = False
     """The groups are dates or ranges, whose order means something."""
+
+
+class Ignored(NamedTuple):
+    """What was left out because its label was not known or not wanted."""
+
+    rows: int = 0
+    cells: int = 0
+    """Of a multilabel task, each of which is left out of its own label alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +72,12 @@ class Predictions:
     """Where some of those lacked a label: how they and the labelled rows lie along the score."""
     positions: Array | None = None
     """Each row's place in the data as it was given; None where that is its place here."""
+    top_scores: Array | None = None
+    """The probability of each decided class, where that is all there is of a multiclass model's scores."""
+    ignored: Ignored | None = None
+    """None where nothing was to be ignored."""
+    doubts: tuple[tuple[str, str], ...] = ()
+    """Likely mix-ups that the loader saw, each as a finding's code and message."""
 
     def __len__(self) -> int:
         return len(self.output)
@@ -84,7 +101,7 @@ class Predictions:
 
     def _each(self, change: Callable[[Array], Array]) -> dict[str, Any]:
         """The scores, the decisions and any labels, each changed alike."""
-        present = {name: getattr(self, name, None) for name in ("scores", "predicted", "truth")}
+        present = {name: getattr(self, name, None) for name in ("scores", "predicted", "truth", "known")}
         return {name: change(values) for name, values in present.items() if values is not None}
 
     def subset(self, index: Array | slice) -> Self:
@@ -101,6 +118,7 @@ class Predictions:
             costs=self.costs and (pick(self.costs[0]), pick(self.costs[1])),
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
             positions=places if self.positions is None else pick(self.positions),
+            top_scores=None if self.top_scores is None else pick(self.top_scores),
         )
 
     def column(self, index: int) -> Self:
@@ -130,13 +148,36 @@ class Rows(Predictions):
     """Binary: booleans. Multiclass: places in `classes`. Multilabel: booleans, a column for each class."""
     unlabelled: Predictions | None = None
     """The rows that were dropped for having no label, where they are in memory and have scores."""
+    known: Array | None = None
+    """Multilabel: which cells have a label, where some have none. `truth` is False in the others."""
+    label_gaps: tuple[Labelling, ...] = ()
+    """Where label cells were empty: for each label, how its labelled and its unlabelled cells lie along the score."""
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def column(self, index: int) -> Self:
+        """One class against the rest, as a binary task of the rows whose label for it is known."""
         binary = super().column(index)
-        return binary if self.unlabelled is None else replace(binary, unlabelled=self.unlabelled.column(index))
+        if self.unlabelled is not None:
+            binary = replace(binary, unlabelled=self.unlabelled.column(index))
+        if binary.known is None:
+            return binary
+        labelled = replace(binary, known=None, label_gaps=()).subset(binary.known.nonzero()[0])
+        return replace(labelled, labelling=self.label_gaps[index]) if self.label_gaps else labelled
+
+    def unknown_cells(self, index: int) -> Predictions:
+        """One label's predictions on the rows where that label is not known."""
+        binary = super().column(index)
+        return binary.subset(np.empty(0, np.intp) if binary.known is None else (~binary.known).nonzero()[0])
+
+    def histograms_by_label(self) -> tuple[Labelling, ...]:
+        """What `label_gaps` holds, for these rows."""
+        rows = replace(self, label_gaps=())
+        return tuple(
+            rows.column(index).histogram() + rows.unknown_cells(index).histogram(labelled=False)
+            for index in range(len(self.classes))
+        )
 
     def split(self, grouping: Grouping) -> dict[str, "Rows"]:
         """The rows of each group that has any."""
@@ -160,7 +201,12 @@ class Rows(Predictions):
             matrix[:, places] = values
             return matrix
 
-        return replace(self, **self._each(moved), classes=classes)
+        changed = self._each(moved)
+        if self.known is not None:
+            # A tag that these rows never name is known to be absent.
+            changed["known"] = ~moved(~self.known)
+        gaps = tuple(self.label_gaps[place] for place in places.argsort()) if self.label_gaps else ()
+        return replace(self, **changed, classes=classes, label_gaps=gaps)
 
     def with_prevalence(self, factors: tuple[float, float]) -> "Rows":
         """The same rows, with the positives' and the negatives' weights multiplied by `factors`."""
@@ -169,6 +215,8 @@ class Rows(Predictions):
     def pooled(self) -> "Rows":
         """Multiclass decisions with no scores and no clusters, as one entry for each cell of their matrix."""
         if self.task != "multiclass" or self.scores is not None or self.predicted is None or self.sample.clustered:
+            return self
+        if self.top_scores is not None:
             return self
         size = len(self.classes)
         pairs, sample = pooled_pairs(self.truth, self.predicted, size, self.sample)

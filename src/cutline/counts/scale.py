@@ -2,11 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from cutline.counts.arrays import Array
+
+Units = Literal["percent", "log", "other"]
+_RANGES = {None: (0, 1), "percent": (0, 100), "log": (-math.inf, 0)}
+LOG_OF_ZERO = -746.0
+"""Stands for minus infinity among log-probabilities: its exponential is 0 in float64."""
+_EVEN_ODDS = {None: 0.5, "percent": 50.0, "log": math.log(0.5)}
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,20 @@ class Scale:
     lower_is_positive: bool = False
     hard: bool = False
     """The scores are a model's 0/1 decisions, so they rank nothing."""
+    units: Units | None = None
+    """The scores are probabilities in percent, or their logarithms, or no probabilities whatever their range."""
+
+    @property
+    def probability_range(self) -> tuple[float, float] | None:
+        """Where scores on this scale lie if they stand for probabilities; None where they cannot."""
+        if self.lower_is_positive or self.hard:
+            return None
+        return (-math.inf, math.inf) if self.logits else _RANGES.get(self.units)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a score, if it stands for a probability, is that probability itself."""
+        return not self.logits and self.units is None
 
     @property
     def operator(self) -> str:
@@ -44,18 +64,34 @@ class Scale:
             return float(np.float16(value) if self.dtype == "float16" else np.float32(value))
 
     def gives_probabilities(self, low: float, high: float) -> bool:
-        return not (self.lower_is_positive or self.hard) and (self.logits or (low >= 0 and high <= 1))
+        ends = self.probability_range
+        return ends is not None and ends[0] <= low and high <= ends[1]
 
     def default_threshold(self, low: float, high: float) -> float | None:
         if self.hard:
             return 1
         if not self.gives_probabilities(low, high):
             return None
-        return 0.0 if self.logits else 0.5
+        return 0.0 if self.logits else _EVEN_ODDS[self.units]
 
     def probabilities(self, scores: Array) -> Array:
         wide = scores.astype(np.float64, copy=False)
-        return sigmoid(wide) if self.logits else wide
+        if self.logits:
+            return sigmoid(wide)
+        return wide / 100 if self.units == "percent" else np.exp(wide) if self.units == "log" else wide
+
+    def complement(self, scores: Array) -> Array:
+        """The other class's score, where there are two."""
+        if self.logits:
+            return 0 - scores
+        wide = scores.astype(np.float64)
+        if self.units == "log":
+            with np.errstate(divide="ignore"):
+                return np.asarray(np.maximum(np.log(-np.expm1(wide)), LOG_OF_ZERO), scores.dtype)
+        whole = 100 if self.units == "percent" else 1
+        # Rounded to the digits that the type holds, so that 1 - 0.9 is 0.1 and passes a threshold of 0.1.
+        steps = (1e7 if scores.dtype == np.float32 else 1e15) / whole
+        return np.asarray(np.floor((whole - wide) * steps + 0.5) / steps, scores.dtype)
 
 
 def sigmoid(logits: Array) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.data.cleaning import cleaned
 from cutline.data.containers import to_column
-from cutline.data.gathering import aligned, column_names, frame_columns, is_frame
+from cutline.data.frames import column_names, frame_columns, is_frame
 from cutline.data.numeric_columns import refuse_rows
+from cutline.data.roles import aligned
 from cutline.messages import InputError, listed, message, suggestion
 from cutline.request.specs import Reading
 from cutline.rules.tree import Node

@@ -1,12 +1,22 @@
 """Making numbers of the numeric columns, and leaving out only the rows that the user asks to."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
-from cutline.data.gathering import COST_FN, COST_FP, COUNT, NUMERIC_ROLES, WEIGHT, Columns, taken
+import numpy as np
+
+from cutline.counts.labelling import WEIGHT
+from cutline.counts.rows import Ignored
+from cutline.counts.scale import LOG_OF_ZERO
+from cutline.data.column import Column
 from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, refuse_rows
+from cutline.data.recoding import recoded
+from cutline.data.reshaping import reshaped
+from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, Columns, taken
 from cutline.messages import InputError, joined, message
-from cutline.request.specs import Reading
+from cutline.messages.templates import options
+from cutline.request.specs import InputSpec, Reading
 
 
 class Dropped(NamedTuple):
@@ -14,6 +24,25 @@ class Dropped(NamedTuple):
 
     rows: int = 0
     columns: Columns | None = None
+    ignored: Ignored = Ignored()
+
+
+def prepared(columns: Columns, spec: InputSpec, gap_remedy: str | None = None) -> tuple[Columns, Dropped]:
+    """Gathered columns after the stages that need no other rows than these: reshaping, recoding and cleaning."""
+    columns, ignored = recoded(reshaped({role: group for role, group in columns.items() if role != ID}, spec), spec)
+    columns, dropped = cleaned(columns, spec.reading, gap_remedy)
+    if spec.meaning.scale == "log":
+        columns = {
+            role: [_without_log_of_zero(column) for column in group] if role[0] in ("score", "top_score") else group
+            for role, group in columns.items()
+        }
+    return columns, dropped._replace(ignored=ignored)
+
+
+def _without_log_of_zero(column: Column) -> Column:
+    if column.ends[0] > -np.inf:
+        return column
+    return replace(column, values=np.where(np.isneginf(column.values), LOG_OF_ZERO, column.values))
 
 
 def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -> tuple[Columns, Dropped]:
@@ -31,10 +60,12 @@ def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -
 
     may_be_empty = {"by", "label", "predicted"} if reading.tags else {"by"}
     gaps = None
-    for column in (column for role, own in columns.items() if role[0] not in may_be_empty for column in own):
+    for column in (column for role, group in columns.items() if role[0] not in may_be_empty for column in group):
         if (absent := column.absent()) is not None:
             if not reading.drop_missing:
-                remedy = message("Fill them in, or leave those rows out with {--drop-missing:on}.")
+                remedy: str = message(
+                    "Fill them in, or leave those rows out with {remedy}.", remedy=options(drop_missing=True)
+                )
                 if any(isinstance(level, str) and re.search("[;|,]", level) for level in (column.levels or [])[:200]):
                     remedy = joined([remedy, message("If it holds lists of tags, name their separator with {--tags}.")])
                 refuse_rows(column, absent, "missing value", remedy if gap_remedy is None else gap_remedy)

@@ -1,100 +1,18 @@
 """Any one container of values as a Column: lists, NumPy, pandas, Polars, Arrow, torch or SciPy. None is modified."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, dense_codes, in_parallel, value_range
-from cutline.counts.lazy import lazy
+from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
 from cutline.counts.rows import as_label
+from cutline.data.column import Column
 from cutline.messages import InputError, message
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-def by_index(row: int) -> str:
-    return f"row {row}"
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    title: str
-    """How an error names it."""
-    values: Array
-    """Numbers or booleans or, with `levels`, places in those."""
-    levels: list[Any] | None = None
-    missing: Array | None = None
-    """Beyond any NaN among the values."""
-    name: str | None = None
-    key: str | None = None
-    """The class that its name stands for."""
-    own_type: str | None = None
-    """A float type that NumPy lacks."""
-    index: Any = None
-    locate: Callable[[int], str] = by_index
-    decimal_comma: bool = False
-    positions: Array | None = None
-    """Each value's place in the data as it was given; None where that is its place here."""
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def take(self, rows: Array) -> "Column":
-        locate, missing = self.locate, None if self.missing is None else self.missing[rows]
-        values, levels = self.values[rows], self.levels
-        if levels is not None:
-            kept, values = dense_codes(values)
-            levels = [levels[place] for place in kept.tolist()]
-        positions = rows if self.positions is None else self.positions[rows]
-        return replace(
-            self,
-            values=values,
-            levels=levels,
-            missing=missing,
-            positions=positions,
-            locate=lambda row: locate(int(rows[row])),
-        )
-
-    @lazy
-    def ends(self) -> tuple[Any, Any]:
-        return value_range(self.values) if self.values.size else (0, 0)
-
-    def absent(self) -> Array | None:
-        """Which rows have no value; None where all have one."""
-        gaps = self.missing
-        if self.values.dtype.kind == "f" and math.isnan(self.ends[0]):
-            nans = any_in_row(np.isnan(self.values))
-            gaps = nans if gaps is None else gaps | nans
-        return gaps if gaps is not None and gaps.any() else None
-
-    def coded(self) -> "Column":
-        """As levels and places."""
-        if self.levels is not None:
-            return self
-        distinct, codes = _two_values(self.values) or dense_codes(self.values)
-        return replace(self, values=codes, levels=[as_label(level) for level in distinct.tolist()])
-
-
-def _two_values(values: Array) -> tuple[Array, Array] | None:
-    """The usual label column, in one pass."""
-    if values.dtype == bool and values.any() and not values.all():
-        return np.array([False, True]), values.view(np.uint8)
-    probe = np.unique(values[:: max(1, len(values) // 2048)])
-    if len(probe) == 1:
-        probe = np.unique(value_range(values)).astype(values.dtype)
-    if len(probe) != 2:
-        return None
-    second = np.empty(len(values), bool)
-
-    def holds_no_other(part: slice) -> bool:
-        np.equal(values[part], probe[1], out=second[part])
-        return bool(np.count_nonzero(second[part]) + np.count_nonzero(values[part] == probe[0]) == len(second[part]))
-
-    return (probe, second.view(np.uint8)) if all(in_parallel(holds_no_other, blocks(len(values), 2 * BLOCK))) else None
 
 
 def library_of(value: Any) -> str:
@@ -119,10 +37,9 @@ def refuse_distributed(values: Any) -> None:
 
 
 def to_column(values: Any, title: str) -> Column:
-    column = _convert(values, title)
-    if column.values.ndim == 2 and column.values.shape[1] == 1:
-        return replace(column, values=column.values[:, 0])
-    if column.values.ndim not in (1, 2) or column.values.shape[1:] == (0,):
+    """The values as a column or a matrix."""
+    column = squeezed(to_nested_column(values, title))
+    if column.values.ndim > 2 or column.values.shape[1:] == (0,):
         raise InputError(
             message(
                 "{title} must be a column or a matrix, but has the shape {shape}.",
@@ -133,7 +50,13 @@ def to_column(values: Any, title: str) -> Column:
     return column
 
 
-def _convert(values: Any, title: str) -> Column:
+def squeezed(column: Column) -> Column:
+    """A matrix of one column as that column."""
+    return replace(column, values=column.values[:, 0]) if column.values.shape[1:] == (1,) else column
+
+
+def to_nested_column(values: Any, title: str) -> Column:
+    """The values as they are, whatever each row holds."""
     library = "" if type(values) is np.ndarray else library_of(values)
     if library:
         refuse_distributed(values)
@@ -160,12 +83,15 @@ def _convert(values: Any, title: str) -> Column:
             "torch.float32",
             "torch.float64",
         )
-        return Column(title, (tensor.float() if lacking else tensor).numpy(), own_type="bfloat16" if lacking else None)
+        column = _from_numpy((tensor.float() if lacking else tensor).numpy(), title)
+        return replace(column, own_type="bfloat16") if lacking else column
     if library == "scipy":
         return Column(title, values.toarray(order="F"))
     if isinstance(values, np.ma.MaskedArray):
+        if values.ndim > 1 and values.dtype.kind in "biuf" and np.ma.is_masked(values):
+            return _from_numpy(np.ma.filled(values.astype(np.result_type(values, np.float32)), np.nan), title)
         masked = any_in_row(np.ma.getmaskarray(values))
-        column = _convert(values.data, title)
+        column = to_nested_column(values.data, title)
         return replace(column, missing=masked if column.missing is None else masked | column.missing)
     if hasattr(values, "__array__"):
         return _from_numpy(np.asarray(values), title)
@@ -180,11 +106,13 @@ def _convert(values: Any, title: str) -> Column:
 
 def _from_numpy(values: Array, title: str) -> Column:
     kind = values.dtype.kind
-    if kind in "biuf":
+    if values.dtype.type.__module__.startswith("ml_dtypes"):
+        own_type = "bfloat16" if values.dtype.name == "bfloat16" else None
+        return replace(_from_numpy(values.astype(np.float32), title), own_type=own_type)
+    if kind in "biuf" and values.ndim:
         return Column(title, values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("=")))
-    if kind == "M":
-        days, codes = dense_codes(values.ravel().astype("datetime64[D]").view(np.int64))
-        return _with_levels(title, codes, days.view("datetime64[D]").tolist())
+    if kind == "M" and values.ndim:
+        return Column(title, values, missing=any_in_row(np.isnat(values)))
     if kind in "cVm" or values.ndim == 0:
         raise InputError(
             message(
@@ -211,15 +139,21 @@ def _common_texts(values: Array) -> tuple[Array, list[Any]] | None:
 
 
 def _from_objects(items: list[Any], title: str) -> Column:
-    if not (items and isinstance(items[0], str)):
+    first = next((item for item in items if item is not None), None)
+    if hasattr(type(first), "toArray"):
+        # Spark's vectors, in a frame that was collected.
+        return _from_objects([None if item is None else item.toArray() for item in items], title)
+    if not isinstance(first, str):
         try:
             array = np.array(items)
-            if array.dtype.kind in "biuf" and array.shape[1:] != (0,):
-                return Column(title, array)
+            if array.dtype.kind in "biufMV" and array.shape[1:] != (0,) and not _lost_digits(array, items):
+                return _from_numpy(array, title)
             if array.ndim == 2 and array.dtype.kind == "O" and not any(isinstance(cell, str) for cell in array.flat):
                 return Column(title, array.astype(np.float64))
         except (ValueError, TypeError, RuntimeError):
             pass
+        if any(map(_holds_measurements, items[:100])):
+            return _from_arrays(items, title)
     # Plain Python, not Polars, whose threads do not survive a fork.
     try:
         try:
@@ -233,6 +167,39 @@ def _from_objects(items: list[Any], title: str) -> Column:
     places = {level: place for place, level in enumerate(levels)}
     codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     return _with_levels(title, codes, [_hashable(level) for level in levels])
+
+
+def _lost_digits(array: Array, items: list[Any]) -> bool:
+    """Whether long integers went through floats, as they do beside a NaN."""
+    if array.dtype.kind != "f" or array.ndim > 1 or not (np.abs(array) > 2**53).any():
+        return False
+    return any(isinstance(item, int | np.integer) and abs(int(item)) > 2**53 for item in items)
+
+
+def _holds_measurements(item: Any) -> bool:
+    """Whether a row's value is a sequence of fractions or of further sequences, which are no tags."""
+    if not isinstance(item, list | tuple | np.ndarray) or not np.iterable(item):
+        return False
+    nested = (list, tuple, np.ndarray)
+    return any(isinstance(part, nested) or (isinstance(part, float | np.floating) and part % 1 > 0) for part in item)
+
+
+def _from_arrays(items: list[Any], title: str) -> Column:
+    """Rows that each hold an array of numbers, in shapes that differ."""
+
+    def as_array(item: Any) -> Array | None:
+        if not np.iterable(item):
+            return None if _is_missing(item) else np.array(item, np.float64)
+        array = np.asarray(item)
+        return array if array.dtype.kind in "biuf" else np.array(array.tolist(), np.float64)
+
+    try:
+        arrays = [as_array(item) for item in items]
+    except (ValueError, TypeError):
+        raise InputError(
+            message("{title} must hold numbers or labels, but holds nested values.", title=title)
+        ) from None
+    return Column(title, np.arange(len(arrays)), arrays, np.array([array is None for array in arrays]))
 
 
 def _hashable(item: Any) -> Any:
@@ -272,7 +239,7 @@ def _from_pandas(series: Any, title: str) -> Column:
         column = _from_numpy(series.to_numpy(), title)
     elif isinstance(numpy_type, np.dtype) and numpy_type.kind in "biuf":
         column = Column(title, series.to_numpy(dtype=numpy_type, na_value=0), missing=np.asarray(series.isna()))
-    elif "list" in str(dtype):
+    elif "list" in str(dtype) or "decimal" in str(dtype):
         column = _from_objects(series.tolist(), title)
     else:
         codes, levels = series.factorize()
@@ -285,25 +252,56 @@ def from_polars(series: "pl.Series", title: str) -> Column:
     import polars as pl
 
     dtype, name = series.dtype, series.name or None
-    if dtype == pl.Null or dtype.is_decimal():
+    if dtype == pl.Null:
         series = series.cast(pl.Float64)
+    elif dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):
+        series = _long_numbers(series)
     elif dtype == pl.Datetime:
-        series = series.dt.date()
+        series = series.dt.replace_time_zone(None)
     if series.dtype.is_numeric() or dtype == pl.Boolean:
         if not series.null_count():
             return Column(title, series.to_numpy(), name=name)
         return Column(
             title, series.fill_null(strategy="zero").to_numpy(), missing=series.is_null().to_numpy(), name=name
         )
-    if series.dtype == pl.Date:
+    if series.dtype in (pl.Date, pl.Datetime):
         column = _from_numpy(series.to_numpy(), title)
-    elif dtype in (pl.String, pl.Categorical, pl.Enum):
+    elif series.dtype in (pl.String, pl.Categorical, pl.Enum):
         column = _with_levels(title, *_polars_codes(series))
-    elif dtype == pl.Array and not series.null_count():
-        column = _from_numpy(series.to_numpy(), title)
+    elif (array := _regular_array(series)) is not None:
+        column = Column(title, array)
     else:
         column = _from_objects(series.to_list(), title)
     return replace(column, name=name)
+
+
+def _long_numbers(series: "pl.Series") -> "pl.Series":
+    """Decimals and 128-bit integers. Whole ones may be ids, so they stay exact: as text if they must."""
+    import polars as pl
+
+    if series.dtype.is_decimal():
+        if not (series == series.round()).all():
+            return series.cast(pl.Float64)
+        series = series.cast(pl.Int128)
+    narrow = series.cast(pl.Int64, strict=False)
+    return narrow if narrow.null_count() == series.null_count() else series.cast(pl.String)
+
+
+def _regular_array(series: "pl.Series") -> Array | None:
+    """Lists of numbers as one array, where all have one shape."""
+    import polars as pl
+
+    shape = [len(series)]
+    while series.dtype in (pl.List, pl.Array):
+        lengths = series.list.len() if series.dtype == pl.List else series.arr.len()
+        if series.null_count() or not lengths.min() or lengths.min() != lengths.max():
+            return None
+        shape.append(lengths[0])
+        series = series.explode()
+    if len(shape) == 1 or not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        return None
+    plain = not (series.null_count() and series.dtype == pl.Boolean) and not series.dtype.is_decimal()
+    return (series if plain else series.cast(pl.Float64)).to_numpy().reshape(shape)
 
 
 def _polars_codes(series: "pl.Series") -> tuple[Array, list[Any]]:

@@ -12,7 +12,7 @@ from cutline import limits
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label
 from cutline.data.containers import from_polars, to_column
-from cutline.data.gathering import column_names, frame_columns, is_frame
+from cutline.data.frames import column_names, frame_columns, is_frame
 from cutline.data.labels import class_coding
 from cutline.data.numeric_columns import costs_in_range, numeric, refuse_rows
 from cutline.files import open_table

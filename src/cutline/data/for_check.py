@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from cutline.checking.judging import Lacking
 from cutline.choosing.policy_record import PolicyRecord
-from cutline.counts.rows import Rows
-from cutline.data.cleaning import cleaned
+from cutline.counts.rows import Rows, Task
+from cutline.data.cleaning import prepared
 from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, scoring_spec
-from cutline.data.gathering import LABEL, gathered, opened
 from cutline.data.loader import rows_of
+from cutline.data.opening import gathered, opened
 from cutline.data.resolving import at_prevalence, settings_for
+from cutline.data.roles import LABEL, Columns
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, plural
 from cutline.metrics.catalogue import on_request
@@ -34,9 +35,9 @@ def load_for_check(
 ) -> CheckInput:
     """The rows and the settings of a check. What `spec` and `analysis` leave open is as the policy remembers it."""
     read_with, inputs = policy.read_with, policy.inputs
-    if spec.columns.label is None and data is not None and read_with.label:
+    if spec.columns.label is None and (data is not None or spec.reading.labels_from is not None) and read_with.label:
         spec = spec.with_columns(label=list(read_with.label))
-    if spec.columns.label is None or (spec.columns.score is None and data is None):
+    if spec.columns.label is None or (spec.columns.score is None and spec.columns.top_score is None and data is None):
         raise InputError(message("a check needs the true labels and the scores: give {--label}."))
     notes: list[str] = []
     if analysis.prevalence is None and read_with.prevalence is not None and not prevalence_waived:
@@ -62,12 +63,17 @@ def load_for_check(
     if spec.columns.cost_fp is None and any(bound.metric.needs_costs for bound in policy.requirements):
         raise InputError(message("the policy bounds the cost, so give {--cost-fp} and {--cost-fn}."))
 
-    columns, dropped = cleaned(in_policy_order(inputs, gathered(data, spec)), spec.reading)
+    columns, dropped = prepared(gathered(data, spec), spec)
+    columns = in_policy_order(inputs, columns)
+    dropped = dropped._replace(columns=dropped.columns and in_policy_order(inputs, dropped.columns))
     classes = classes_scored(inputs, columns)
     if len(columns[LABEL]) > 1 and tuple(column.name for column in columns[LABEL]) == read_with.label:
         columns[LABEL] = [replace(column, key=None) for column in columns[LABEL]]
     spec = spec.with_meaning(
-        positive=inputs.positive, classes=classes if len(classes) > 1 else None, hierarchy=policy.rule.tree
+        positive=inputs.positive,
+        classes=classes if len(classes) > 1 else None,
+        hierarchy=policy.rule.tree,
+        task=spec.meaning.task or _task_to_state(policy, columns),
     )
     rows = rows_of(columns, dropped, spec)[0]
     if rows.task != policy.rule.task:
@@ -86,6 +92,15 @@ def load_for_check(
     )
     rows = at_prevalence(replace(rows, notes=(*rows.notes, *notes)), analysis.prevalence)
     return CheckInput(rows, settings, _lacking(policy, spec.columns, stated))
+
+
+def _task_to_state(policy: PolicyRecord, columns: Columns) -> Task | None:
+    """The policy's task, where these labels' shape could be that of another."""
+    label = columns[LABEL][0]
+    in_sets = len(columns[LABEL]) > 1 or label.values.ndim > 1 or label.has_lists
+    return (
+        policy.rule.task if in_sets or (policy.rule.task == "multiclass" and len(policy.inputs.classes) == 2) else None
+    )
 
 
 def _with_remembered_columns(

@@ -6,25 +6,58 @@ from typing import Any
 
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.rows import Label, Predictions
-from cutline.data.cleaning import cleaned
-from cutline.data.gathering import Columns, column_names, gathered, is_frame
+from cutline.data.cleaning import prepared
+from cutline.data.frames import column_names, is_frame
 from cutline.data.inference import scale_of
-from cutline.data.labels import Coding
-from cutline.data.schema import ModelColumns, Schema
-from cutline.files import match_columns
+from cutline.data.labels import Coding, spelling
+from cutline.data.opening import gathered
+from cutline.data.roles import SCORE, Columns
+from cutline.data.schema import Schema
+from cutline.data.survey import ModelColumns, Survey
+from cutline.files.column_names import holds
 from cutline.messages import InputError, counted, listed, message, option
-from cutline.request.specs import InputSpec
+from cutline.request.parsing import refuse
+from cutline.request.specs import InputSpec, Layout
 from cutline.rules.rule import ScoreInputs
-
-SCORE = ("score", "")
 
 
 def scoring_spec(policy: PolicyRecord, spec: InputSpec, *, has_data: bool) -> InputSpec:
     """A spec under which the scores mean what they meant when the policy was chosen. What it names stays."""
-    inputs, columns = policy.inputs, spec.columns
-    spec = spec.with_meaning(logits=inputs.scale.logits, lower_is_positive=inputs.scale.lower_is_positive)
-    if has_data and columns.score is None:
-        spec = spec.with_columns(score=list(inputs.columns))
+    inputs, columns, layout = policy.inputs, spec.columns, policy.layout
+    for name, chosen_with in (("scale", inputs.scale.units), ("task", policy.rule.task)):
+        if (stated := getattr(spec.meaning, name)) not in (None, chosen_with):
+            raise InputError(
+                message(
+                    "the policy was not chosen with {option}, and its thresholds would not fit.",
+                    option=option(name, stated),
+                )
+            )
+    spec = _as_laid_out(spec, layout).with_meaning(
+        logits=inputs.scale.logits,
+        lower_is_positive=inputs.scale.lower_is_positive,
+        scale=inputs.scale.units,
+        classes=inputs.classes if len(inputs.classes) > 1 else None,
+    )
+    if columns.top_score is None:
+        score = columns.score
+        if has_data and score is None:
+            score = layout.score or list(inputs.columns)
+            spec = spec.with_reading(no_header=spec.reading.no_header or bool(layout.no_header))
+        predicted = layout.predicted if has_data and columns.predicted is None else columns.predicted
+        if layout.predicted is None:
+            refuse(
+                ["predicted"] if predicted is not None else [],
+                message("a policy makes its own decisions from the scores"),
+            )
+            spec = spec.with_columns(score=score)
+        elif predicted is None:
+            raise InputError(
+                message("this policy takes the score of the predicted class, so it needs {--predicted} too.")
+            )
+        else:
+            spec = spec.with_columns(score=None, top_score=score, predicted=predicted)
+    elif policy.rule.task != "binary":
+        refuse(["top_score"], message("this policy needs a score for each class"))
     if policy.rule.needs_row_costs:
         spec = spec.with_columns(costs_by_row=True)
         if columns.cost_fp is None and inputs.costs:
@@ -41,10 +74,23 @@ def scoring_spec(policy: PolicyRecord, spec: InputSpec, *, has_data: bool) -> In
     return spec
 
 
+def _as_laid_out(spec: InputSpec, layout: Layout) -> InputSpec:
+    """The spec, with the remembered way of reading wherever it states none."""
+    reading = spec.reading
+    if reading.labels_from is not None and spec.columns.id is None and not reading.same_order:
+        spec = spec.with_columns(id=layout.id)
+    return spec.with_reading(
+        flatten=reading.flatten or bool(layout.flatten),
+        map=reading.map or layout.map,
+        map_predicted=reading.map_predicted or layout.map_predicted,
+        ignore_label=reading.ignore_label or layout.ignore_label or (),
+    )
+
+
 def in_policy_order(inputs: ScoreInputs, columns: Columns) -> Columns:
     """The columns with the scores in the policy's order. Named ones meet it by name; unnamed ones stay as they are."""
-    scores = columns[SCORE]
-    if len(scores) == 1 or scores[0].key is None:
+    scores = columns.get(SCORE, [])
+    if len(scores) < 2 or scores[0].key is None:
         return columns
     by_name = {name: column for column in scores for name in (column.key, column.name)}
     matches = (
@@ -58,7 +104,7 @@ def in_policy_order(inputs: ScoreInputs, columns: Columns) -> Columns:
                 message(
                     "the policy needs the score columns {needed}, but got {given}.",
                     needed=listed(inputs.columns, 8),
-                    given=listed([column.name for column in scores], 8),
+                    given=listed([column.name or column.key for column in scores], 8),
                 )
             )
         ordered = scores
@@ -67,7 +113,7 @@ def in_policy_order(inputs: ScoreInputs, columns: Columns) -> Columns:
 
 def classes_scored(inputs: ScoreInputs, columns: Columns) -> tuple[Label, ...]:
     """The classes that the given score columns stand for."""
-    scores = columns[SCORE]
+    scores = columns.get(SCORE) or columns["top_score", ""]
     width = len(scores) if scores[0].values.ndim == 1 else scores[0].values.shape[1]
     if width == 1 and inputs.positive is not None and not (inputs.scale.logits and len(inputs.classes) > 1):
         return (inputs.positive,)
@@ -85,7 +131,7 @@ def classes_scored(inputs: ScoreInputs, columns: Columns) -> tuple[Label, ...]:
 def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> Predictions:
     """Gathered columns as rows for the policy to decide."""
     remedy = message("No decision can be made without it: fill it in, or remove the row.")
-    columns = in_policy_order(policy.inputs, cleaned(columns, spec.reading, remedy)[0])
+    columns = in_policy_order(policy.inputs, prepared(columns, spec, remedy)[0])
     model = ModelColumns.of(columns)
     survey = model.survey(spec)
     scale = scale_of(survey, spec.meaning)
@@ -98,19 +144,42 @@ def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> 
             )
         )
     schema = Schema(
-        policy.rule.task, classes_scored(policy.inputs, columns), policy.inputs.positive, Coding({}), survey, scale
+        policy.rule.task,
+        classes_scored(policy.inputs, columns),
+        policy.inputs.positive,
+        _decisions(policy, survey),
+        survey,
+        scale,
     )
     return schema.predictions(model, spec)
 
 
-def predictions_in_memory(policy: PolicyRecord, scores: Any, spec: InputSpec) -> Predictions:
-    """The same from scores as values, or from a frame that holds the policy's columns."""
-    names = policy.inputs.columns
-    is_table = (is_frame(scores) or isinstance(scores, Mapping)) and (
-        (len(names) == 1 and len(column_names(scores)) > 1) or has_columns(scores, names)
+def _decisions(policy: PolicyRecord, survey: Survey) -> Coding:
+    """Which of the predicted classes is the positive one, where the score is theirs."""
+    positive, decided = policy.inputs.positive, survey.labels.get("predicted", ())
+    others = [label for label in decided if spelling(label) != spelling(positive)]
+    negative = policy.layout.negative or next(iter(others), "")
+    places = {
+        label: int(label not in others) for label in decided if spelling(label) in map(spelling, (positive, negative))
+    }
+    return Coding(
+        places,
+        message("The policy's classes are {classes}. Rename it with {--map}.", classes=listed([positive, negative])),
     )
-    spec = scoring_spec(policy, spec if is_table else spec.with_columns(score=scores), has_data=is_table)
-    return predictions_for(policy, gathered(scores if is_table else None, spec), spec)
+
+
+def columns_in_memory(policy: PolicyRecord, scores: Any, spec: InputSpec) -> tuple[Columns, InputSpec]:
+    """The columns to decide and how to read them, from scores as values or a frame with the policy's columns."""
+    names = [policy.layout.score] if policy.layout.score else policy.inputs.columns
+    is_table = (is_frame(scores) or isinstance(scores, Mapping)) and (
+        (len(policy.inputs.columns) == 1 and len(column_names(scores)) > 1) or has_columns(scores, names)
+    )
+    if spec.columns.predicted is not None and not is_table:
+        spec = spec.with_columns(top_score=scores)
+    elif not is_table:
+        spec = spec.with_columns(score=scores)
+    spec = scoring_spec(policy, spec, has_data=is_table)
+    return gathered(scores if is_table else None, spec), spec
 
 
 def has_columns(data: Any, names: Iterable[str]) -> bool:
@@ -118,7 +187,4 @@ def has_columns(data: Any, names: Iterable[str]) -> bool:
     if data is None:
         return False
     available = column_names(data)
-    try:
-        return all(match_columns(name, available) for name in names)
-    except InputError:
-        return False
+    return all(holds(available, name) for name in names)

@@ -1,7 +1,7 @@
 """Finding the columns that a call names or passes."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,36 +9,37 @@ import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import Array
-from cutline.data.containers import Column, from_polars, library_of, refuse_distributed, to_column
+from cutline.counts.labelling import WEIGHT
+from cutline.data.column import Column, by_index, column_title, widened
+from cutline.data.containers import to_nested_column
+from cutline.data.frames import column_names, frame_columns, is_files, is_frame
+from cutline.data.records import field_of, holds_records, record_columns
+from cutline.data.roles import (
+    CLUSTER,
+    COST_FN,
+    COST_FP,
+    COUNT,
+    ID,
+    LABEL,
+    MAY_BE_SEVERAL,
+    NUMERIC_ROLES,
+    SCORE,
+    Columns,
+    Role,
+    aligned,
+)
 from cutline.data.slicing import split_spec
 from cutline.files import Batch, Table, match_columns, open_table
+from cutline.files.column_names import holds
 from cutline.files.memory_limit import fits_in_memory
-from cutline.messages import InputError, counted, listed, message, option
-from cutline.request.specs import ColumnSpec, InputSpec, Reading
+from cutline.files.reader import Header
+from cutline.messages import InputError, counted, joined, listed, message, message_of, option, suggestion
+from cutline.request.specs import ColumnSpec, Reading
+from cutline.request.values import several
 
-Role = tuple[str, str]
-"""What a column is for, and for scores and slices which model or slice it is."""
-Columns = dict[Role, list[Column]]
-
-LABEL, WEIGHT, COUNT, CLUSTER, COST_FP, COST_FN, ID = (
-    (name, "") for name in ("label", "weight", "count", "cluster", "cost_fp", "cost_fn", "id")
+LABELS_ELSEWHERE = message(
+    "If the labels are in a file of their own, name it with {--labels-from}, and {--id} or {--same-order:on}."
 )
-NUMERIC_ROLES = {"score", "weight", "count", "cost_fp", "cost_fn"}
-_MAY_BE_SEVERAL = {"label", "score", "predicted"}
-
-
-def _reads_as_numbers(role: Role) -> bool:
-    return role[0] in NUMERIC_ROLES or (role[0] == "by" and (split_spec(role[1])[1] or "")[1:].isdigit())
-
-
-def is_files(data: Any) -> bool:
-    return bool(paths := data if isinstance(data, list | tuple) else [data]) and all(
-        isinstance(path, str | os.PathLike) for path in paths
-    )
-
-
-def is_frame(values: Any) -> bool:
-    return bool(library_of(values)) and (hasattr(type(values), "columns") or hasattr(values, "column_names"))
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ class WantedColumns:
     @staticmethod
     def of(spec: ColumnSpec, *, has_data: bool, models: Mapping[Role, Any] | None = None) -> "WantedColumns":
         """`models` takes the place of the spec's one score and one set of decisions."""
-        outputs = {("score", ""): spec.score, ("predicted", ""): spec.predicted} if models is None else models
-        roles = {
+        one_model = {SCORE: spec.score, ("predicted", ""): spec.predicted, ("top_score", ""): spec.top_score}
+        outputs: Mapping[Role, Any] = one_model if models is None else models
+        roles: dict[Role, Any] = {
             LABEL: spec.label,
             **outputs,
             WEIGHT: spec.weight,
@@ -66,7 +68,7 @@ class WantedColumns:
             if not isinstance(cost, float)
         }
         roles |= {("by", name): values for name, values in _slicings(spec.by, has_data=has_data).items()}
-        request = WantedColumns()
+        wanted = WantedColumns()
         for role, value in roles.items():
             if isinstance(value, str) and not has_data:
                 raise InputError(
@@ -75,59 +77,82 @@ class WantedColumns:
                         option=option(role[0], value),
                     )
                 )
-            if isinstance(value, str) or (has_data and role[0] in _MAY_BE_SEVERAL and _is_names(value)):
-                request.names[role] = [value] if isinstance(value, str) else list(value)
+            if isinstance(value, str) or (has_data and role[0] in (*MAY_BE_SEVERAL, "top_score") and _is_names(value)):
+                wanted.names[role] = [value] if isinstance(value, str) else list(value)
             elif value is not None:
-                request.arrays[role] = value
-        return request
+                wanted.arrays[role] = value
+        return wanted
 
-    def open(self, data: Any, reading: Reading) -> Any:
+    def open(self, data: Any, reading: Reading, header: Header | None = None) -> Any:
         """Files as a Table, which can be read more than once even from a pipe. Other data stays as it is."""
         if not is_files(data):
             return data
-        wanted = [
-            split_spec(name)[0] if role[0] == "by" else name for role, names in self.names.items() for name in names
-        ]
-        paths = data if isinstance(data, list | tuple) else [data]
-        return open_table(paths, wanted, encoding=reading.encoding, sheet=reading.sheet)
+        roles = self.names.keys() - ({LABEL} if header is None and reading.labels_from is not None else set())
+        names = [_column_of(role, name, ()) for role in self.names if role in roles for name in self.names[role]]
+        header = not reading.no_header if header is None else header
+        return open_table(several(data), names, encoding=reading.encoding, sheet=reading.sheet, header=header)
 
     def resolve(self, available: Sequence[str]) -> "Resolved":
-        def exactly(role: Role, name: str) -> dict[str, str]:
-            return match_columns(split_spec(name)[0] if role[0] == "by" and name not in available else name, available)
+        """Which of the available columns each name means."""
+        fields: dict[str, tuple[str, ...]] = {}
 
-        matches = {role: [(name, exactly(role, name)) for name in names] for role, names in self.names.items()}
-        spelt_out = {column for own in matches.values() for name, found in own if "*" not in name for column in found}
+        def matches_of(role: Role, name: str) -> dict[str, str]:
+            name = _column_of(role, name, available)
+            if path := _dotted_path(name, available):
+                fields[name] = path
+                return {name: name}
+            try:
+                return match_columns(name, available)
+            except InputError as error:
+                if role != LABEL or suggestion(name, available) or holds(available, name):
+                    raise
+                raise InputError(joined([message_of(error), LABELS_ELSEWHERE])) from None
+
+        matches = {role: [(name, matches_of(role, name)) for name in names] for role, names in self.names.items()}
+        spelt_out = {column for pairs in matches.values() for name, keys in pairs if "*" not in name for column in keys}
         resolved: dict[Role, dict[str, str]] = {}
-        for role, own in matches.items():
+        for role, pairs in matches.items():
             resolved[role] = {}
-            for name, found in own:
+            for name, keys in pairs:
                 # A pattern never takes a column that is named for something else.
-                free = (
-                    {column: key for column, key in found.items() if column not in spelt_out} if "*" in name else found
-                )
-                resolved[role] |= free or found
-            if len(resolved[role]) > 1 and role[0] not in _MAY_BE_SEVERAL:
+                free = {column: key for column, key in keys.items() if column not in spelt_out} if "*" in name else keys
+                resolved[role] |= free or keys
+            if len(resolved[role]) > 1 and role[0] not in MAY_BE_SEVERAL:
                 raise InputError(
                     message(
-                        "{option} takes one column, but matches {resolved}.",
+                        "{option} takes one column, but matches {columns}.",
                         option=option(role[0]),
-                        resolved=listed(list(resolved[role])),
+                        columns=listed(list(resolved[role])),
                     )
                 )
             limits.SCORE_COLUMNS.check(len(resolved[role]))
-        return Resolved(resolved)
+        return Resolved(resolved, fields)
+
+    def found_in(self, available: Sequence[str]) -> set[Role]:
+        """The roles whose named columns are all available."""
+        return {
+            role
+            for role, names in self.names.items()
+            if all(holds(available, _column_of(role, name, available)) for name in names)
+        }
+
+    def only(self, roles: Collection[Role]) -> "WantedColumns":
+        """The same, for just these roles."""
+        return WantedColumns(
+            *({role: part[role] for role in part if role in roles} for part in (self.names, self.arrays))
+        )
 
     def gather(self, data: Any, reading: Reading) -> Columns:
+        """The wanted columns of all rows, from data that is open."""
         columns: Columns = {}
-        data = self.open(data, reading)
         if isinstance(data, Table):
             resolved = self.resolve(data.columns)
             if not fits_in_memory(data, len(resolved.names)):
                 raise InputError(
                     message(
-                        "about {estimated_rows:,} rows will not fit in memory, and only evaluate, choose "
+                        "about {rows:,} rows will not fit in memory, and only evaluate, choose "
                         "and apply can stream. Use fewer files at a time, or a sample.",
-                        estimated_rows=data.estimated_rows(),
+                        rows=data.estimated_rows(),
                     )
                 )
             columns = resolved.from_batch(data.read(*resolved.by_kind(), allow_empty=reading.may_be_empty))
@@ -136,14 +161,24 @@ class WantedColumns:
         return aligned(columns | {role: _from_values(values, role) for role, values in self.arrays.items()})
 
 
-def opened(data: Any, spec: InputSpec) -> Any:
-    """The data, with any files opened as one table."""
-    return WantedColumns.of(spec.columns, has_data=data is not None).open(data, spec.reading)
+def _column_of(role: Role, name: str, available: Sequence[str]) -> str:
+    """A name without its way of slicing, as in date:month."""
+    return split_spec(name)[0] if role[0] == "by" and name not in available else name
 
 
-def gathered(data: Any, spec: InputSpec) -> Columns:
-    """The columns that a spec names or holds, as they are in the data."""
-    return WantedColumns.of(spec.columns, has_data=data is not None).gather(data, spec.reading)
+def _dotted_path(name: str, available: Sequence[str]) -> tuple[str, ...]:
+    """The column and the fields that a name such as `pred.label` reaches through; nothing for any other name."""
+    parts = name.removesuffix(".*").split(".")
+    if "." not in name or not holds(available, name):
+        return ()
+    with suppress(InputError):
+        match_columns(name, available)
+        return ()
+    for end in range(len(parts), 0, -1):
+        with suppress(InputError):
+            if "*" not in (column := ".".join(parts[:end])):
+                return *match_columns(column, available), *parts[end:]
+    return ()
 
 
 def _is_names(value: Any) -> bool:
@@ -154,58 +189,16 @@ def _slicings(by: Any, *, has_data: bool) -> dict[str, Any]:
     if by is None or isinstance(by, Mapping):
         return {str(name): values for name, values in (by or {}).items()}
     if is_frame(by):
-        return {name: _frame_column(by, name) for name in column_names(by)}
+        return frame_columns(by, column_names(by))
     is_list = isinstance(by, list | tuple) and (
         not by or (has_data and isinstance(by[0], str)) or (np.ndim(by[0]) > 0 and not isinstance(by[0], str))
     )
     items = by if is_list else [by]
-    found = {}
+    named = {}
     for place, item in enumerate(items):
         name = item if isinstance(item, str) else getattr(item, "name", None)
-        found[name if isinstance(name, str) and name else "by" if len(items) == 1 else f"by_{place + 1}"] = item
-    return found
-
-
-def _narwhals(frame: Any) -> Any:
-    import narwhals
-
-    refuse_distributed(frame)
-    if library_of(frame) == "pyarrow" and type(frame).__name__ == "RecordBatch":
-        import pyarrow
-
-        frame = pyarrow.table(frame)
-    try:
-        return narwhals.from_native(frame)
-    except (TypeError, ValueError) as error:
-        wanted = "a data frame, a dict of columns or a file's path"
-        raise InputError(
-            message(
-                "{--data} must be {wanted}, but is {name}: {error}",
-                wanted=wanted,
-                name=type(frame).__name__,
-                error=error,
-            )
-        ) from None
-
-
-def column_names(frame: Any) -> list[str]:
-    if isinstance(frame, Table):
-        return frame.columns
-    return [str(name) for name in (frame if isinstance(frame, Mapping) else _narwhals(frame).collect_schema())]
-
-
-def _frame_column(frame: Any, name: str) -> Any:
-    return frame_columns(frame, [name])[name]
-
-
-def frame_columns(frame: Any, names: Sequence[str]) -> dict[str, Any]:
-    if isinstance(frame, Mapping):
-        return {str(name): values for name, values in frame.items()}
-    wrapped = _narwhals(frame)
-    own = {str(name): name for name in wrapped.collect_schema()}
-    if hasattr(wrapped, "collect"):
-        wrapped = wrapped.select(*names).collect()
-    return {name: wrapped.get_column(own[name]).to_native() for name in names}
+        named[name if isinstance(name, str) and name else "by" if len(items) == 1 else f"by_{place + 1}"] = item
+    return named
 
 
 @dataclass(frozen=True)
@@ -213,60 +206,77 @@ class Resolved:
     """For each role, its columns and the class that each stands for."""
 
     roles: dict[Role, dict[str, str]]
+    fields: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each dotted name: the table's column, and the fields within it."""
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for found in self.roles.values() for name in found))
+        """The table's columns that are to be read."""
+        return list(dict.fromkeys(self._stored(name) for keys in self.roles.values() for name in keys))
+
+    def _stored(self, name: str) -> str:
+        return self.fields[name][0] if name in self.fields else name
+
+    def _reads_as_numbers(self, role: Role, name: str) -> bool:
+        by_quantile = role[0] == "by" and (split_spec(role[1])[1] or "")[1:].isdigit()
+        return name not in self.fields and (role[0] in NUMERIC_ROLES or by_quantile)
 
     def by_kind(self) -> tuple[list[str], list[str]]:
         """The columns to read as numbers, and the others."""
-        numbers, others = (
-            list(
-                dict.fromkeys(
-                    name for role, found in self.roles.items() if _reads_as_numbers(role) == kind for name in found
-                )
-            )
-            for kind in (True, False)
-        )
-        return numbers, others
+        kinds: tuple[dict[str, None], ...] = {}, {}
+        for role, keys in self.roles.items():
+            for name in keys:
+                kinds[not self._reads_as_numbers(role, name)][self._stored(name)] = None
+        return list(kinds[0]), list(kinds[1])
 
-    def _each(self, read: Callable[[Role, str, str], Column]) -> Columns:
-        return {
-            role: [replace(read(role, name, f'column "{name}"'), name=name, key=key) for name, key in found.items()]
-            for role, found in self.roles.items()
-        }
+    def _columns(self, role: Role, name: str, values: Any, **where: Any) -> list[Column]:
+        if name in self.fields:
+            values = field_of(values, self.fields[name][1:], self._stored(name))
+        if holds_records(values):
+            return [replace(column, **where) for column in record_columns(values, column_title(name), role[0], name)]
+        return [replace(to_nested_column(values, column_title(name)), name=name, key=self.roles[role][name], **where)]
 
     def from_batch(self, batch: Batch) -> Columns:
-        def read(role: Role, name: str, title: str) -> Column:
-            column = from_polars((batch.numbers if _reads_as_numbers(role) else batch.others)[name], title)
-            return replace(column, locate=batch.locate, decimal_comma=batch.decimal_comma)
+        """The columns of some rows of a file."""
+        columns: Columns = {role: [] for role in self.roles}
+        for role, name in ((role, name) for role, keys in self.roles.items() for name in keys):
+            series = (batch.numbers if self._reads_as_numbers(role, name) else batch.others)[self._stored(name)]
+            read = self._columns(role, name, series, locate=batch.locate, decimal_comma=batch.decimal_comma)
+            if role[0] == "score" and (narrow := batch.narrow_rows.get(name)) is not None:
+                read = [_widened_rows(column, narrow) for column in read]
+            columns[role] += read
+        return columns
 
-        return self._each(read)
-
-    def from_frame(self, frame: Any, locate: Callable[[int], str] | None = None) -> Columns:
+    def from_frame(self, frame: Any, locate: Callable[[int], str] = by_index) -> Columns:
+        """The columns of a frame, or of a dict of them."""
         values = frame_columns(frame, self.names)
+        return {
+            role: [
+                column
+                for name in keys
+                for column in self._columns(role, name, values[self._stored(name)], locate=locate)
+            ]
+            for role, keys in self.roles.items()
+        }
 
-        def read(role: Role, name: str, title: str) -> Column:
-            column = to_column(values[name], title)
-            return column if locate is None else replace(column, locate=locate)
 
-        return self._each(read)
+def _widened_rows(column: Column, narrow: Array) -> Column:
+    if column.values.dtype != np.float64:
+        return column
+    values = column.values.copy()
+    values[narrow] = widened(values[narrow].astype(np.float32))
+    return replace(column, values=values)
 
 
 def _from_values(values: Any, role: Role) -> list[Column]:
     title = f'{role[0]} "{role[1]}"' if role[1] else role[0]
     if not (is_frame(values) or (isinstance(values, Mapping) and values)):
-        column = to_column(values, title)
-        if column.values.ndim > 1 and role[0] not in _MAY_BE_SEVERAL:
-            raise InputError(
-                message(
-                    "{title} must be one column, but has the shape {shape}.", title=title, shape=column.values.shape
-                )
-            )
-        return [column]
+        return (
+            record_columns(values, title, role[0], None) if holds_records(values) else [to_nested_column(values, title)]
+        )
     names = column_names(values)
     limits.SCORE_COLUMNS.check(len(names))
-    if not names or (len(names) > 1 and role[0] not in _MAY_BE_SEVERAL):
+    if not names or (len(names) > 1 and role[0] not in MAY_BE_SEVERAL):
         raise InputError(
             message("{title} cannot be a table of {columns}.", title=title, columns=counted(len(names), "column"))
         )
@@ -274,37 +284,9 @@ def _from_values(values: Any, role: Role) -> list[Column]:
     unnamed = names in ([str(place) for place in range(len(names))], [f"column_{place}" for place in range(len(names))])
     return [
         replace(
-            to_column(own, f'{title} column "{name}"'), name=name, key=None if unnamed and is_frame(values) else name
+            to_nested_column(column, joined([title, column_title(name)])),
+            name=name,
+            key=None if unnamed and is_frame(values) else name,
         )
-        for name, own in frame_columns(values, names).items()
+        for name, column in frame_columns(values, names).items()
     ]
-
-
-def aligned(columns: Columns) -> Columns:
-    every = [column for own in columns.values() for column in own]
-    for column in every:
-        if len(column) != len(every[0]):
-            sizes = message(
-                "{title} has {rows} but {other_title} has {count:,}",
-                title=every[0].title,
-                rows=counted(len(every[0]), "row"),
-                other_title=column.title,
-                count=len(column),
-            )
-            raise InputError(message("{sizes}. They must be of one length.", sizes=sizes))
-    indexed = [column for column in every if column.index is not None]
-    for column in indexed:
-        if not column.index.equals(indexed[0].index):
-            raise InputError(
-                message(
-                    "{title} and {other_title} have different pandas indexes, so their rows may not match. "
-                    "Align them with .reindex(), or pass .to_numpy() to match by position.",
-                    title=indexed[0].title,
-                    other_title=column.title,
-                )
-            )
-    return columns
-
-
-def taken(columns: Columns, rows: Array) -> Columns:
-    return {role: [column.take(rows) for column in own] for role, own in columns.items()}

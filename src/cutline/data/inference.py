@@ -3,17 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from dataclasses import replace
+from itertools import islice, takewhile
 from typing import Any
+
+import numpy as np
 
 from cutline import limits
 from cutline.counts.rows import Label
 from cutline.counts.scale import Scale
-from cutline.data import labels
-from cutline.data.labels import spelling
+from cutline.counts.scale_advice import scale_advice
+from cutline.data import labels, mixups
+from cutline.data.labels import Coding, spelling
 from cutline.data.numeric_columns import common_type
-from cutline.data.schema import Schema, Shape, Survey
-from cutline.messages import InputError, counted, joined, listed, message, suggestion
+from cutline.data.schema import Schema
+from cutline.data.survey import Shape, Survey
+from cutline.messages import ByReader, InputError, counted, joined, listed, message, suggestion
+from cutline.messages.templates import options
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec, Meaning
 
@@ -21,30 +27,70 @@ _COMPARE = message("To set two models against each other, use `cutline compare` 
 
 
 def infer_schema(survey: Survey, spec: InputSpec) -> Schema:
-    shapes = survey.shapes
+    """What the surveyed columns mean. Where the data shows that the plain reading is wrong, that is an error."""
     if not survey.rows and not spec.reading.may_be_empty:
         if spec.reading.drop_missing:
             raise InputError(message("there are no rows without a missing value."))
+        if spec.reading.ignore_label:
+            raise InputError(message("there are no rows with a label that is not ignored."))
         raise InputError(message("there are no rows."))
     scale = scale_of(survey, spec.meaning)
-    if spec.reading.tags and not any(survey.labels):
+    if spec.reading.tags and not survey.labels:
         refuse(["tags"], message("each label has a column of its own"))
-    if survey.tagged or shapes["label"].width > 1:
-        return _multilabel(survey, spec, scale)
+    several_labels = survey.tagged or survey.shapes["label"].width > 1
+    schema = (_from_label_sets if several_labels else _from_one_label)(survey, spec, scale)
+    if spec.meaning.task not in (None, schema.task):
+        hint = message(" Name the class to flag with {--positive}.") if schema.task == "multiclass" else ""
+        raise InputError(
+            message(
+                "{task:--task} does not fit these columns, which make a {actual} task.{hint}",
+                task=spec.meaning.task,
+                actual=schema.task,
+                hint=hint,
+            )
+        )
+    return schema
+
+
+def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
+    shapes, meaning = survey.shapes, spec.meaning
     if "predicted" in shapes and shapes["predicted"].width > 1:
-        raise InputError(message("there is one label column, so {--predicted} must be one column too."))
+        raise InputError(
+            message(
+                "there is one label column, so {--predicted} must be one column too. Are they scores? Give those as "
+                "{--score}."
+            )
+        )
+    mixups.refuse_padding(survey, spec)
+    mixups.refuse_soft_labels(survey, spec)
+    mixups.refuse_unmatched_names(survey, spec)
     labels.same_kind({shapes[role].title: seen for role, seen in survey.labels.items()})
     seen: Counter[Any] = sum(survey.labels.values(), Counter())
-    positive, title = spec.meaning.positive, shapes["label"].title
+    positive, declared, title = meaning.positive, meaning.classes, shapes["label"].title
     if "score" in shapes and shapes["score"].width > 1:
         return _from_score_columns(survey, spec, scale, seen)
-    declared = spec.meaning.classes
-    if (
-        "score" in shapes
-        or positive is not None
-        or (declared is None and len(seen) < 9 and labels.has_default_positive(seen))
-    ):
-        name, coding = labels.binary_coding(seen, positive, title)
+    few = len({spelling(label) for label in islice(seen, 9)})
+    if survey.top_scores:
+        is_binary = max(few, len(declared or ())) <= 2 and meaning.task != "multiclass"
+        if positive is not None and few > 2:
+            raise InputError(
+                message(
+                    "with over two classes, {--top-score} does not tell {positive:--positive}'s score.",
+                    positive=positive,
+                )
+            )
+    elif "score" in shapes:
+        is_binary = True
+        if "predicted" in shapes:
+            mixups.refuse_top_scores(survey, spec, len(seen) if few > 2 else few)
+    else:
+        usual = declared is None and meaning.task is None and few < 9 and labels.has_default_positive(seen)
+        is_binary = usual or positive is not None or meaning.task == "binary"
+    if is_binary:
+        leaning = (
+            {} if survey.top_scores else {label: scale.oriented(rank) for label, rank in survey.signs.rank_sums.items()}
+        )
+        name, coding = labels.binary_coding(seen, positive, title, leaning)
         if declared is not None and (
             unknown := [label for label in seen if spelling(label) not in map(spelling, declared)]
         ):
@@ -53,7 +99,11 @@ def infer_schema(survey: Survey, spec: InputSpec) -> Schema:
             )
         return Schema("binary", (name,), name, coding, survey, scale)
     limits.CLASSES.check(len(seen), message("Does {title} really hold classes?", title=title))
-    if any(isinstance(label, float) for label in survey.labels["predicted"]) and declared is None:
+    decided = survey.labels["predicted"]
+    fractions = any(isinstance(label, float) for label in decided) or (
+        len(decided) > 2 * len(survey.labels["label"]) and any(map(labels.is_fraction, decided))
+    )
+    if fractions and declared is None:
         raise InputError(
             message("{title} holds fractions, not classes. Pass it as {--score}.", title=shapes["predicted"].title)
         )
@@ -63,12 +113,36 @@ def infer_schema(survey: Survey, spec: InputSpec) -> Schema:
 
 
 def scale_of(survey: Survey, meaning: Meaning) -> Scale:
+    """What the scores are, once their range is known to fit what was said of them."""
     if "score" not in survey.shapes:
-        refuse(
-            {"logits", "lower_is_positive"}.intersection(given(meaning)), message("there are decisions and no scores")
-        )
+        stated = [name for name in given(meaning) if name in ("logits", "lower_is_positive", "scale")]
+        refuse(stated, message("there are decisions and no scores"))
         return Scale(hard=True)
-    return Scale(common_type(set(survey.score_types)), meaning.logits, meaning.lower_is_positive)
+    scale = Scale(common_type(set(survey.score_types)), meaning.logits, meaning.lower_is_positive, units=meaning.scale)
+    if (survey.top_scores or meaning.scale in ("percent", "log")) and not scale.gives_probabilities(*survey.ends):
+        (low, high), title = survey.ends, survey.shapes["score"].title
+        if meaning.scale in ("percent", "log"):
+            raise InputError(
+                message(
+                    "{scale:--scale} does not fit {title}, which runs from {low:.6g} to {high:.6g}. Percentages lie "
+                    "between 0 and 100, and log-probabilities are at most 0.",
+                    scale=meaning.scale,
+                    title=title,
+                    low=low,
+                    high=high,
+                )
+            )
+        raise InputError(
+            message(
+                "{--top-score} must be a probability, but {title} is none: it runs from {low:.6g} to {high:.6g}. "
+                "For percentages or log-probabilities, add {remedy}.",
+                title=title,
+                low=low,
+                high=high,
+                remedy=options(scale="log" if high <= 0 else "percent"),
+            )
+        )
+    return scale
 
 
 def column_classes(shape: Shape, declared: Sequence[Label] | None) -> list[Label] | None:
@@ -88,14 +162,15 @@ def column_classes(shape: Shape, declared: Sequence[Label] | None) -> list[Label
 
 
 def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Counter[Any]) -> Schema:
-    shape, title, positive = survey.shapes["score"], survey.shapes["label"].title, spec.meaning.positive
+    shape, title = survey.shapes["score"], survey.shapes["label"].title
     classes = column_classes(shape, spec.meaning.classes)
-    if classes is None and shape.width > 2 and set(seen) <= set(range(shape.width)):
+    if classes is None and set(map(spelling, seen)) <= set(map(str, range(shape.width))):
         classes = list(range(shape.width))
     if classes is None:
         fault = message(
-            "the {width} score columns have no names, so say which class each is, in order: {--classes}model.classes_.",
+            "the {width} score columns have no names, so say which class each is, in order: {example}.",
             width=shape.width,
+            example=ByReader(message("{--classes} once for each"), "classes=model.classes_"),
         )
         raise InputError(joined([fault, _COMPARE if shape.width == 2 else ""]))
     fault = message("No score column is for that class; they are for {classes}.", classes=listed(classes, 8))
@@ -106,25 +181,35 @@ def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Cou
         raise InputError(
             message(
                 "none of the labels in {title}, {seen}, has a score column: those stand for {classes}. "
-                "Name each column's class with a pattern such as 'prob_*', or with {--classes}. {compare}",
+                "Name each column's class with a pattern such as 'prob_*', or with {--classes} or {--map}. {compare}",
                 title=title,
                 seen=listed(list(seen)),
                 classes=listed(classes),
                 compare=_COMPARE,
             )
         )
+    mixups.refuse_stray_columns(survey, spec, coding.places)
     # A class goes by its label, so that 3 does not come back as "3", nor "cat" as the header's "CAT". A tally keeps
     # the header's, as its batches may each lack some labels.
     spellings = Counter(coding.places.values())
-    for label, own in coding.places.items() if spec.meaning.classes is None else ():
-        if str(label) == str(classes[own]) or (spellings[own] == 1 and not spec.reading.may_be_empty):
-            classes[own] = label
-    if shape.width == 2 and len(coding.places) == len(seen):
-        if survey.unnormalised:
+    for label, column in coding.places.items() if spec.meaning.classes is None else ():
+        if str(label) == str(classes[column]) or (spellings[column] == 1 and not spec.reading.may_be_empty):
+            classes[column] = label
+    return _with_classes(survey, spec, scale, classes, coding, may_be_binary=len(coding.places) == len(seen))
+
+
+def _with_classes(
+    survey: Survey, spec: InputSpec, scale: Scale, classes: list[Label], coding: Coding, *, may_be_binary: bool
+) -> Schema:
+    """A task with a score for each class. It is binary where there are two, or one is named as the positive."""
+    positive, title = spec.meaning.positive, survey.shapes["label"].title
+    if len(classes) == 2 and may_be_binary and spec.meaning.task != "multiclass":
+        if survey.unnormalised and not scale.logits and scale.units != "other":
             raise InputError(
                 message(
-                    "two score columns must be the two classes' probabilities, but {unnormalised}. {compare}",
-                    unnormalised=survey.unnormalised,
+                    "two score columns must be the two classes' probabilities, but {fault}. {advice} {compare}",
+                    fault=survey.unnormalised,
+                    advice=scale_advice(*survey.ends, mean_sum=np.sum(survey.signs.score_sums) / survey.rows),
                     compare=_COMPARE,
                 )
             )
@@ -145,14 +230,53 @@ def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Cou
     return Schema("binary", tuple(classes), classes[place], coding, survey, scale)
 
 
-def _multilabel(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
+def _from_label_sets(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
+    """From lists of tags or a column for each label: a multilabel task, unless they are one-hot classes."""
+    task, one_each = spec.meaning.task, survey.signs.one_label_each or not survey.rows
+    if survey.top_scores:
+        refuse(["top_score"], message("each row has several labels"))
+    if task is None:
+        mixups.refuse_sequences(survey)
+    mixups.refuse_mixed_negatives(survey)
+    mixups.refuse_unmatched_names(survey, spec)
+    schema = _multilabel(survey, spec, scale)
+    if task in ("binary", "multiclass") and not one_each:
+        raise InputError(
+            message("{task:--task} needs one label in each row, and some rows have none or several.", task=task)
+        )
+    if task is None and survey.rows and one_each and "score" in survey.shapes and not spec.reading.tags:
+        if scale.logits or not scale.gives_probabilities(*survey.ends):
+            raise InputError(
+                message(
+                    "each row has exactly one label, and these scores do not tell whether the classes exclude each "
+                    "other.\nFor one-hot classes add {remedy}, and for labels that may come together add {other}.",
+                    remedy=options(task="multiclass"),
+                    other=options(task="multilabel"),
+                )
+            )
+        task = None if survey.unnormalised else "multiclass"
+    if task in ("binary", "multiclass"):
+        note = message(
+            "The labels are one-hot, so each row has one class. Else give {other}.", other=options(task="multilabel")
+        )
+        coding = schema.coding if spec.meaning.task else replace(schema.coding, notes=(*schema.coding.notes, note))
+        # Two one-hot columns that name no usual positive class are two classes like any others.
+        may_be_binary = task == "binary" or labels.has_default_positive(schema.classes)
+        classes = _with_classes(survey, spec, scale, list(schema.classes), coding, may_be_binary=may_be_binary)
+        return replace(classes, orders=schema.orders, declared=schema.declared, one_hot=True)
     if spec.meaning.positive is not None:
         raise InputError(message("{--positive} is for one label column. With several, each holds 0/1 or true/false."))
+    return schema
+
+
+def _multilabel(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
     shapes, declared = survey.shapes, spec.meaning.classes
-    tags = [tag for seen in survey.labels.values() for tag in seen] if survey.tagged else []
-    matrices = {
-        role: shape for role, shape in shapes.items() if role == "score" or not (survey.tagged and shape.width == 1)
-    }
+    tags = [tag for seen in survey.labels.values() for tag in seen]
+    if not survey.tagged and "predicted" in survey.labels and not survey.signs.one_label_each:
+        raise InputError(
+            message("a multilabel task needs one column for each label throughout, but {--predicted} is one column.")
+        )
+    matrices = {role: shape for role, shape in shapes.items() if role == "score" or shape.width > 1}
     leader = matrices.get("score") or next(iter(matrices.values()), None)
     if leader is None:
         classes = list(declared or labels.seen_classes(set(tags)))

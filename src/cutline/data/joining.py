@@ -1,14 +1,16 @@
 """Joining tables by an id column."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dense_codes
-from cutline.data.containers import Column
-from cutline.data.gathering import is_files
-from cutline.data.labels import spelling
+from cutline.counts.arrays import Array, any_in_row, dense_codes
+from cutline.data.column import Column
+from cutline.data.frames import is_files
+from cutline.data.labels import spelling, whole_spelling
 from cutline.data.numeric_columns import refuse_rows
 from cutline.messages import message
 
@@ -21,56 +23,71 @@ def table_names(tables: list[Any]) -> list[str]:
     return [f"model_{place + 1}" for place in range(len(tables))]
 
 
-def _shared_codes(first: Column, second: Column, text_of: Any = str) -> tuple[Array, Array]:
+def _id_text(level: Any) -> str:
+    return whole_spelling(str(level))
+
+
+def _shared_codes(first: Column, second: Column, text_of: Callable[[Any], str] = _id_text) -> tuple[Array, Array]:
     """Both columns' values as places in one list."""
-    if first.levels is None and second.levels is None:
-        codes = dense_codes(np.concatenate([first.values, second.values]))[1]
-        return codes[: len(first)], codes[len(first) :]
+    kinds = {column.values.dtype.kind if column.levels is None else "text" for column in (first, second)}
+    if len(kinds) == 1 and "text" not in kinds:
+        values = np.concatenate([first.values.ravel(), second.values.ravel()])
+        codes = dense_codes(values.view(np.int64) if "M" in kinds else values)[1]
+        return codes[: first.values.size], codes[first.values.size :]
     places: dict[str, int] = {}
     one, other = (
-        np.array([places.setdefault(text_of(level), len(places)) for level in own.levels or ()], np.intp)[own.values]
-        for own in (first.coded(), second.coded())
+        np.array([places.setdefault(text_of(level), len(places)) for level in coded.levels or ()], np.intp)[
+            coded.values
+        ]
+        for coded in (replace(column, values=column.values.ravel()).coded() for column in (first, second))
     )
     return one, other
 
 
 def matching_rows(first: Column, second: Column) -> Array:
-    """For each row of the first file, the row of the second with its id."""
-    codes = _shared_codes(first, second)
-    size = max(int(own.max(initial=0)) for own in codes) + 1
-    times = [np.bincount(own, minlength=size) for own in codes]
-    for column, own, here in zip((first, second), codes, times, strict=True):
+    """For each row of the first file, the row of the second with its id. Each id must be in both, once."""
+    used = np.zeros(len(second), bool)
+    places = places_of_ids(first, second, used)
+    refuse_unmatched(second, ~used)
+    return places
+
+
+def places_of_ids(some: Column, others: Column, used: Array) -> Array:
+    """For each of some ids, its row among the others. Marks those rows as `used`, and refuses one that was."""
+    for column in (some, others):
         if (absent := column.absent()) is not None:
-            refuse_rows(column, absent, "missing id", "Every row needs one.")
-        if (here > 1).any():
-            refuse_rows(
-                column,
-                here[own] > 1,
-                "row with a repeated id|rows with a repeated id",
-                message("Each id may appear once in a file."),
-            )
-    for column, own, there in zip((first, second), codes, times[::-1], strict=True):
-        if (there[own] == 0).any():
-            refuse_rows(
-                column,
-                there[own] == 0,
-                "id missing from the other file|ids missing from the other file",
-                message("The models must be scored on the same rows."),
-            )
-    rows = np.empty(size, np.intp)
-    rows[codes[1]] = np.arange(len(second))
-    return rows.take(codes[0])
+            refuse_rows(column, absent, "missing id", message("Every row needs one."))
+    codes, other_codes = _shared_codes(some, others)
+    rows = np.full(max(codes.max(initial=0), other_codes.max(initial=0)) + 1, -1)
+    rows[other_codes] = np.arange(len(others))
+    places = rows.take(codes)
+    repeats = np.bincount(codes)[codes] > 1, np.bincount(other_codes)[other_codes] > 1
+    for column, repeated in ((some, repeats[0] | np.append(used, False)[places]), (others, repeats[1])):
+        if repeated.any():
+            remedy = message("Each id may appear once in a file.")
+            refuse_rows(column, repeated, "row with a repeated id|rows with a repeated id", remedy)
+    refuse_unmatched(some, places < 0)
+    used[places] = True
+    return places
+
+
+def refuse_unmatched(ids: Column, unmatched: Array) -> None:
+    if unmatched.any():
+        remedy = message("Both files must hold the same rows.")
+        refuse_rows(ids, unmatched, "id missing from the other file|ids missing from the other file", remedy)
 
 
 def require_same_labels(first: list[Column], second: list[Column]) -> None:
     others = {column.key: column for column in second}
     for place, column in enumerate(first):
         other = others.get(column.key, second[min(place, len(second) - 1)])
-        if (differ := np.not_equal(*_shared_codes(column, other, spelling))).any():
+        codes, other_codes = _shared_codes(column, other, spelling)
+        unlike = codes != other_codes if codes.shape == other_codes.shape else np.ones(len(column), bool)
+        if (differ := any_in_row(unlike.reshape(len(column), -1))).any():
             there = other.locate(int(differ.argmax()))
             refuse_rows(
                 column,
                 differ,
                 "label that the files disagree on|labels that the files disagree on",
-                f"Compare {there}.",
+                message("Compare {there}.", there=there),
             )

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +11,26 @@ import numpy as np
 
 from cutline.counts.arrays import Array, gather
 from cutline.counts.rows import Label, as_label
-from cutline.data.containers import Column
+from cutline.data.column import Column
 from cutline.data.numeric_columns import refuse_rows
 from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages.templates import options
 
 _STRAY = -1
+SOFT_LABELS = message(
+    "Soft labels are shares, and a metric needs classes. Make them hard first: `labels >= 0.5` for yes or no, or "
+    "`labels.argmax(axis=1)` for one class in each row."
+)
+
+
+def whole_spelling(text: str) -> str:
+    """Text such as 2.0 or +2 as 2. Any other stays as it is, so 07 is not 7."""
+    return re.sub(r"^\+?(-?[0-9]+)(?:[.,]0*)?$", r"\1", text) if text[-1:] in ".,0123456789" else text
 
 
 def spelling(label: Any) -> str:
-    """What is left of a label without its case, its outer spaces or a trailing `.0`. True is 1."""
-    text = unicodedata.normalize("NFKC", str(as_label(label))).strip().casefold()
-    text = re.sub(r"^\+?(-?[0-9]+)(?:[.,]0*)?$", r"\1", text) if text[-1:] in ".,0123456789" else text
+    """What is left of a label without its case, its outer spaces or quotes, or a trailing `.0`. True is 1."""
+    text = whole_spelling(unicodedata.normalize("NFKC", str(as_label(label))).strip().strip("'").casefold())
     return {"true": "1", "false": "0"}.get(text, text)
 
 
@@ -45,7 +54,9 @@ class Coding:
         table = np.array([self.places.get(level, _STRAY) for level in column.levels], np.intp)
         if (table == _STRAY).any():
             first = column.values[(table[column.values] == _STRAY).argmax()]
-            raise _stray(column, first, f'the label "{str(column.levels[first])[:60]}"', self.fault)
+            raise _stray(
+                column, first, message('the label "{label}"', label=str(column.levels[first])[:60]), self.fault
+            )
         return table
 
     def codes(self, column: Column) -> Array:
@@ -72,8 +83,10 @@ def _one_like(labels: list[Any]) -> Label:
     return True if labels and labels[0] is False else spelt.get(labels[0], 1) if labels else 1
 
 
-def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Label, Coding]:
-    """The positive class, and 1 for each label that is it."""
+def binary_coding(
+    labels: Counter[Any], positive: Any, title: str, leaning: Mapping[Any, float] | None = None
+) -> tuple[Label, Coding]:
+    """The positive class, and 1 for each label that is it. `leaning` is higher for the label that the scores are of."""
     if len(labels) > 1000:
         raise InputError(
             message(
@@ -112,16 +125,23 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
                     values=listed([own[0] for own in groups.values()]),
                 )
             )
-        either = (
-            "and either could be the positive one" if len(usual) == 2 else "which may or may not be the positive one"
-        )
+        likelier = max(reversed(usual), key=lambda label: (leaning or {}).get(label, 0))
+        names, remedy = listed(sorted(usual, key=str)), options(positive=likelier)
+        if len(usual) == 2:
+            raise InputError(
+                message(
+                    "{title} has the labels {names}, and either could be the positive one.\nName it: {remedy}",
+                    title=title,
+                    names=names,
+                    remedy=remedy,
+                )
+            )
         raise InputError(
             message(
-                "{title} has the labels {usual}, {either}.\nName it: {example:--positive}",
+                "{title} has the labels {names}, which may or may not be the positive one.\nName it: {remedy}",
                 title=title,
-                usual=listed(sorted(usual, key=str)),
-                either=either,
-                example=usual[-1],
+                names=names,
+                remedy=remedy,
             )
         )
     if wanted not in groups and len(groups) > 1 and positive is not None:
@@ -145,7 +165,8 @@ def binary_coding(labels: Counter[Any], positive: Any, title: str) -> tuple[Labe
     )
     pair = listed([name, *(groups[key][0] for key in others[:1])])
     fault = message(
-        "One score needs two labels, here {pair}. Mend it or, for a multiclass task, give a score for each class.",
+        "One score needs two labels, here {pair}. Mend it, leave those rows out with {--ignore-label} or, for a "
+        "multiclass task, give a score for each class.",
         pair=pair,
     )
     return name, Coding(places, fault, notes)
@@ -181,8 +202,9 @@ def seen_classes(labels: Iterable[Any]) -> list[Label]:
     if not all(isinstance(label, str) for label in classes):
         return sorted(classes, key=lambda label: (0, label) if isinstance(label, int | float) else (1, str(label)))
     first: dict[str, str] = {}
-    for label in classes:
-        if (twin := first.setdefault(spelling(label), label)) != label:
+    for label in sorted(classes, key=len):
+        twin = first.setdefault(spelling(label), label)
+        if whole_spelling(twin) != whole_spelling(label):
             raise InputError(
                 message(
                     'the labels "{twin}" and "{label}" differ only in spelling. Make them one or, if they '
@@ -191,8 +213,11 @@ def seen_classes(labels: Iterable[Any]) -> list[Label]:
                     label=label,
                 )
             )
-    return sorted(
-        classes, key=lambda label: (0, int(label), label) if label.isdecimal() and len(label) < 19 else (1, 0, label)
+    texts = sorted(
+        first.values(), key=lambda text: (0, int(text), text) if text.isdecimal() and len(text) < 19 else (1, 0, text)
+    )
+    return list(
+        texts,
     )
 
 
@@ -221,31 +246,54 @@ def indicator(column: Column) -> Array:
         values, no = column.values, -1 if column.ends[0] < 0 else 0
         ones: Array = values == 1
         if (values.dtype.kind == "f" or column.ends[1] > 1 or no) and (other := ~ones & (values != no)).any():
-            refuse_rows(column, other, "row with a value other than 0 or 1|rows with a value other than 0 or 1", "")
+            what = "row with a value other than 0 or 1|rows with a value other than 0 or 1"
+            refuse_rows(column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist()))
         return ones
     column = column.coded()
     places = {level: int(spelling(level) == "1") for level in column.levels or () if has_default_positive([level])}
-    return Coding(places, message("Each of several label columns must hold 0/1 or true/false.")).booleans(column)
+    strays = [level for level in column.levels or () if level not in places]
+    fault = message(
+        "Each of several label columns must hold 0/1 or true/false. {remedy}",
+        remedy=strays and _indicator_remedy(strays),
+    )
+    return Coding(places, fault).booleans(column)
 
 
-def tag_lists(column: Column, separator: str | None) -> list[tuple[Any, ...]]:
-    """The tags of each of a column's levels. An empty cell has none."""
+def _indicator_remedy(strays: list[Any]) -> str:
+    """What to do about values that are neither yes nor no."""
+    if any(map(is_fraction, strays)):
+        return SOFT_LABELS
+    if len(strays) == 1:
+        ignore = options(ignore_label=as_label(strays[0]))
+        return message(
+            "If it marks an unknown label, add {remedy}. If a row's values are a sequence of classes, add "
+            "{--flatten:on}.",
+            remedy=ignore,
+        )
+    return message("If a row's values are a sequence or a mask of classes, add {remedy}.", remedy=options(flatten=True))
 
-    def tags(level: Any) -> tuple[Any, ...]:
-        if level is None or isinstance(level, tuple):
-            return tuple(tag for tag in level or () if tag is not None)
-        return tuple(tag.strip() for tag in str(level).split(separator) if tag.strip())
 
-    return [tags(level) for level in column.levels or ()]
+def is_fraction(label: Any) -> bool:
+    """Whether a label is a number between 0 and 1, as a probability is."""
+    return (
+        isinstance(label, float | str)
+        and re.fullmatch(r"0?[.,][0-9]*[1-9][0-9]*|[0-9.]+e-[0-9]+", str(label)) is not None
+    )
 
 
-def tag_matrix(column: Column, separator: str | None, coding: Coding, width: int) -> Array:
-    lists = tag_lists(column, separator)
+def tag_lists(column: Column) -> list[tuple[Any, ...]]:
+    """The tags of each of a column's levels. An empty cell has none, and a lone label is one."""
+    lists = (level if isinstance(level, tuple) else (level,) for level in column.levels or ())
+    return [tuple(tag for tag in tags if tag is not None) for tags in lists]
+
+
+def tag_matrix(column: Column, coding: Coding, width: int) -> Array:
+    lists = tag_lists(column)
     table = np.zeros((width, len(lists)), bool)
     for place, tags in enumerate(lists):
         for tag in tags:
             if tag not in coding.places:
-                raise _stray(column, place, f'the tag "{tag}"', coding.fault)
+                raise _stray(column, place, message('the tag "{tag}"', tag=tag), coding.fault)
             table[coding.places[tag], place] = True
     matrix = table.take(column.values, axis=1)
     if (absent := column.absent()) is not None:
@@ -258,11 +306,11 @@ def _stray(column: Column, level: int, what: str, fault: str) -> InputError:
     times = "" if len(rows) == 1 else message(" in {count:,} rows, first", count=len(rows))
     return InputError(
         message(
-            "{title} has {what}{times} at {locate}. {fault}",
+            "{title} has {what}{times} at {place}. {fault}",
             title=column.title,
             what=what,
             times=times,
-            locate=column.locate(int(rows[0])),
+            place=column.locate(int(rows[0])),
             fault=fault,
         )
     )

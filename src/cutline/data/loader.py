@@ -1,4 +1,4 @@
-"""The loader's stages in order: gather the columns, clean them, infer a schema, and read Rows by it."""
+"""The loader's stages in order: gather the columns, reshape and clean them, infer a schema, and read Rows by it."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,35 +7,31 @@ import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Rows
-from cutline.data.cleaning import Dropped, cleaned
-from cutline.data.gathering import (
-    Columns,
-    gathered,
-    is_files,
-)
+from cutline.data.cleaning import Dropped, prepared
+from cutline.data.first_run import refuse_top_score_alone, require_label_and_output
+from cutline.data.frames import is_files
 from cutline.data.inference import infer_schema
-from cutline.data.schema import ModelColumns, Schema
+from cutline.data.opening import Input, open_input
+from cutline.data.roles import Columns
+from cutline.data.schema import Schema
+from cutline.data.survey import ModelColumns
 from cutline.data.unlabelled import with_dropped
 from cutline.files import Table
-from cutline.messages import InputError, message
+from cutline.messages import message
 from cutline.request.parsing import given, refuse
-from cutline.request.specs import ColumnSpec, InputSpec, Reading
+from cutline.request.specs import InputSpec
 
 _PLAIN_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-def require_label_and_output(columns: ColumnSpec) -> None:
-    if columns.label is None:
-        raise InputError(message("name the true labels with {--label}."))
-    if columns.score is None and columns.predicted is None:
-        raise InputError(message("give the model's scores with {--score}, or its decisions with {--predicted}."))
-
-
-def refuse_file_options(data: Any, reading: Reading, costs: object = None) -> None:
-    """Refuses the options for reading files where none is read. `costs` is a cost matrix, which may be one."""
+def refuse_unused_reading(data: Any, spec: InputSpec, costs: object = None) -> None:
+    """Refuses the options for files where none is read. `costs` is a cost matrix, which may be one."""
+    if spec.reading.labels_from is None and spec.columns.id is not None:
+        refuse(["id"], message("there is no {--labels-from} to join"))
     if not is_files(data) and not isinstance(data, Table):
-        unused = {"sheet"} if is_files(costs) else {"sheet", "encoding"}
-        refuse(sorted(unused.intersection(given(reading))), message("this data is no file"))
+        unused = {"sheet", "no_header", "encoding"} - ({"encoding"} if is_files(costs) else set())
+        unused -= {"encoding", "no_header"} if is_files(spec.reading.labels_from) else set()
+        refuse(sorted(unused.intersection(given(spec.reading))), message("this data is no file"))
 
 
 def rows_of(columns: Columns, dropped: Dropped, spec: InputSpec, model: str = "") -> tuple[Rows, Schema]:
@@ -45,14 +41,30 @@ def rows_of(columns: Columns, dropped: Dropped, spec: InputSpec, model: str = ""
         spec = spec.with_meaning(classes=tuple(meaning.hierarchy.leaves))
     schema = infer_schema(part.survey(spec), spec)
     rows = schema.rows(part, spec)
+    if spec.reading.ignore_label or dropped.ignored.cells:
+        rows = replace(rows, ignored=dropped.ignored)
+    if part.by_role["label"][0].had_empty_cells:
+        rows = replace(rows, label_gaps=rows.histograms_by_label())
     return with_dropped(rows, dropped, schema, spec, model) if dropped.rows else rows, schema
 
 
-def load(data: Any, spec: InputSpec, *, lasting: bool = False) -> tuple[Rows, Schema]:
+def labelled_input(data: Any, spec: InputSpec, costs: object = None) -> Input:
+    """The open data of a call that judges one model. Where that names no columns, the error offers some."""
+    require_label_and_output(data, spec, load)
+    refuse_unused_reading(data, spec, costs)
+    return open_input(data, spec)
+
+
+def load(data: Any, spec: InputSpec) -> tuple[Rows, Schema]:
+    """The rows and their schema, for use within the call."""
+    return read_rows(labelled_input(data, spec), spec)
+
+
+def read_rows(source: Input, spec: InputSpec, *, lasting: bool = False) -> tuple[Rows, Schema]:
     """The rows and their schema. `lasting` rows outlive the call, so they share no memory with the caller's arrays."""
-    require_label_and_output(spec.columns)
-    columns, dropped = cleaned(gathered(data, spec), spec.reading)
+    columns, dropped = prepared(source.columns(spec.reading), spec)
     rows, schema = rows_of(columns, dropped, spec)
+    refuse_top_score_alone(source.data, spec, schema.survey)
     return detached(rows, columns) if lasting else rows, schema
 
 
@@ -71,7 +83,12 @@ def detached(rows: Rows, columns: Columns) -> Rows:
     row_weights = weights if sample.row_weights is sample.weights else owned(sample.row_weights)
     sample = replace(sample, weights=weights, row_weights=row_weights, units=owned(sample.units))
     return replace(
-        rows, truth=owned(rows.truth), scores=owned(rows.scores), predicted=owned(rows.predicted), sample=sample
+        rows,
+        truth=owned(rows.truth),
+        scores=owned(rows.scores),
+        predicted=owned(rows.predicted),
+        top_scores=owned(rows.top_scores),
+        sample=sample,
     )
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
-from cutline.data.containers import Column, from_polars
+from cutline.data.column import Column, widened
+from cutline.data.containers import from_polars
 from cutline.files import parse_numbers
 from cutline.messages import InputError, counted, joined, message
 
@@ -28,6 +29,8 @@ def refuse_rows(column: Column, rows: Array, what: str, remedy: str) -> NoReturn
 
 
 def numeric(column: Column) -> Column:
+    if column.values.dtype.kind == "M":
+        raise InputError(message("{title} must hold numbers, but holds dates.", title=column.title))
     if column.levels is None:
         return column
     if all(level is None or isinstance(level, Real | Decimal) for level in column.levels):
@@ -103,6 +106,13 @@ def common_type(types: set[str]) -> str:
 def storage_type(name: str) -> np.dtype[np.generic]:
     """Half precision is held as float32, which keeps every value and sorts far faster."""
     return np.dtype("float32" if name.endswith("16") else name)
+
+
+def as_type(scores: Array, name: str) -> Array:
+    """Scores in the type that several parts share. Each keeps the thresholds that it passes in its own type."""
+    if name == "float64" and scores.dtype == np.float32:
+        return widened(scores)
+    return scores.astype(storage_type(name), copy=False)
 
 
 def as_matrix(columns: Sequence[Array], dtype: np.dtype[np.generic]) -> Array:

@@ -7,10 +7,14 @@ import numpy as np
 
 from cutline import limits
 from cutline.counts.rows import Rows
-from cutline.data.cleaning import cleaned
-from cutline.data.gathering import ID, LABEL, Columns, Role, WantedColumns, column_names, frame_columns, is_frame, taken
+from cutline.data.cleaning import prepared
+from cutline.data.first_run import refuse_top_score_alone, require_label_and_output
+from cutline.data.frames import column_names, frame_columns, is_files, is_frame
+from cutline.data.gathering import WantedColumns
 from cutline.data.joining import matching_rows, require_same_labels, table_names
 from cutline.data.loader import detached, rows_of
+from cutline.data.opening import gathered, opened, wanted_by
+from cutline.data.roles import ID, LABEL, Columns, Role, taken
 from cutline.data.schema import Schema
 from cutline.messages import InputError, listed, message, suggestion
 from cutline.request.specs import ColumnSpec, InputSpec
@@ -19,14 +23,18 @@ from cutline.request.values import several
 
 def load_models(data: Any, spec: InputSpec) -> dict[str, Rows]:
     """Each model's rows, with their classes in one order."""
-    if spec.columns.label is None:
-        raise InputError(message("name the true labels with {--label}."))
+    require_label_and_output(data, spec, load_models, several_models=True)
     models = {
         (role, name): values
         for role, outputs in (("score", spec.columns.score), ("predicted", spec.columns.predicted))
         for name, values in _models(outputs, has_data=data is not None).items()
     }
-    columns = _side_by_side(models, data, spec) if spec.columns.id is None else _joined(models, data, spec)
+    tables = _tables(data) if spec.columns.id is not None else {}
+    if len(tables) > 1 or (tables and spec.reading.labels_from is None):
+        columns = _joined(models, tables, spec)
+    else:
+        data = opened(data, spec, models)
+        columns = _side_by_side(models | _top_scores(models, spec, has_data=data is not None), data, spec)
     names = list(dict.fromkeys(name for role, name in columns if role in ("score", "predicted")))
     if len(names) < 2:
         raise InputError(
@@ -37,19 +45,22 @@ def load_models(data: Any, spec: InputSpec) -> dict[str, Rows]:
         )
     limits.MODELS.check(len(names))
     _check_reversed(spec.meaning.reverse, [name for role, name in columns if role == "score"])
-    columns, dropped = cleaned({role: each for role, each in columns.items() if role != ID}, spec.reading)
+    columns, dropped = prepared(columns, spec)
 
     def read(name: str, spec: InputSpec) -> tuple[Rows, Schema]:
-        if ("score", name) not in columns and any(role == "score" for role, _ in columns):
-            spec = spec.with_meaning(logits=False, lower_is_positive=False)
+        scored = {model for role, model in columns if role in ("score", "top_score")}
+        if scored and name not in scored:
+            spec = spec.with_meaning(logits=False, lower_is_positive=False, scale=None)
         elif name in spec.meaning.reverse:
-            spec = spec.with_meaning(lower_is_positive=True, logits=False, reverse=())
+            spec = spec.with_meaning(lower_is_positive=True, logits=False, scale=None, reverse=())
         return rows_of(columns, dropped, spec, name)
 
     loaded = {name: read(name, spec) for name in names}
     if not any(schema.declared for _, schema in loaded.values()):
         classes = tuple(dict.fromkeys(name for _, schema in loaded.values() for name in schema.classes))
         loaded = {name: read(name, spec.with_meaning(classes=classes)) for name in names}
+    for name, (_, schema) in loaded.items():
+        refuse_top_score_alone(tables.get(name, data if len(tables) < 2 else None), spec, schema.survey)
     first = loaded[names[0]][0]
     for name, (rows, _) in loaded.items():
         if rows.task != first.task or set(map(str, rows.classes)) != set(map(str, first.classes)):
@@ -88,21 +99,37 @@ def _models(given: Any, *, has_data: bool) -> dict[str, Any]:
     return {f"model_{place + 1}": values for place, values in enumerate(items)}
 
 
+def _top_scores(models: dict[Role, Any], spec: InputSpec, *, has_data: bool) -> dict[Role, Any]:
+    """The top scores, each with the decisions of its name or else at its place."""
+    scores = _models(spec.columns.top_score, has_data=has_data)
+    deciders = [name for role, name in models if role == "predicted"]
+    if scores and scores.keys() != set(deciders):
+        if len(scores) != len(deciders):
+            raise InputError(message("give one {--top-score} for each {--predicted}, in the same order."))
+        scores = dict(zip(deciders, scores.values(), strict=True))
+    return {("top_score", name): values for name, values in scores.items()}
+
+
 def _side_by_side(models: dict[Role, Any], data: Any, spec: InputSpec) -> Columns:
-    """The columns of models that are all in one table, or all given as values."""
-    has_data = data is not None
-    wanted = WantedColumns.of(spec.columns, has_data=has_data, models=models)
-    data = wanted.open(data, spec.reading)
-    if len(models) == 1 and has_data and "*" in (role := next(iter(models)))[1]:
+    """The columns of models that are all in one open table, or all given as values."""
+    if len(models) == 1 and data is not None and "*" in (role := next(iter(models)))[1]:
         # One pattern alone can only mean that each of its columns is a model.
+        wanted = wanted_by(spec, data, models)
+        wanted = wanted.only({role, *wanted.found_in(column_names(data))})
         models = {(role[0], name): name for name in wanted.resolve(column_names(data)).roles[role]}
-    return WantedColumns.of(spec.columns, has_data=has_data, models=models).gather(data, spec.reading)
+    return gathered(data, spec, models)
 
 
-def _joined(models: dict[Role, Any], data: Any, spec: InputSpec) -> Columns:
-    tables = (
-        dict(data) if isinstance(data, Mapping) else dict(zip(table_names(several(data)), several(data), strict=True))
-    )
+def _tables(data: Any) -> dict[str, Any]:
+    """Each model's table, by the model's name."""
+    if isinstance(data, Mapping) and all(
+        is_frame(table) or is_files(table) or isinstance(table, Mapping) for table in data.values()
+    ):
+        return dict(data)
+    return dict(zip(table_names(several(data)), several(data), strict=True)) or {"": None}
+
+
+def _joined(models: dict[Role, Any], tables: dict[str, Any], spec: InputSpec) -> Columns:
     if len(tables) < 2:
         raise InputError(message("{--id} joins two or more files, one for each model."))
     roles = [(role, output) for (role, _), output in models.items()]
@@ -117,22 +144,22 @@ def _joined(models: dict[Role, Any], data: Any, spec: InputSpec) -> Columns:
         roles = [(roles[0][0], [output for _, output in roles])] * len(tables) if roles else []
     if not roles:
         raise InputError(message("give the models' scores with {--score}, or their decisions with {--predicted}."))
+    tops = several(spec.columns.top_score)
+    if len(tops) not in (0, 1, len(tables)):
+        raise InputError(message("give one {--top-score} for all the files, or one for each."))
     columns: Columns = {}
-    for (name, table), (role, output) in zip(tables.items(), roles, strict=True):
-        model = {(role, name): output}
+    for place, ((name, table), (role, output)) in enumerate(zip(tables.items(), roles, strict=True)):
+        model = {(role, name): output} | ({("top_score", name): tops[place % len(tops)]} if tops else {})
         if not columns:
-            columns = WantedColumns.of(spec.columns, has_data=True, models=model).gather(table, spec.reading)
+            columns = gathered(table, spec, model)
             continue
-        wanted = WantedColumns.of(ColumnSpec(spec.columns.label, id=spec.columns.id), has_data=True, models=model)
+        label = spec.columns.label if spec.reading.labels_from is None else None
+        wanted = WantedColumns.of(ColumnSpec(label, id=spec.columns.id), has_data=True, models=model)
         later = wanted.open(table, spec.reading)
-        try:
-            wanted.resolve(column_names(later))
-        except InputError:
-            # A later file need not repeat the labels.
-            del wanted.names[LABEL]
-        added = wanted.gather(later, spec.reading)
+        # A later file need not repeat the labels.
+        added = wanted.only({ID, *model, *wanted.found_in(column_names(later))}).gather(later, spec.reading)
         added = taken(added, matching_rows(columns[ID][0], added[ID][0]))
         if LABEL in added:
             require_same_labels(columns[LABEL], added[LABEL])
-        columns[role, name] = added[role, name]
+        columns |= {role: added[role] for role in model}
     return columns

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,8 @@ import numpy as np
 from cutline import limits
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Grouping
-from cutline.data.containers import Column
+from cutline.data.column import Column
+from cutline.data.labels import whole_spelling
 from cutline.data.numeric_columns import finite, numeric
 from cutline.files import parse_dates
 from cutline.messages import InputError, message
@@ -61,6 +62,8 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
             )
     if way and way not in _PERIODS:
         return _by_quantile(column, int(way[1:]), weights, in_parts=in_parts)
+    if way is not None and column.values.dtype.kind == "M":
+        column = replace(column, values=column.values.astype("datetime64[D]"))
     absent, is_float = column.absent(), column.values.dtype.kind == "f"
     coded = (replace(column, values=np.nan_to_num(column.values)) if is_float else column).coded()
     assert coded.levels is not None
@@ -79,22 +82,53 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
     codes = np.array([places[name] for name in names], np.uint16).take(coded.values)
     if absent is not None:
         codes[absent] = places[EMPTY]
-    return Grouping(distinct, codes, ordered=way is not None)
+    groups = Grouping(distinct, codes, ordered=way is not None)
+    return groups if in_parts else with_one_spelling(groups, distinct)
+
+
+def slice_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Each slice's name, where a whole number that is spelt in two ways, as 1 and 1.0, takes the shorter."""
+    shortest: dict[str, str] = {}
+    return {
+        name: shortest.setdefault(whole_spelling(name), name)
+        for name in sorted(names, key=lambda name: (len(name), name))
+    }
+
+
+def with_one_spelling(groups: Grouping, every_name: Iterable[str]) -> Grouping:
+    """The slices, with those merged that `slice_spellings` gives one name."""
+    spellings = slice_spellings(every_name)
+    names = [spellings[name] for name in groups.names]
+    if names == groups.names:
+        return groups
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    return groups._replace(names=list(places), codes=np.array([places[name] for name in names]).take(groups.codes))
 
 
 def _natural_way(column: Column) -> str | None:
+    """How a column is sliced where no way is named: dates by period, measurements by quantile, and else by value."""
+    if column.values.dtype.kind == "M":
+        times = np.unique(column.values[~np.isnat(column.values)])
+        return _natural_period(len(times), len(np.unique(times.astype("datetime64[D]"))))
     levels = [level for level in column.levels or () if level is not None]
     texts = [str(level) for level in levels[:200]]
     if levels and all(re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T ])", text) for text in texts):
-        return "day" if len({str(level)[:10] for level in levels}) <= _MOST_DAYS else "month"
+        return _natural_period(len(levels), len({str(level)[:10] for level in levels}))
     if column.values.dtype.kind == "f":
         measured = _are_measurements(column.values[:_FIRST_LOOK])
     else:
         numbers = [
             re.fullmatch(r"-?[0-9]+([.,][0-9]*[1-9])?0*", text.replace(".0", "", text.endswith(".0"))) for text in texts
         ]
-        measured = len(levels) > _MOST_MEASUREMENTS and all(numbers) and any(found and found[1] for found in numbers)
+        measured = len(levels) > _MOST_MEASUREMENTS and all(numbers) and any(number and number[1] for number in numbers)
     return "q5" if measured else None
+
+
+def _natural_period(times: int, days: int) -> str | None:
+    if days < times <= _MOST_DAYS:
+        # A few runs on one day are not one slice.
+        return None
+    return "day" if days <= _MOST_DAYS else "month"
 
 
 def _are_measurements(values: Array) -> bool:

@@ -8,23 +8,25 @@ from typing import Any, get_type_hints
 from cutline import limits, rules
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.counts.rows import Label
-from cutline.counts.scale import Scale
+from cutline.counts.scale import Scale, Units
 from cutline.files.json_documents import read_json
-from cutline.formats.validation import layout, validated
+from cutline.formats.validation import fields_of, layout, validated
 from cutline.messages import InputError, as_typed, message, message_of
 from cutline.request.metric_values import requirement_list
 from cutline.request.parsing import build
-from cutline.request.specs import ColumnSpec
+from cutline.request.specs import ColumnSpec, Layout, Meaning
 from cutline.request.values import as_number
 from cutline.rules.rule import PolicyRule, ScoreInputs
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A policy that format 1 can hold is written in that, so that older releases read it."""
 
 
 def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     """The document that a policy is saved as."""
     inputs, rule = policy.inputs, policy.rule
-    document: dict[str, Any] = {"format": FORMAT, "rule": rule.name}
+    newer = {name: value for name, value in (("scale", inputs.scale.units), ("layout", policy.layout.stated)) if value}
+    document: dict[str, Any] = {"format": 2 if newer else 1, "rule": rule.name}
     if len(inputs.columns) == 1:
         document["column"] = inputs.columns[0]
     else:
@@ -37,6 +39,7 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     read_with = asdict(policy.read_with) | {"label": policy.read_with.label and list(policy.read_with.label)}
     return document | {
         "logits": inputs.scale.logits,
+        **newer,
         "goal": policy.goal,
         "requirements": [bound.text for bound in policy.requirements],
         "expected": policy.expected,
@@ -60,7 +63,7 @@ def policy_from(document: Any, title: str) -> PolicyRecord:
                 known=FORMAT,
             )
         )
-    if type(version) is not int or version != FORMAT or "rule" not in document:
+    if type(version) is not int or version < 1 or "rule" not in document:
         raise InputError(message("{title} is not a cutline policy. `cutline choose --save` writes one.", title=title))
     try:
         return _policy(document)
@@ -77,7 +80,11 @@ def _layout(rule: type[PolicyRule], *, one_column: bool) -> Any:
     keys |= {"positive": Label} if rule.task == "binary" else {}
     checking = layout("checking", {}, get_type_hints(ReadWith))
     keys |= {"logits": bool, "goal": str, "requirements": list[str], "expected": dict[str, Any], "checking": checking}
-    return layout("policy", keys, {"cost_fp": cost, "cost_fn": cost})
+    return layout(
+        "policy",
+        keys,
+        {"cost_fp": cost, "cost_fn": cost, "scale": Units, "layout": layout("layout", {}, get_type_hints(Layout))},
+    )
 
 
 def _policy(document: dict[str, Any]) -> PolicyRecord:
@@ -90,12 +97,14 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     requirements = requirement_list("require", stored.requirements)
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
-    read_with = ReadWith(**{name: getattr(stored.checking, name) for name in get_type_hints(ReadWith)})
+    read_with = ReadWith(**fields_of(stored.checking))
     restored = rule.restore(stored, inputs)
     for threshold in restored.threshold.values() if isinstance(restored.threshold, dict) else [restored.threshold]:
         if threshold is not None and as_number(threshold) is None:
             raise InputError(message("a threshold cannot be {text}.", text=str(threshold)[:60]))
-    return PolicyRecord(inputs, restored, stored.goal, requirements, stored.expected, read_with)
+    return PolicyRecord(
+        inputs, restored, stored.goal, requirements, stored.expected, read_with, Layout(**fields_of(stored.layout))
+    )
 
 
 def _inputs(stored: Any, *, one_column: bool) -> ScoreInputs:
@@ -106,9 +115,10 @@ def _inputs(stored: Any, *, one_column: bool) -> ScoreInputs:
     distinct = one_column or len(set(columns)) == len(by_name) == len(columns) == len(classes) > 1
     if not distinct or (positive is not None and str(positive) not in by_name):
         raise InputError(message('"columns" and "classes" do not match one to one.'))
-    scale = Scale(logits=stored.logits, lower_is_positive=getattr(stored, "operator", None) == "<=")
+    scale = Scale(logits=stored.logits, lower_is_positive=getattr(stored, "operator", None) == "<=", units=stored.scale)
     if scale.logits and scale.lower_is_positive:
         raise InputError(message('"operator" cannot be "<=" for logits.'))
+    build(Meaning, {"logits": scale.logits, "lower_is_positive": scale.lower_is_positive, "scale": scale.units})
     costs = build(ColumnSpec, {"cost_fp": stored.cost_fp, "cost_fn": stored.cost_fn})
     return ScoreInputs(
         tuple(columns),

@@ -1,29 +1,33 @@
-"""A summary on disk: a zip of a JSON header and plain NumPy arrays. Nothing in it is ever unpickled."""
+"""A tally on disk: a zip of a JSON header and plain NumPy arrays. Nothing in it is ever unpickled."""
 
 import json
 import os
 import zipfile
-from dataclasses import asdict
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_type_hints
 
 import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import Array, value_range
-from cutline.counts.rows import Rows
+from cutline.counts.rows import Ignored, Label, Rows, Task
 from cutline.counts.sample import Sample, magnitude_of
-from cutline.counts.scale import Scale
+from cutline.counts.scale import Scale, Units
 from cutline.data.numeric_columns import storage_type
 from cutline.data.tally_contents import Origin, TallyContents
 from cutline.files import replacing
 from cutline.files.json_documents import parse_json
 from cutline.formats.labelling_file import dropped_document, with_stored_dropped
-from cutline.messages import InputError, message
+from cutline.formats.validation import fields_of, layout, validated
+from cutline.messages import SHELL, InputError, message, reworded
+from cutline.request.specs import Layout
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A tally that format 1 can hold is written in that, so that older releases read it."""
 _HEADER = "cutline-tally.json"
-_SCORE_TYPES = ("float16", "bfloat16", "float32", "float64", "int64")
+_ARRAYS = ("truth", "scores", "predicted", "weights", "heft", "rows", "known", "top_scores")
 
 
 def is_tally_file(path: Any) -> bool:
@@ -40,26 +44,30 @@ def is_tally_file(path: Any) -> bool:
         return False
 
 
-def write_summary(summary: TallyContents, path: str | os.PathLike[str]) -> None:
+def write_tally(summary: TallyContents, path: str | os.PathLike[str]) -> None:
     rows = summary.rows
-    arrays = {name: getattr(rows, name) for name in ("truth", "scores", "predicted")}
+    arrays = {name: getattr(rows, name) for name in ("truth", "scores", "predicted", "known", "top_scores")}
     arrays |= {"weights": rows.sample.weights, "heft": rows.sample.row_weights, "rows": rows.sample.rows}
     arrays = {
         name: np.asarray(array.T, array.dtype.newbyteorder("<"), "C")
         for name, array in arrays.items()
         if array is not None
     }
+    origin = summary.origin
+    added = {"units": origin.units, "layout": origin.layout.stated}
+    remarks = {"ignored": rows.ignored, "doubts": reworded(rows.doubts, SHELL), "empty_cells": bool(rows.label_gaps)}
     header = {
-        "format": FORMAT,
+        "format": 2 if any(added.values()) or arrays.keys() & {"known", "top_scores"} else 1,
         "task": rows.task,
         "classes": rows.classes,
         "entries": len(rows),
         "arrays": {name: array.dtype.name for name, array in arrays.items()},
-        "scale": asdict(rows.scale),
+        "scale": {name: value for name, value in vars(rows.scale).items() if value is not None},
         "weighted": rows.sample.weighted,
         "unnormalised": rows.unnormalised,
         "notes": rows.notes,
-        "origin": asdict(summary.origin),
+        "origin": {name: value for name, value in (vars(origin) | added).items() if value or name not in added},
+        **{name: value for name, value in remarks.items() if value},
         **dropped_document(rows),
     }
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -70,7 +78,7 @@ def write_summary(summary: TallyContents, path: str | os.PathLike[str]) -> None:
                 member.write(array.reshape(-1).view(np.uint8).data)
 
 
-def read_summary(path: str | os.PathLike[str]) -> TallyContents:
+def read_tally(path: str | os.PathLike[str]) -> TallyContents:
     try:
         with zipfile.ZipFile(path) as archive:
             limits.TALLY_BYTES.check(sum(member.file_size for member in archive.infolist()))
@@ -89,12 +97,16 @@ def read_summary(path: str | os.PathLike[str]) -> TallyContents:
                         known=FORMAT,
                     )
                 )
-            _require(header["format"] == FORMAT, "its format is unknown")
+            _require(header["format"] >= 1, "its format is unknown")
+            try:
+                header = validated(header, _header_layout())
+            except InputError as error:
+                raise ValueError(str(error).rstrip(".")) from None
             arrays = {
-                name: np.frombuffer(archive.read(name), np.dtype(str(dtype)).newbyteorder("<"))
-                for name, dtype in header["arrays"].items()
+                name: np.frombuffer(archive.read(name), np.dtype(dtype).newbyteorder("<"))
+                for name, dtype in header.arrays.items()
             }
-            return _summary(header, arrays)
+            return _contents(header, arrays)
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -121,79 +133,84 @@ def _require(holds: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> TallyContents:
-    task, classes, length = header["task"], tuple(header["classes"]), header["entries"]
-    scale, known = Scale(**header["scale"]), header["origin"]
-    origin = Origin(
-        tuple(known["classes"]),
-        tuple(known["columns"]),
-        tuple(known["labels"]),
-        bool(known["logits"]),
-        bool(known["declared"]),
-        known.get("negative"),
+@cache
+def _header_layout() -> Any:
+    """The header's keys with their types. Those that format 1 may lack are optional."""
+    units = Units | None
+    flags = dict.fromkeys(("logits", "lower_is_positive", "hard"), bool)
+    scale = layout(
+        "scale", {"dtype": Literal["float16", "bfloat16", "float32", "float64", "int64"], **flags}, {"units": units}
     )
-    _require(
-        task in ("binary", "multiclass", "multilabel") and scale.dtype in _SCORE_TYPES, "its task or type is unknown"
+    names = {"classes": tuple[Label, ...], "columns": tuple[str, ...], "labels": tuple[str, ...]}
+    laid_out = layout("layout", {}, get_type_hints(Layout))
+    origin = layout(
+        "origin",
+        names | {"logits": bool, "declared": bool},
+        {"negative": str | None, "units": units, "layout": laid_out},
     )
-    _require(
-        all(isinstance(flag, bool) for flag in (scale.logits, scale.lower_is_positive, scale.hard)),
-        "its scale is unknown",
-    )
-    _require(all(isinstance(name, str | int | float) for name in (*classes, *origin.classes)), "a class has no name")
-    _require(
-        all(
-            isinstance(text, str)
-            for text in (
-                *origin.columns,
-                *origin.labels,
-                *header["notes"],
-                header["unnormalised"] or "",
-                origin.negative or "",
-            )
-        ),
-        "a name is no text",
-    )
-    _require(
-        len(set(map(str, classes))) == len(classes)
-        and (len(classes) == 1 if task == "binary" else classes or not length),
-        "its classes are wrong",
-    )
-    _require(set(map(str, classes)) <= set(map(str, origin.classes)), "its classes are wrong")
-    _require(type(length) is int and length >= 0, "its length is wrong")
+    histogram = {
+        "floors": list[float],
+        "sums": list[list[float]],
+        "ends": list[list[float]],
+        "digits": int,
+        "by_class": bool,
+    }
+    required = {"format": int, "task": Task, "classes": tuple[Label, ...], "entries": int, "arrays": dict[str, str]}
+    required |= {
+        "scale": scale,
+        "weighted": bool,
+        "unnormalised": str | None,
+        "notes": tuple[str, ...],
+        "origin": origin,
+    }
+    optional = {"dropped": int, "labelling": layout("labelling", histogram, {}), "ignored": tuple[int, int]}
+    return layout("tally", required, optional | {"doubts": tuple[tuple[str, str], ...], "empty_cells": bool})
+
+
+def _contents(header: Any, arrays: dict[str, Array]) -> TallyContents:
+    task, classes, length = header.task, header.classes, header.entries
+    scale, stored = Scale(**fields_of(header.scale)), fields_of(header.origin)
+    origin = replace(Origin(**stored), layout=Layout(**fields_of(header.origin.layout)))
+    enough = len(classes) == 1 if task == "binary" else classes or not length
+    names = set(map(str, classes))
+    _require(enough and len(names) == len(classes) and names <= set(map(str, origin.classes)), "its classes are wrong")
+    _require(length >= 0 and arrays.keys() <= set(_ARRAYS), "its length or its arrays are wrong")
 
     def shaped(name: str, *, wide: bool) -> Array | None:
         return arrays[name].reshape((len(classes), length) if wide else length).T if name in arrays else None
 
     scores = shaped("scores", wide=task != "binary")
-    truth, predicted = (shaped(name, wide=task == "multilabel") for name in ("truth", "predicted"))
-    weights, row_weights, counts = (shaped(name, wide=False) for name in ("weights", "heft", "rows"))
-    _require(
-        truth is not None and scale.hard == (scores is None) and (predicted is not None or not scale.hard),
-        "an array is missing",
-    )
+    truth, predicted, known = (shaped(name, wide=task == "multilabel") for name in ("truth", "predicted", "known"))
+    weights, row_weights, counts, top = (shaped(name, wide=False) for name in ("weights", "heft", "rows", "top_scores"))
+    if truth is None or scale.hard != (scores is None) or (predicted is None and scale.hard):
+        raise ValueError("an array is missing")
     _require(scores is None or len(origin.columns) == len(origin.classes), "its columns are wrong")
-    assert truth is not None
-    for labels in (own for own in (truth, predicted) if own is not None and own.size):
+    for labels in (array for array in (truth, predicted, known) if array is not None and array.size):
         _require(labels.dtype.kind in ("iu" if task == "multiclass" else "b"), "its labels have the wrong type")
         low, high = value_range(labels if task == "multiclass" else labels.view(np.uint8))
         _require(low >= 0 and high < (len(classes) if task == "multiclass" else 2), "a label is out of range")
+    _require(known is None or task == "multilabel", "only a multilabel task has unknown cells")
+    _require(top is None or (task == "multiclass" and ((top >= 0) & (top <= 1)).all()), "a top score is out of range")
     ends = value_range(scores) if scores is not None and scores.size else (0, 0)
     _require(
         scores is None or (scores.dtype == storage_type(scale.dtype) and np.isfinite(ends).all()),
         "a score is not finite",
     )
-    for own in (own for own in (weights, row_weights, counts) if own is not None):
+    for amounts in (array for array in (weights, row_weights, counts) if array is not None):
         _require(
-            weights is not None and own.dtype == np.float64 and ((own > 0) & (own < 1e300)).all(),
+            weights is not None and amounts.dtype == np.float64 and ((amounts > 0) & (amounts < 1e300)).all(),
             "a weight is not positive",
         )
     sample = Sample(
         weights,
         row_weights,
         counts,
-        weighted=bool(header["weighted"]) and row_weights is not None,
+        weighted=header.weighted and row_weights is not None,
         magnitude=magnitude_of(0 if row_weights is None else row_weights.max(initial=0)),
     )
+    with np.errstate(over="ignore"):
+        for each in (sample.copies(), sample.rows):
+            _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, "it counts impossibly many rows")
     rows = Rows(
         task,
         scores,
@@ -202,11 +219,14 @@ def _summary(header: dict[str, Any], arrays: dict[str, Array]) -> TallyContents:
         scale,
         sample,
         ends,
+        unnormalised=header.unnormalised,
+        notes=header.notes,
+        top_scores=top,
+        ignored=header.ignored and Ignored(*header.ignored),
+        doubts=header.doubts or (),
         truth=truth,
-        unnormalised=header["unnormalised"],
-        notes=tuple(header["notes"]),
+        known=known,
     )
-    with np.errstate(over="ignore"):
-        for each in (sample.copies(), sample.rows):
-            _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, "it counts impossibly many rows")
+    if header.empty_cells and known is not None:
+        rows = replace(rows, label_gaps=rows.histograms_by_label())
     return TallyContents(with_stored_dropped(rows, header), origin)

@@ -23,3 +23,8 @@ def validated(document: object, expected: Any) -> Any:
     except msgspec.ValidationError as error:
         fault = str(error).replace("`$.", "`").replace("`", '"')[:300]
         raise InputError(message("{fault}.", fault=fault)) from None
+
+
+def fields_of(stored: Any) -> dict[str, Any]:
+    """The keys and values of a validated object; none for an optional one that was absent."""
+    return {} if stored is None else {name: getattr(stored, name) for name in stored.__struct_fields__}

@@ -1,5 +1,9 @@
 """The errors that users see. Each holds one message."""
 
+from typing import Any
+
+from cutline.messages.templates import Message, Options
+
 
 class InputError(ValueError):
     """The data or the arguments are wrong. The message names the cause and the remedy.
@@ -26,3 +30,14 @@ class Infeasible(Exception):
 def message_of(error: BaseException) -> str:
     """The message that an error holds. `str(error)` gives only its English for Python."""
     return error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
+
+
+def remedy_of(error: BaseException) -> dict[str, Any]:
+    """The keywords that an error offers as its `remedy`, where it offers any that are ready to use."""
+    waiting = [message_of(error)]
+    while waiting:
+        values = getattr(waiting.pop(0), "values", {})
+        if isinstance(values.get("remedy"), Options):
+            return dict(values["remedy"].values)
+        waiting += [value for value in values.values() if isinstance(value, Message)]
+    return {}

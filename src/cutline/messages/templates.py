@@ -1,11 +1,14 @@
 """A message as data: a gettext template and its values, put into words for whoever reads it."""
 
 import gettext
+import os
+import re
 import shlex
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
 from string import Formatter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from cutline.messages.numbers import amount, percent
 
@@ -25,6 +28,8 @@ class ByReader(NamedTuple):
 
 
 PYTHON, SHELL = Voice(shell=False), Voice(shell=True)
+command: ContextVar[str] = ContextVar("command", default="")
+"""The Python call or the shell command that is running."""
 _FORMS = {"amount": amount, "percent": percent}
 
 
@@ -38,13 +43,26 @@ class Message(str):
     plural: str | None
     values: dict[str, Any]
 
-    def __new__(cls, template: str, plural: str | None, values: dict[str, Any]) -> "Message":
-        self = super().__new__(cls, _filled(template, plural, values, PYTHON))
+    def __new__(cls, template: str, plural: str | None, values: dict[str, Any]) -> Self:
+        self = super().__new__(cls, cls.filled(template, plural, values, PYTHON))
         self.template, self.plural, self.values = template, plural, values
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Message, (self.template, self.plural, self.values)
+        return type(self), (self.template, self.plural, self.values)
+
+    @staticmethod
+    def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        if plural is not None:
+            template = voice.translations.ngettext(template, plural, 1 if values["count"] == 1 else 2)
+        elif template:
+            template = voice.translations.gettext(template)
+        parts = []
+        for text, name, form, conversion in Formatter().parse(template):
+            parts.append(text)
+            if name is not None:
+                parts.append(_field(name, form or "", conversion, values, voice))
+        return "".join(parts)
 
 
 def message(template: str, /, **values: Any) -> Message:
@@ -64,8 +82,22 @@ def plural(one: str, many: str, /, *, count: float, **values: Any) -> Message:
 
 def option(name: str, value: object = None) -> Message:
     """An option whose name is known only at run time, with its value if one is given."""
-    flag = "--" + name.replace("_", "-")
+    flag = _flag(name)
     return Message(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
+
+
+class Options(Message):
+    """Options with their values, as the reader would type them. `values` is by keyword, so a program can follow it."""
+
+    @staticmethod
+    def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        spelt = (_spelt(_flag(name), value, voice) for name, value in values.items() if value is not None)
+        return (" " if voice.shell else ", ").join(spelt)
+
+
+def options(**values: Any) -> Options:
+    """Some options as one message. One whose value is None is to be left out, and is not shown."""
+    return Options("", None, values)
 
 
 def joined(parts: Iterable[str], separator: str = " ") -> Message:
@@ -76,7 +108,7 @@ def joined(parts: Iterable[str], separator: str = " ") -> Message:
 
 def worded(text: str, voice: Voice) -> str:
     """Plain text for a reader. Text that is no message stays as it is."""
-    return _filled(text.template, text.plural, text.values, voice) if isinstance(text, Message) else text
+    return text.filled(text.template, text.plural, text.values, voice) if isinstance(text, Message) else text
 
 
 def reworded(content: Any, voice: Voice) -> Any:
@@ -93,17 +125,8 @@ def reworded(content: Any, voice: Voice) -> Any:
     return content
 
 
-def _filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
-    if plural is not None:
-        template = voice.translations.ngettext(template, plural, 1 if values["count"] == 1 else 2)
-    elif template:
-        template = voice.translations.gettext(template)
-    parts = []
-    for text, name, form, conversion in Formatter().parse(template):
-        parts.append(text)
-        if name is not None:
-            parts.append(_field(name, form or "", conversion, values, voice))
-    return "".join(parts)
+def _flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
 
 
 def _field(name: str, form: str, conversion: str | None, values: dict[str, Any], voice: Voice) -> str:
@@ -121,7 +144,19 @@ def _field(name: str, form: str, conversion: str | None, values: dict[str, Any],
 
 
 def _spelt(flag: str, value: object, voice: Voice) -> str:
-    if voice.shell:
-        return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
-    keyword = flag.removeprefix("--").replace("-", "_")
-    return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    if not voice.shell:
+        keyword = flag.removeprefix("--").replace("-", "_")
+        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    if value is None or (value is True and flag != "--positive"):
+        return flag
+    if isinstance(value, dict):
+        value = [f"{old}={new}" for old, new in value.items()]
+    return " ".join(f"{flag} {shell_word(str(item))}" for item in (value if isinstance(value, list) else [value]))
+
+
+def shell_word(text: str) -> str:
+    """Text as one word for sh, cmd.exe and PowerShell alike, or else for the shells that can keep it from expansion."""
+    if re.fullmatch(r"[\w./:=+-]+", text) and not text.startswith("="):
+        return text
+    expands = r'["$`%]' if os.name == "nt" else r'["$`!\\]'
+    return shlex.quote(text) if re.search(expands, text) else f'"{text}"'

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
-from cutline.counts.rows import Label
+from cutline.counts.rows import Label, Task
+from cutline.counts.scale import Units
 
 
 class Flag(NamedTuple):
@@ -18,6 +19,7 @@ class Flag(NamedTuple):
 
 Values: TypeAlias = Any
 """A column's name where there is `data`, or else the values: a list, a NumPy array, a Series or a tensor."""
+_INPUT = "What the input is"
 _READING, _SAMPLE, _GOAL, _COSTS, _VERDICT = "Reading", "The sample", "The goal", "Costs", "The verdict"
 
 Labels = Annotated[Values, Flag("The true labels. Repeats, or takes a * pattern.", "COLUMN", repeats=True)]
@@ -45,6 +47,30 @@ ReadyCounts = Annotated[
     Flag("A ready matrix, in place of a file. Repeats, one for each class.", "tp=40,fp=10,tn=930,fn=20", repeats=True),
 ]
 
+TopScores = Annotated[Values, Flag("With --predicted: the score of the predicted class.", "COLUMN", _INPUT, True)]
+Renames = Annotated[
+    Mapping[Any, Label] | str | Sequence[str] | None,
+    Flag("Rename a value in the labels and the decisions. Repeats.", "FROM=TO", _INPUT, True),
+]
+PredictedRenames = Annotated[
+    Mapping[Any, Label] | str | Sequence[str] | None,
+    Flag("Rename a value in the decisions alone. Repeats.", "FROM=TO", _INPUT, True),
+]
+IgnoreLabel = Annotated[
+    Label | Sequence[Label] | None,
+    Flag("Leave out rows with this label; among several labels, that cell alone. Repeats.", "VALUE", _INPUT, True),
+]
+Flatten = Annotated[bool, Flag("Each element of a row's sequence or mask is a row.", panel=_INPUT)]
+TaskName = Annotated[Task | None, Flag("binary, multiclass or multilabel, where it could be either.", "TASK", _INPUT)]
+ScaleName = Annotated[
+    Units | None, Flag("percent or log for such probabilities; other for scores that are none.", "SCALE", _INPUT)
+]
+LabelsFrom = Annotated[Any, Flag("The labels are in this file. Needs --id or --same-order.", "FILE", _READING)]
+Id = Annotated[
+    str | None, Flag("The column that joins the labels' file, or a file for each model.", "COLUMN", _READING)
+]
+SameOrder = Annotated[bool, Flag("The labels' file has the same rows in the same order.", panel=_READING)]
+NoHeader = Annotated[bool, Flag("The file has no header: its columns are 1, 2, ...", panel=_READING)]
 Encoding = Annotated[str | None, Flag("The text encoding, where it is not UTF-8.", "NAME", _READING)]
 Sheet = Annotated[str | None, Flag("The sheet of an xlsx file.", "NAME", _READING)]
 Tags = Annotated[str | None, Flag("The label column holds lists of tags, split at this separator.", "SEP", _READING)]
@@ -82,7 +108,6 @@ Reverse = Annotated[
     str | Sequence[str] | None, Flag("This model's lower scores mean positive. Repeats.", "NAME", _VERDICT, True)
 ]
 Match = Annotated[str | None, Flag("Give each model the threshold at fpr=0.01 or flagged=500.", "METRIC=N", _VERDICT)]
-Id = Annotated[str | None, Flag("The column that joins one file for each model.", "COLUMN", _VERDICT)]
 GateMetric = Annotated[
     str | None, Flag("Pass only if no candidate is worse in this metric by over the margin.", "METRIC", _VERDICT)
 ]

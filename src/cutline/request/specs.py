@@ -3,23 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
-from cutline.counts.rows import Label
+from cutline.counts.rows import Label, Task
+from cutline.counts.scale import Units
 from cutline.messages import InputError, message
 from cutline.metrics import decisions
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement, natural_objective
 from cutline.request.metric_values import matched_bound, metric_list, objective, one_metric, requirement_list
-from cutline.request.parsing import as_given, build, given, parsed
+from cutline.request.parsing import as_given, build, given, parsed, refuse
 from cutline.request.thresholds import Thresholds
 from cutline.request.values import (
     class_list,
     confidence_level,
     hierarchy_of,
+    label_texts,
     number,
     one_class,
+    one_of,
     price_or_column,
+    renames,
     rule_name,
     separator,
     share,
@@ -31,15 +35,22 @@ from cutline.request.values import (
 from cutline.rules.tree import Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
-    """How files are read, and what becomes of their gaps."""
+    """How the data is read and reshaped, and what becomes of its gaps."""
 
     encoding: str | None = parsed(text)
     sheet: str | None = parsed(text)
     tags: str | None = parsed(separator)
     drop_missing: bool = parsed(switch, False)
     stream: bool = parsed(switch, False)
+    no_header: bool = parsed(switch, False)
+    labels_from: Any = parsed(as_given)
+    same_order: bool = parsed(switch, False)
+    flatten: bool = parsed(switch, False)
+    map: dict[str, Label] | None = parsed(renames)
+    map_predicted: dict[str, Label] | None = parsed(renames)
+    ignore_label: tuple[str, ...] = parsed(label_texts, ())
     may_be_empty: bool = False
     """The data is one batch of several, so it may have no rows, or lack some classes."""
 
@@ -51,6 +62,7 @@ class ColumnSpec:
     label: Any = parsed(as_given)
     score: Any = parsed(as_given)
     predicted: Any = parsed(as_given)
+    top_score: Any = parsed(as_given)
     weight: Any = parsed(as_given)
     count: Any = parsed(as_given)
     cluster: Any = parsed(as_given)
@@ -64,6 +76,12 @@ class ColumnSpec:
     def __post_init__(self) -> None:
         if (self.cost_fp is None) != (self.cost_fn is None):
             raise InputError(message("give both {--cost-fp} and {--cost-fn}, or neither."))
+        if self.top_score is not None and (self.predicted is None or self.score is not None):
+            raise InputError(
+                message(
+                    "{--top-score} is the score of the predicted class, so it needs {--predicted} and no {--score}."
+                )
+            )
 
     @property
     def prices(self) -> tuple[float, float] | None:
@@ -82,8 +100,14 @@ class Meaning:
     lower_is_positive: bool = parsed(switch, False)
     reverse: tuple[str, ...] = parsed(texts, ())
     hierarchy: Node | None = parsed(hierarchy_of)
+    task: Task | None = parsed(partial(one_of, get_args(Task)))
+    scale: Units | None = parsed(partial(one_of, get_args(Units)))
 
     def __post_init__(self) -> None:
+        if self.scale and self.logits:
+            raise InputError(message("give {--logits} or {--scale}, not both."))
+        if self.scale and self.lower_is_positive:
+            refuse(["scale"], message("scores where lower means positive are no probabilities on any scale"))
         if self.logits and self.lower_is_positive:
             raise InputError(message("give {--logits} or {--lower-is-positive}, not both. Negate the logits instead."))
         if self.reverse and self.lower_is_positive:
@@ -115,6 +139,30 @@ class InputSpec:
 
     def with_reading(self, **changes: Any) -> "InputSpec":
         return replace(self, reading=replace(self.reading, **changes))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the predictions were laid out, where that was more than plain columns. New rows are read the same way."""
+
+    score: str | None = None
+    """The one column that holds all of a row's scores, as a list or as records."""
+    predicted: str | None = None
+    """The column of decisions, where the score is that of the predicted class."""
+    negative: str | None = None
+    """The decision that is not the positive class, in that column."""
+    id: str | None = None
+    no_header: bool | None = None
+    flatten: bool | None = None
+    map: dict[str, Label] | None = None
+    map_predicted: dict[str, Label] | None = None
+    ignore_label: tuple[str, ...] | None = None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The fields that are set, as plain values."""
+        values = {name: value for name, value in vars(self).items() if value is not None}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
 @dataclass(frozen=True, eq=False)

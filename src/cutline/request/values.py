@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from decimal import Decimal
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from cutline import limits
 from cutline.counts.rows import Label, as_label
 from cutline.files.json_documents import read_json
-from cutline.messages import InputError, message, option
+from cutline.messages import InputError, listed, message, option
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.threshold import Threshold
 from cutline.rules.tree import Node
@@ -153,6 +153,35 @@ def hierarchy_of(name: str, value: Any) -> Node:
     if isinstance(tree := getattr(value, "tree", None), Node):
         return tree
     return tree_of(read_json(value, message("hierarchy")) if isinstance(value, str | os.PathLike) else value)
+
+
+def one_of(choices: Sequence[str], name: str, value: Any) -> str:
+    if not isinstance(value, str) or value.casefold() not in choices:
+        raise _wrong(name, message("one of {choices}", choices=listed(choices)), value)
+    return value.casefold()
+
+
+def label_texts(name: str, value: Any) -> tuple[str, ...]:
+    """One label or several, as text."""
+    return tuple(str(as_label(one_class(name, item))) for item in several(value))
+
+
+def renames(name: str, value: Any) -> dict[str, Label]:
+    """New labels by the old ones' text, from a dict or from texts such as `LABEL_0=spam`."""
+    if isinstance(value, Mapping):
+        pairs = [(str(as_label(old)), as_label(new)) for old, new in value.items()]
+    else:
+        # An equals sign after < or > belongs to a label such as <=50K.
+        split = [re.fullmatch(r"(.*?[^<>])=(.+)", str(item)) for item in several(value)]
+        pairs = [(parts[1].strip(), parts[2].strip()) for parts in split if parts]
+        if len(pairs) < len(split):
+            raise _wrong(name, message("FROM=TO, as in LABEL_0=ham"), several(value)[split.index(None)])
+    for old, new in pairs:
+        if not isinstance(new, Label) or new != new or new == "":
+            raise _wrong(name, message("a new label for each old one"), {old: new})
+    if len(dict(pairs)) < len(set(pairs)):
+        raise InputError(message("{option} gives one value two new names.", option=option(name)))
+    return dict(pairs)
 
 
 def rule_name(name: str, value: Any) -> str:

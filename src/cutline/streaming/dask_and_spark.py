@@ -7,7 +7,8 @@ from typing import Any
 
 from cutline.counts.arrays import add, add_all, blocks
 from cutline.data.containers import library_of
-from cutline.data.gathering import Columns, Resolved
+from cutline.data.gathering import Resolved
+from cutline.data.roles import Columns
 from cutline.messages import InputError, message
 
 _CELLS_IN_A_BATCH = 8_000_000

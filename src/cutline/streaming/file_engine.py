@@ -6,7 +6,9 @@ from contextvars import copy_context
 from typing import Any
 
 from cutline.counts.arrays import add_all
-from cutline.data.gathering import Columns, Resolved
+from cutline.data.gathering import Resolved
+from cutline.data.label_file import LabelFile
+from cutline.data.roles import Columns
 from cutline.files import Batch, Table
 from cutline.progress import tracked
 
@@ -14,14 +16,15 @@ _CELLS_IN_A_BATCH = 12_000_000
 
 
 class FileEngine:
-    def __init__(self, table: Table) -> None:
-        self._table, self.columns = table, table.columns
+    def __init__(self, table: Table, labels: LabelFile | None) -> None:
+        self._table, self._labels, self.columns = table, labels, table.columns
 
     def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
         rows = max(4096, _CELLS_IN_A_BATCH // max(2, len(resolved.names)))
         batches = _read_ahead(self._table.parts(*resolved.by_kind(), rows))
         watched = tracked(batches, description, -(-self._table.estimated_rows() // rows))
-        return add_all(work(resolved.from_batch(batch)) for batch in watched)
+        parts = map(resolved.from_batch, watched)
+        return add_all(map(work, parts if self._labels is None else self._labels.beside(parts)))
 
 
 def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.counts.arrays import Array, blocks, dot, sum_in_parallel
-from cutline.data.containers import Column
-from cutline.data.gathering import LABEL
-from cutline.data.schema import ModelColumns
+from cutline.data.column import Column
+from cutline.data.roles import CLUSTER, LABEL
+from cutline.data.survey import ModelColumns
 
 _MODULUS = 1 << 64
 # Odd, with well-spread bits: 2**64 over the golden ratio.
@@ -30,8 +30,12 @@ def fingerprint(part: ModelColumns) -> Fingerprint:
 
     A sum ignores the order of the rows, and the product notices a score that has moved to a row with another label.
     """
-    coded = [column for role, own in part.own.items() if role != "score" for column in own]
-    beside = [own[0] for role, own in part.columns.items() if role != LABEL and role[0] not in ("score", "predicted")]
+    coded = [column for role, own in part.by_role.items() if role != "score" for column in own]
+    beside = [
+        own[0]
+        for role, own in part.columns.items()
+        if role not in (LABEL, CLUSTER) and role[0] not in ("score", "predicted", "top_score")
+    ]
     first, *others = [(column.values, _level_hashes(column)) for column in _one_by_one([*coded, *beside])]
     scores = [] if part.scores is None else list(np.atleast_2d(part.scores.T))
     codes, table = first

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from cutline.counts.arrays import add
 from cutline.counts.labelling import Labelling
 from cutline.counts.rows import Rows
-from cutline.data.cleaning import Dropped, cleaned
-from cutline.data.gathering import Columns
-from cutline.data.schema import ModelColumns, Schema
+from cutline.data.cleaning import Dropped, prepared
+from cutline.data.roles import Columns
+from cutline.data.schema import Schema
+from cutline.data.slicing import with_one_spelling
+from cutline.data.survey import ModelColumns
 from cutline.data.unlabelled import read_unlabelled, unlabelled_columns
 from cutline.messages import InputError, message
 from cutline.request.specs import InputSpec
@@ -58,15 +60,20 @@ class PassResult:
 class BatchReader(NamedTuple):
     """All that a worker needs to turn its columns into Rows."""
 
-    plan: Schema
+    schema: Schema
     spec: InputSpec
     weighted: bool
+    slices: dict[str, frozenset[str]]
+    """Every batch's slices, by column."""
     class_factors: tuple[float, float] | None = None
     rule: Rule | None = None
 
     def rows(self, part: ModelColumns) -> Rows:
-        rows = self.plan.rows(part, self.spec, in_parts=True)
-        rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0))
+        rows = self.schema.rows(part, self.spec, in_parts=True)
+        groupings = {
+            column: with_one_spelling(groups, self.slices[column]) for column, groups in rows.groupings.items()
+        }
+        rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0), groupings=groupings)
         if self.class_factors is not None:
             rows = rows.with_prevalence(self.class_factors)
         return rows if self.rule is None else with_decisions(self.rule, rows)
@@ -77,14 +84,14 @@ class BatchReader(NamedTuple):
     def labelling(self, part: ModelColumns, dropped: Dropped) -> Labelling | None:
         """The histogram of a batch's labelled and unlabelled rows."""
         columns = unlabelled_columns(dropped, self.spec)
-        unlabelled = None if columns is None else read_unlabelled(columns, self.plan, self.spec)[0]
+        unlabelled = None if columns is None else read_unlabelled(columns, self.schema, self.spec)[0]
         total: Labelling | None = add(self.on_rows(Rows.histogram, part, dropped), unlabelled)
         return total
 
     def outcome(self, work: Callable[[ModelColumns, Dropped], Any], columns: Columns) -> PassResult:
         seen = Fingerprint()
         try:
-            columns, dropped = cleaned(columns, self.spec.reading)
+            columns, dropped = prepared(columns, self.spec)
             seen = fingerprint(part := ModelColumns.of(columns))
             return PassResult(seen, work(part, dropped))
         except (LookupError, ValueError) as failure:

@@ -8,19 +8,21 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array, blocks, sum_in_parallel
+from cutline.counts.arrays import Array, add, blocks, sum_in_parallel
 from cutline.counts.labelling import Labelling
 from cutline.counts.lazy import lazy
-from cutline.counts.rows import Rows
+from cutline.counts.rows import Ignored, Rows
 from cutline.counts.scale import Scale
 from cutline.counts.tally import Entries, ScoreTally
-from cutline.data.cleaning import Dropped, cleaned
-from cutline.data.containers import by_index
-from cutline.data.gathering import CLUSTER, COST_FN, COST_FP, WEIGHT, Columns, Resolved, WantedColumns, taken
+from cutline.data.cleaning import Dropped, prepared
+from cutline.data.column import by_index
+from cutline.data.gathering import Resolved, WantedColumns
 from cutline.data.inference import infer_schema
+from cutline.data.opening import wanted_by
 from cutline.data.resolving import class_weights, reweighting
-from cutline.data.schema import ModelColumns, Survey
+from cutline.data.roles import CLUSTER, COST_FN, COST_FP, LABEL, WEIGHT, Columns, taken
 from cutline.data.slicing import grouping, natural_order
+from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
 from cutline.messages import InputError, message, option
 from cutline.request.specs import InputSpec
@@ -45,7 +47,7 @@ class Engine(Protocol):
 
 def whole_rows_needed(spec: InputSpec) -> str | None:
     """The option, if any, that cannot work on rows that come in parts."""
-    request = WantedColumns.of(spec.columns, has_data=True)
+    request = wanted_by(spec, data=True)
     given = [role[0] for role in request.arrays]
     named = [role[0] for role in (CLUSTER, COST_FP, COST_FN) if role in request.names]
     if given:
@@ -67,6 +69,8 @@ class _Overview:
     """One row, from which the kind of rows can be told."""
     fingerprint: Fingerprint
     lacks_labels: bool
+    ignored: Ignored
+    has_empty_cells: bool
 
     def __add__(self, other: "_Overview") -> "_Overview":
         slices = {column: names | other.slices[column] for column, names in self.slices.items()}
@@ -85,11 +89,13 @@ class _Overview:
             example,
             self.fingerprint + other.fingerprint,
             self.lacks_labels or other.lacks_labels,
+            add(self.ignored, other.ignored),
+            self.has_empty_cells or other.has_empty_cells,
         )
 
 
 def _overview(spec: InputSpec, columns: Columns) -> _Overview:
-    columns, dropped = cleaned(columns, spec.reading)
+    columns, dropped = prepared(columns, spec)
     part = ModelColumns.of(columns)
     slices = {
         way: frozenset(grouping(own[0], way, in_parts=True).names)
@@ -100,7 +106,17 @@ def _overview(spec: InputSpec, columns: Columns) -> _Overview:
     first = taken(columns, np.arange(min(1, len(part))))
     example = {role: [replace(column, locate=by_index, index=None) for column in own] for role, own in first.items()}
     survey, lacks_labels = part.survey(spec, count_labels=True), unlabelled_columns(dropped, spec) is not None
-    return _Overview(survey, dropped.rows, slices, weights, example, fingerprint(part), lacks_labels)
+    return _Overview(
+        survey,
+        dropped.rows,
+        slices,
+        weights,
+        example,
+        fingerprint(part),
+        lacks_labels,
+        dropped.ignored,
+        columns[LABEL][0].had_empty_cells,
+    )
 
 
 def _by_group(work: Callable[[Group, Rows], T], rows: Rows) -> dict[Group, T]:
@@ -140,6 +156,7 @@ class Streamed:
     overview: _Overview
     reader: BatchReader
     labelling: Labelling | None = None
+    label_gaps: tuple[Labelling, ...] = ()
     exact_at: tuple[float, ...] = ()
     """The scores at which counts are exact, in each slice too."""
     _edges: dict[Key, Array] = field(default_factory=dict)
@@ -147,7 +164,7 @@ class Streamed:
     _seen: set[Group] = field(default_factory=set)
 
     @staticmethod
-    def of(engine: Engine, spec: InputSpec) -> "Streamed":
+    def of(engine: Engine, wanted: WantedColumns, spec: InputSpec) -> "Streamed":
         """Makes the first pass, which checks all the rows and settles their schema."""
         if unsupported := whole_rows_needed(spec):
             raise InputError(
@@ -156,7 +173,7 @@ class Streamed:
                     option=unsupported,
                 )
             )
-        resolved = WantedColumns.of(spec.columns, has_data=True).resolve(engine.columns)
+        resolved = wanted.resolve(engine.columns)
         by_batch = spec.with_reading(may_be_empty=True)
         overview: _Overview | None = engine.total(resolved, partial(_overview, by_batch), "Checking")
         if overview is None:
@@ -169,9 +186,16 @@ class Streamed:
                     "no ratio will change."
                 )
             )
-        if schema.task == "binary" and overview.survey.shapes.keys() >= {"score", "predicted"}:
+        if (
+            schema.task == "binary"
+            and overview.survey.shapes.keys() >= {"score", "predicted"}
+            and not overview.survey.top_scores
+        ):
             raise InputError(message("on streamed, Dask or Spark data, give {--score} or {--predicted}, not both."))
-        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted=bool(lightest < heaviest)))
+        weighted = bool(lightest < heaviest) or spec.reading.flatten
+        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted, overview.slices))
+        if overview.has_empty_cells:
+            source = replace(source, label_gaps=source._pass(Rows.histograms_by_label, "Placing the empty cells"))
         if not overview.lacks_labels:
             return source
         return replace(
@@ -181,6 +205,8 @@ class Streamed:
     @lazy
     def head(self) -> Rows:
         rows, dropped = self.reader.rows(ModelColumns.of(self.overview.example)), self.overview.dropped
+        if self.reader.spec.reading.ignore_label or self.overview.ignored.cells:
+            rows = replace(rows, ignored=self.overview.ignored, label_gaps=self.label_gaps)
         return replace(rows, notes=dropped_note(dropped) + rows.notes, dropped=dropped, labelling=self.labelling)
 
     def _pass_over_parts(self, work: Callable[[ModelColumns, Dropped], T], description: str) -> T:

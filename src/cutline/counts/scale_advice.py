@@ -1,0 +1,15 @@
+"""Which option would make probabilities of scores that are none."""
+
+from cutline.messages import message
+from cutline.messages.templates import options
+
+
+def scale_advice(low: float, high: float, *, mean_sum: float | None = None) -> str:
+    """A sentence, from the scores' range and, where there is a score for each class, a row's mean sum."""
+    if low >= 0 and 1 < high <= 100 and (mean_sum is None or abs(mean_sum - 100) < 5):
+        return message("If they are percentages, add {remedy}.", remedy=options(scale="percent"))
+    if high <= 0:
+        return message(
+            "If they are log-probabilities, add {remedy}; if logits, {--logits:on}.", remedy=options(scale="log")
+        )
+    return message("If they are logits, add {remedy}.", remedy=options(logits=True))

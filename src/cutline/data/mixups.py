@@ -1,0 +1,280 @@
+"""Readings that the data shows to be wrong. Each is refused with the option that mends it; none is mended unasked."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from cutline.counts.scale import Scale
+from cutline.data.gathering import LABELS_ELSEWHERE
+from cutline.data.labels import SOFT_LABELS, is_fraction, spelling
+from cutline.data.slicing import natural_order
+from cutline.data.survey import Survey
+from cutline.messages import InputError, listed, message, option
+from cutline.messages.templates import options
+from cutline.request.specs import InputSpec
+
+# What PyTorch, Hugging Face and segmentation data sets put where there is no label.
+_PADDING = "-100"
+_LIKELY_PADDING = ("-1", "255", "-99", "-999", "65535")
+_WHOLE = re.compile(r"-?[0-9]{1,18}")
+
+
+def refuse_sequences(survey: Survey) -> None:
+    """A set of tags names none twice, and a sequence of tokens' tags usually does."""
+    signs = survey.signs
+    if signs.repeating_rows and (signs.lists_match or 4 * signs.repeating_rows > survey.rows):
+        raise InputError(
+            message(
+                "{title} holds lists in which a tag repeats, so they look like sequences with a tag for each token.\n"
+                "To judge each token, add {remedy}. If each list is one row's set of tags, add {sets}.",
+                title=survey.shapes["label"].title,
+                remedy=options(flatten=True),
+                sets=options(task="multilabel"),
+            )
+        )
+
+
+def refuse_mixed_negatives(survey: Survey) -> None:
+    if len(survey.signs.negatives) > 1:
+        raise InputError(
+            message(
+                "the labels hold both 0 and -1, which cannot both mean no.\nIf -1 marks an unknown label, add "
+                "{remedy}. "
+                "If 0 does, add {zero}. If both mean no, add {both}.",
+                remedy=options(ignore_label=-1),
+                zero=options(ignore_label=0),
+                both=options(map={-1: 0}),
+            )
+        )
+
+
+def refuse_padding(survey: Survey, spec: InputSpec) -> None:
+    """A marker of padding or of an unlabelled row, which would otherwise count as a class."""
+    seen = survey.labels["label"]
+    if len(seen) > 100_000 or not (
+        marks := [label for label in seen if str(label).removesuffix(".0") in (_PADDING, *_LIKELY_PADDING)]
+    ):
+        return
+    keys = survey.shapes["score"].keys if "score" in survey.shapes else None
+    named = {spelling(name) for name in (*(spec.meaning.classes or ()), *(keys or ()), spec.meaning.positive)}
+    decided = {spelling(label) for label in survey.labels.get("predicted", ())}
+    for mark in (mark for mark in marks if spelling(mark) not in named):
+        others = {spelling(label) for label in seen} - {spelling(mark)}
+        # A real class lies next to the others, or is predicted.
+        stands_apart = all(_WHOLE.fullmatch(other) and 0 <= int(other) < _ceiling(mark) for other in others)
+        is_binary = spelling(mark) == "-1" and others | decided <= {"1", "-1"}
+        if spelling(mark) == _PADDING or (
+            stands_apart and len(others) > 1 and spelling(mark) not in decided and not is_binary
+        ):
+            raise InputError(
+                message(
+                    "{title} has the label {mark}, which usually marks padding or a row with no label.\nTo leave those "
+                    "out, add {remedy}. If it is a class, list all the classes with {--classes}.",
+                    title=survey.shapes["label"].title,
+                    mark=mark,
+                    remedy=options(ignore_label=int(spelling(mark))),
+                )
+            )
+
+
+def _ceiling(mark: Any) -> float:
+    return int(spelling(mark)) - 50 if int(spelling(mark)) > 0 else math.inf
+
+
+def refuse_soft_labels(survey: Survey, spec: InputSpec) -> None:
+    seen = survey.labels["label"]
+    if len(seen) < 3 or spec.meaning.classes or "score" not in survey.shapes or survey.shapes["score"].width > 1:
+        return
+    if sum(map(is_fraction, islice(seen, 1000))) >= max(1, min(len(seen), 1000) - 2):
+        raise InputError(
+            message(
+                "{title} has {count:,} different values between 0 and 1. Is it the score? {soft} {elsewhere}",
+                title=survey.shapes["label"].title,
+                count=len(seen),
+                soft=SOFT_LABELS,
+                elsewhere=LABELS_ELSEWHERE
+                if survey.shapes["label"].names == survey.shapes["score"].names != (None,)
+                else "",
+            )
+        )
+
+
+def refuse_unmatched_names(survey: Survey, spec: InputSpec) -> None:
+    """Labels and decisions that name the same classes in two ways, so that right answers would count as wrong."""
+    if survey.labels.keys() != {"label", "predicted"} or spec.meaning.classes:
+        return
+    true, decided = survey.labels["label"], survey.labels["predicted"]
+    if true.keys() >= decided.keys() or true.keys() <= decided.keys() or any(map(is_fraction, islice(decided, 100))):
+        return
+    (never_decided, label_rows), (never_true, decided_rows) = _strangers(true, decided), _strangers(decided, true)
+    if not (never_decided and never_true):
+        return
+    classes, is_batch = max(len(true), len(decided)), spec.reading.may_be_empty
+    enough = survey.rows >= 2 * classes and min(len(true), len(decided)) > is_batch
+    if len(never_true) == len(decided) and len(true) > 1:
+        differ = enough or (classes <= 5 and not is_batch) or _are_numbers(true) != _are_numbers(decided)
+    elif len(true) == len(decided) and (len(true) == 2 or _are_shifted(true, decided)):
+        differ = enough
+    else:
+        differ = survey.rows >= 5 * classes and min(label_rows, decided_rows) >= 0.15 * survey.rows and classes <= 1000
+    if not differ or (survey.tagged and len(never_true) < len(decided)):
+        return
+    in_order = [sorted(names, key=_by_value) for names in (true, decided)]
+    alike = _are_numbers(true) and _are_numbers(decided) and len(true) == len(decided) and _are_shifted(true, decided)
+    sources, targets = (
+        in_order[::-1] if alike else (sorted(never_true, key=_by_value), sorted(never_decided, key=_by_value))
+    )
+    pairs = dict(zip(sources[:12], _nearest(sources[:12], targets), strict=False))
+    raise InputError(
+        message(
+            "the labels and the decisions name their classes differently: {label} has {true}, and {predicted} has "
+            "{decided}.\nSay which is which with {--map} or {--map-predicted}, as in {remedy} if that is what they "
+            "mean. "
+            "If all of these are classes, list them with {--classes}.",
+            label=survey.shapes["label"].title,
+            true=listed(in_order[0], 8),
+            predicted=survey.shapes["predicted"].title,
+            decided=listed(in_order[1], 8),
+            remedy=options(map_predicted=pairs),
+        )
+    )
+
+
+def _strangers(ours: Counter[Any], theirs: Counter[Any]) -> tuple[list[Any], int]:
+    """Our labels that they lack, and how many rows have those."""
+    known = set(map(spelling, theirs))
+    strangers = [label for label in ours if label not in theirs and spelling(label) not in known]
+    return strangers, sum(ours[label] for label in strangers)
+
+
+def _are_numbers(labels: Iterable[Any]) -> bool:
+    return all(_WHOLE.fullmatch(spelling(label)) for label in labels)
+
+
+def _by_value(label: Any) -> Any:
+    return (False, ["", int(spelling(label))]) if _are_numbers([label]) else natural_order(str(label))
+
+
+def _are_shifted(true: Counter[Any], decided: Counter[Any]) -> bool:
+    """Whether they are the same numbers but for where they start, as when one side counts from 0 and one from 1."""
+    if not (_are_numbers(true) and _are_numbers(decided)):
+        return False
+    ours, theirs = (sorted(int(spelling(label)) for label in side) for side in (true, decided))
+    return len({one - other for one, other in zip(ours, theirs, strict=True)}) == 1
+
+
+def _nearest(sources: list[Any], targets: list[Any]) -> list[Any]:
+    """For each source the one target that it begins or ends with, or the other way about; else the targets in order."""
+
+    def akin(source: Any) -> list[Any]:
+        words = ((target, *sorted([spelling(source), spelling(target)], key=len)) for target in targets)
+        return [target for target, short, long in words if long.startswith(short) or long.endswith(f"_{short}")]
+
+    kin = [akin(source) for source in sources]
+    return [each[0] for each in kin] if all(len(each) == 1 for each in kin) else targets
+
+
+def are_top_scores(ranges: Mapping[Any, tuple[float, float]], whole: float) -> bool:
+    """Whether one score's range under each of two decisions is that of the predicted class's probability.
+
+    The positive class's probability would be low under one decision, and the two ranges would not overlap.
+    """
+    if len(ranges) != 2:
+        return False
+    (low, high), (other_low, other_high) = ranges.values()
+    return (
+        low + other_low >= 0.999 * whole
+        and max(high, other_high) <= whole
+        and min(high, other_high) > max(low, other_low)
+    )
+
+
+def refuse_top_scores(survey: Survey, spec: InputSpec, classes: int) -> None:
+    """One score beside the decisions, where it is that of each row's predicted class."""
+    meaning, ranges = spec.meaning, survey.signs.decided_ranges
+    if meaning.task or meaning.logits or meaning.lower_is_positive or meaning.scale in ("log", "other"):
+        return
+    name, whole = survey.shapes["score"].names[0], 100 if meaning.scale == "percent" or survey.ends[1] > 50 else 1
+    remedy = options(score=None, top_score=name) if name else option("top_score")
+    if classes > 2 and len(survey.labels["predicted"]) > 2 and meaning.positive is None:
+        raise InputError(
+            message(
+                "there are {classes:,} classes and one score. If it is the score of each row's predicted class, give "
+                "it "
+                "as {remedy} in place of {--score}. Else give a score for each class.",
+                classes=classes,
+                remedy=remedy,
+            )
+        )
+    if are_top_scores(ranges, whole):
+        raise InputError(
+            message(
+                "{title} is high under both decisions, so it is the score of each row's predicted class, not of the "
+                "positive one.\nGive it as {remedy} in place of {--score}. If it is the positive class's after all, "
+                "add "
+                "{binary}.",
+                title=survey.shapes["score"].title,
+                remedy=remedy,
+                binary=options(task="binary"),
+            )
+        )
+
+
+def refuse_stray_columns(survey: Survey, spec: InputSpec, places: Mapping[Any, int]) -> None:
+    """A column that a pattern caught beside the scores, as `p*` catches H2O's `predict`."""
+    shape, labelled = survey.shapes["score"], set(places.values())
+    if shape.keys is None or shape.keys == shape.names or shape.source or spec.meaning.classes or len(labelled) < 2:
+        return
+    strays = [place for place in range(shape.width) if place not in labelled]
+    numbered = _are_numbers(shape.keys[place] for place in labelled)
+    if numbered:
+        strays = [place for place in strays if not _are_numbers([shape.keys[place]])]
+    elif survey.unnormalised and np.ndim(sums := survey.signs.score_sums):
+        strays = [
+            place
+            for place in strays
+            if abs((sums.sum() - sums[place]) / survey.rows - 1) < 0.01 < abs(sums[place]) / survey.rows
+        ][:1]
+    else:
+        return
+    if strays:
+        kept = [place for place in range(shape.width) if place not in strays]
+        names, classes = [shape.names[place] for place in kept], [shape.keys[place] for place in kept]
+        raise InputError(
+            message(
+                'the pattern also matches {columns}, as the score of a class "{key}" that no row has.\nName just the '
+                "scores: {remedy}",
+                columns=listed([shape.names[place] for place in strays]),
+                key=shape.keys[strays[0]],
+                remedy=options(score=names, classes=classes),
+            )
+        )
+
+
+def doubts_of(survey: Survey, scale: Scale) -> tuple[tuple[str, str], ...]:
+    """A finding for scores that were called logits and do not look like any. That may be so, and so is no error."""
+    (low, high), width = survey.ends, survey.shapes["score"].width if "score" in survey.shapes else 0
+    if not scale.logits or low < 0 or high > 100 or survey.rows * width < 4:
+        return ()
+    if high <= 1:
+        text = message(
+            "The scores all lie between 0 and 1, so they look like probabilities, not logits. Read as logits, they "
+            "give "
+            "the wrong log loss, Brier score and calibration, and the wrong default threshold. Drop {--logits:on}."
+        )
+        return (("probabilities-as-logits", text),)
+    if high < 50 or width > 1:
+        return ()
+    text = message(
+        "The scores run from {low:.4g} to {high:.4g}, so they look like percentages, not logits. Replace {--logits:on} "
+        "with {percent}.",
+        low=low,
+        high=high,
+        percent=options(scale="percent"),
+    )
+    return (("probabilities-as-logits", text),)
