@@ -34,4 +34,5 @@ LARGEST_COST = 1e100
 """Costs are squared for their intervals."""
 JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 64 * 2**20)
 TALLY_BYTES = Limit("unpacked bytes in a tally file", 16 * 2**30)
+NPZ_BYTES = Limit("unpacked bytes in an npz file", 16 * 2**30)
 XLSX_BYTES = Limit("unpacked bytes in an xlsx file", 2**30)

@@ -1,4 +1,4 @@
-"""Tables in files: CSV and its relatives, Parquet, JSON Lines and xlsx."""
+"""Tables in files: CSV and its relatives, JSON, xlsx, Parquet, Arrow, NumPy and Delta Lake."""
 
 from cutline.files.atomic import replacing
 from cutline.files.column_names import match_columns

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import gzip
 import io
 import os
 import shutil
@@ -13,22 +12,32 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, cast
+from typing import IO
 
+from cutline.files.compression import Compression, compression_of
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**23
+_START_BYTES = 2**10
+_SAMPLE_BYTES = 2**22
 
 
 class File:
-    """A file that can be read again and again. Standard input and pipes are copied to a temporary one."""
+    """A file that can be read again and again. Standard input and pipes are copied to a temporary one.
+
+    A folder that is read as a whole is a File too, with no bytes of its own.
+    """
 
     def __init__(self, path: str, encoding: str | None) -> None:
-        self.name = "standard input" if path == "-" else path
+        self.name = message("standard input") if path == "-" else path
         self.path = os.path.abspath(path)  # Polars takes no absolute path for a URL.
         self.encoding = encoding or "utf-8"
+        self.compression: Compression | None = None
+        self.start = b""  # The first bytes, once unpacked.
+        if path != "-" and os.path.isdir(path):
+            return
         with self.reading():
             if path == "-":
                 self._spool(sys.stdin.buffer)
@@ -36,9 +45,9 @@ class File:
                 with open(path, "rb") as pipe:
                     self._spool(pipe)
             with open(self.path, "rb") as stream:
-                self.signature = stream.read(8)
-            self.size = os.path.getsize(self.path)
-        self.compressed = self.signature.startswith(b"\x1f\x8b")
+                self.compression = compression_of(stream.read(16))
+            with self._open() as stream:
+                self.start = stream.read(_START_BYTES)
 
     def _spool(self, stream: IO[bytes]) -> None:
         handle, self.path = tempfile.mkstemp(prefix="cutline-")
@@ -52,7 +61,7 @@ class File:
         try:
             yield
         except UnicodeError:
-            likely = "utf-16" if self.signature.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "gbk"
+            likely = "utf-16" if self.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "gbk"
             raise InputError(
                 message(
                     "{name} is not {encoding} text. Name its encoding, such as {likely:--encoding} or "
@@ -63,9 +72,20 @@ class File:
                     likely=likely,
                 )
             ) from None
-        except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except self._failures() as error:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             raise InputError(message("cannot read {name}: {cause}.", name=self.name, cause=cause)) from None
+
+    def _failures(self) -> tuple[type[BaseException], ...]:
+        unpacking = self.compression.errors() if self.compression else ()
+        return OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException, *unpacking
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """The text, for a format that need not have lines."""
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        with self.reading(), self._open() as stream, io.TextIOWrapper(stream, encoding) as text:
+            yield text
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The text as UTF-8 without a byte-order mark, in blocks of whole lines."""
@@ -85,7 +105,7 @@ class File:
                     lines = ""
 
     def _whole_lines(self, stream: IO[bytes], size: int) -> bytes:
-        if self.compressed:
+        if self.compression:
             return stream.read(size) + stream.readline()
         # Finding the end first spares a copy of the block.
         start = stream.tell()
@@ -94,8 +114,13 @@ class File:
         stream.seek(start)
         return stream.read(size)
 
-    def _open(self) -> IO[bytes]:
-        return cast("IO[bytes]", gzip.open(self.path) if self.compressed else open(self.path, "rb"))
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with open(self.path, "rb") as stored, self._unpacked(stored) as stream:
+            yield stream
+
+    def _unpacked(self, stored: IO[bytes]) -> IO[bytes]:
+        return self.compression.open(stored) if self.compression else stored
 
     def block_at(self, offset: int) -> tuple[int, bytes]:
         """The number of the line that starts this many bytes into `blocks`, and a whole block or more from there."""
@@ -108,14 +133,18 @@ class File:
         return line, b""
 
     def line(self, number: int) -> str:
-        return f"line {number} of {self.name}"
+        return message("line {number} of {name}", number=number, name=self.name)
+
+    def row(self, start: int, row: int) -> str:
+        """Where a row stands, in a piece that has `start` rows before it."""
+        return message("row {number} of {name}", number=start + row + 1, name=self.name)
+
+    def estimated_size(self) -> tuple[int, bytes]:
+        """About how many bytes the file has once unpacked, and the first of them."""
+        with self.reading(), open(self.path, "rb") as stored, self._unpacked(stored) as stream:
+            sample = stream.read(_SAMPLE_BYTES if self.compression else HEAD_BYTES)
+            return round(len(sample) * os.path.getsize(self.path) / max(stored.tell(), 1)), sample
 
     def estimated_lines(self) -> int:
-        with self.reading(), open(self.path, "rb") as stream:
-            text = stream.read(HEAD_BYTES)
-            share = len(text) / self.size
-            if self.compressed:
-                inflater = zlib.decompressobj(wbits=31)
-                text = inflater.decompress(text)
-                share -= len(inflater.unused_data) / self.size
-        return round((text.count(b"\n") or text.count(b"\r")) / share)
+        size, sample = self.estimated_size()
+        return round((sample.count(b"\n") or sample.count(b"\r")) * size / max(len(sample), 1))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+LONGEST_RECORD = 2**26
 _CACHED_BYTES = 2**19
 
 

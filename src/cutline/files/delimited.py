@@ -10,16 +10,24 @@ from functools import partial
 from itertools import islice
 
 from cutline.files import byte_source
+from cutline.files.backslash_quotes import escapes_with_backslashes, with_doubled_quotes, with_single_backslashes
 from cutline.files.byte_source import File
 from cutline.files.cells import stripped
-from cutline.files.csv_check import OpenQuote, Record, count_byte, has_empty_row, records, regular_length
+from cutline.files.csv_check import (
+    LONGEST_RECORD,
+    OpenQuote,
+    Record,
+    count_byte,
+    has_empty_row,
+    records,
+    regular_length,
+)
 from cutline.files.header_row import HEAD_ROWS, find_header, has_header, looks_like_data, numbered_columns
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import decimal_marks, plain_numbers
 from cutline.files.reader import Hints, Piece, Reader
 from cutline.messages import InputError, counted, message
 
-_LONGEST_RECORD = 2**26
 _SPACED_NUMBERS = re.compile(r"(?:(?:-?\d++\.\d++(?:e[+-]\d++)?+ ?+)++\r?\n?)++")  # As numpy.savetxt writes them.
 _FRACTION = re.compile(r"[.,]|\d[eE]")
 
@@ -27,11 +35,13 @@ _FRACTION = re.compile(r"[.,]|\d[eE]")
 class Delimited(Reader):
     def __init__(self, file: File, head: str, hints: Hints) -> None:
         self.file = file
+        self._backslashes: bool | None = None  # Unknown until a backslash stands before a quote.
+        head = self._standard(head.encode()).decode()
         declared = re.match(r'"?sep=([\t -~])"?[\t;, ]*\r?\n', head, re.IGNORECASE)
         skipped = declared[0] if declared else ""
         head = head.removeprefix(skipped)
         # A lone column is tried with ";", which leaves its decimal commas whole.
-        separators = declared[1] if declared else [";", *(mark for mark in "\t,|" if mark in head)]
+        separators = declared[1] if declared else [";", *(mark for mark in "\t,|\x01" if mark in head)]
         splits = {separator: rows for separator in separators if (rows := _first_records(head, separator))}
         if not splits:
             raise InputError(
@@ -53,6 +63,13 @@ class Delimited(Reader):
         if len(self.header) == 1 and not declared and not self.decimal_comma:
             self.separator = ","
 
+    def _standard(self, block: bytes) -> bytes:
+        if b"\\" not in block or b'\\"' not in block:
+            return block
+        if self._backslashes is None:
+            self._backslashes = escapes_with_backslashes(self.file)
+        return with_doubled_quotes(block) if self._backslashes else block
+
     def _decimal_comma(self, sample: list[list[str]]) -> bool | None:
         marks = decimal_marks(pl.Series([cell for row in sample for cell in row], dtype=pl.String))
         if len(marks) == 1:
@@ -64,7 +81,7 @@ class Delimited(Reader):
         types |= {at: pl.Float64() if at in self._fractional else pl.Int64() for at in wanted if at in numeric}
         offset, unfinished, skip = self._body_start, b"", self._body_start
         for block in self.file.blocks(byte_source.BLOCK_BYTES):
-            block, skip = unfinished + block[skip:], max(skip - len(block), 0)
+            block, skip = unfinished + self._standard(block[skip:]), max(skip - len(block), 0)
             if not block.endswith(b"\n"):
                 block += b"\n" * bool(block)
             unpadded = block.isascii() and not any(byte in block for byte in b' \t"' if byte != ord(self.separator))
@@ -73,9 +90,11 @@ class Delimited(Reader):
                 self._numbers_if_plain(column) if position in numeric else column
                 for position, column in zip(wanted, columns, strict=True)
             ]
+            if self._backslashes and b"\\\\" in block:
+                columns = [with_single_backslashes(column, self.separator) for column in columns]
             yield Piece(columns, partial(self._locate, offset), unpadded)
             offset, unfinished = offset + length, block[length:]
-            if len(unfinished) > _LONGEST_RECORD:
+            if len(unfinished) > LONGEST_RECORD:
                 break
         if unfinished:
             raise InputError(
@@ -153,7 +172,7 @@ class Delimited(Reader):
 
     def _locate(self, offset: int, row: int) -> str:
         line, block = self.file.block_at(offset)
-        text = block.decode(errors="replace")
+        text = self._standard(block).decode(errors="replace")
         with suppress(OpenQuote):
             for record in islice(records(text, self.separator), row, None):
                 return self.file.line(line + text.count("\n", 0, record.start))

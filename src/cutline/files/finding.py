@@ -1,49 +1,46 @@
-"""From paths to readers: which files a folder holds, and which format each is in."""
+"""From a path to readers: which format each file is in."""
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+import zipfile
 from pathlib import Path
-from urllib.parse import unquote
 
 from cutline.files import byte_source
 from cutline.files.byte_source import File
+from cutline.files.columnar import ArrowStream, Feather, Parquet
 from cutline.files.delimited import Delimited
+from cutline.files.delta import Delta
+from cutline.files.folders import data_files, is_delta_table, partition_of
+from cutline.files.foreign import refuse_foreign, zip_refusal
+from cutline.files.json_array import JsonArray
 from cutline.files.json_lines import JsonLines
-from cutline.files.parquet import Parquet
+from cutline.files.numpy_arrays import Npy, Npz
 from cutline.files.reader import Hints, Reader
 from cutline.files.workbook import Workbook
 from cutline.messages import InputError, message
 
-_DATA_FILE = re.compile(r"\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.gz)?$|^part-", re.IGNORECASE)
-_HIDDEN = (".", "_")
+_PARQUET, _FEATHER, _ARROW_STREAM = b"PAR1\x15", b"ARROW1\0\0", b"\xff\xff\xff\xff"
+_NPY, _ZIP = b"\x93NUMPY", (b"PK\x03\x04", b"PK\x05\x06")
+_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
 
 
 def find_readers(path: str, hints: Hints) -> list[Reader]:
-    """The file at this path, or the data files below it."""
+    """A reader of the file at this path, or one for each data file below it."""
     encoding = hints.encoding and _known_encoding(hints.encoding)
     if path == "-" or not os.path.isdir(path):
         return [_open(File(path, encoding), hints)]
+    if is_delta_table(Path(path)):
+        return [Delta(File(path, encoding))]
     readers = []
-    for found in _data_files(Path(path)):
+    for member in data_files(Path(path)):
         # Spark leaves an empty file for an empty partition.
-        if (file := File(str(found), encoding)).size:
+        if (file := File(str(member), encoding)).start:
             readers.append(_open(file, hints))
-            readers[-1].partition = _partition(found.relative_to(path))
+            readers[-1].partition = partition_of(member.relative_to(path))
     if not readers:
-        raise InputError(message("the folder {path} holds no CSV, Parquet or JSON Lines file.", path=path))
-    for reader in readers:
-        if type(reader) is not type(readers[0]):
-            raise InputError(
-                message(
-                    "the folder {path} mixes formats, as in {name} and {other_name}. Name the files to read.",
-                    path=path,
-                    name=readers[0].file.name,
-                    other_name=reader.file.name,
-                )
-            )
+        raise InputError(message("the folder {path} holds no data file.", path=path))
     return readers
 
 
@@ -61,55 +58,60 @@ def _known_encoding(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def _data_files(folder: Path) -> Iterator[Path]:
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith(_HIDDEN))
-    except OSError as error:
-        raise InputError(message("cannot read {folder}: {cause}.", folder=folder, cause=error.strerror)) from None
-    for entry in entries:
-        if entry.is_dir():
-            yield from _data_files(entry)
-        elif _DATA_FILE.search(entry.name):
-            yield entry
-
-
-def _partition(path: Path) -> dict[str, str | None]:
-    pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
-    return {unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
-
-
 def _open(file: File, hints: Hints) -> Reader:
+    if file.compression and file.start.startswith((_PARQUET, _FEATHER, _ARROW_STREAM, _NPY, *_ZIP)):
+        raise InputError(
+            message(
+                "{name} is a binary file packed with {compression}. Unpack it first.",
+                name=file.name,
+                compression=file.compression.name,
+            )
+        )
     with file.reading():
-        if file.signature.startswith(b"PK\x03\x04"):
-            return Workbook(file, hints)
-        if hints.sheet is not None:
-            raise InputError(
-                message(
-                    "{name} is not an xlsx workbook, so {sheet:--sheet} does not apply.",
-                    name=file.name,
-                    sheet=hints.sheet,
-                )
-            )
-        if file.signature.startswith(b"PAR1\x15") or file.name.lower().endswith(".parquet"):
+        if file.start.startswith(_ZIP):
+            return _open_zip(file, hints)
+        if file.start.startswith(_FEATHER):
+            return Feather(file)
+        if file.start.startswith(_ARROW_STREAM):
+            return ArrowStream(file)
+        if file.start.startswith(_NPY):
+            return Npy(file, hints)
+        if file.start.startswith(_PARQUET) or file.name.lower().endswith(".parquet"):
             return Parquet(file)
-        if file.signature.startswith(b"\xd0\xcf\x11\xe0"):
-            raise InputError(
-                message("{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.", name=file.name)
+        refuse_foreign(file)
+        return _open_text(file, hints)
+
+
+def _open_zip(file: File, hints: Hints) -> Reader:
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            members = archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError):
+        raise InputError(message("{name} is a damaged workbook, npz file or zip archive.", name=file.name)) from None
+    if members and all(name.endswith(".npy") for name in members):
+        return Npz(file, hints)
+    if any(name.startswith(("xl/", "xl\\")) or name == "content.xml" for name in members):
+        return Workbook(file, hints)
+    raise zip_refusal(file, members)
+
+
+def _open_text(file: File, hints: Hints) -> Reader:
+    # An array may be one line of any length, so it is told before a line is read.
+    opening = file.start.decode(file.encoding, errors="ignore").lstrip("\ufeff \t\r\n")
+    named_json = _JSON_NAME.search(file.name)
+    if re.match(r"\[\s*\{", opening) or (named_json and opening.startswith("[")):
+        return JsonArray(file)
+    head = next(file.blocks(byte_source.HEAD_BYTES), b"").decode()
+    if not head.strip():
+        raise InputError(message("{name} is empty.", name=file.name))
+    if "\0" in head:
+        raise InputError(
+            message(
+                "{name} holds NUL bytes, so it is damaged or not text. If it is UTF-16, say so: {encoding:--encoding}",
+                name=file.name,
+                encoding="utf-16-le",
             )
-        head = next(file.blocks(byte_source.HEAD_BYTES), b"").decode()
-        if not head.strip():
-            raise InputError(message("{name} is empty.", name=file.name))
-        if "\0" in head:
-            raise InputError(
-                message(
-                    "{name} holds NUL bytes, so it is damaged or not text. If it is UTF-16, say so: "
-                    "{encoding:--encoding}",
-                    name=file.name,
-                    encoding="utf-16-le",
-                )
-            )
-        if file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")) or re.match(
-            r'\s*(\[\s*\{|\{\s*["}])', head
-        ):
-            return JsonLines(file, head)
-        return Delimited(file, head, hints)
+        )
+    if named_json or re.match(r'\s*\{\s*["}]', head):
+        return JsonLines(file)
+    return Delimited(file, head, hints)

@@ -9,8 +9,10 @@ from typing import Any
 from cutline.files.cells import cell_text
 from cutline.files.joining import EXACT_IN_A_FLOAT
 from cutline.files.lazy_polars import pl
+from cutline.limits import SCORE_COLUMNS
 
 _DEEPEST = 16
+_SPARSEST = 200
 
 
 def json_column(cells: list[Any], depth: int = 0) -> pl.Series:
@@ -23,7 +25,7 @@ def json_column(cells: list[Any], depth: int = 0) -> pl.Series:
             return pl.Series(cells, dtype=pl.Int128)
         if kinds == {list} and depth < _DEEPEST:
             return _lists(cells, depth)
-        if kinds == {dict} and depth < _DEEPEST and any(cells):
+        if kinds == {dict} and depth < _DEEPEST and _share_keys(cells):
             return _records(cells, depth)
         if len(kinds) <= 1 and not kinds & {list, dict}:
             return pl.Series(cells)
@@ -34,6 +36,13 @@ def _lists(cells: list[Any], depth: int) -> pl.Series:
     items = json_column([item for cell in cells for item in cell or ()], depth + 1)
     rest = iter(items.to_list())
     return pl.Series([cell and list(islice(rest, len(cell))) for cell in cells], dtype=pl.List(items.dtype))
+
+
+def _share_keys(cells: list[Any]) -> bool:
+    """Whether objects are records. Those with keys of their own, such as ids, would fill a square with nulls."""
+    keys = len({key for cell in cells for key in cell or ()})
+    sizes = [len(cell) for cell in cells if cell]
+    return 0 < keys <= SCORE_COLUMNS.most and keys * len(sizes) <= _SPARSEST * sum(sizes)
 
 
 def _records(cells: list[Any], depth: int) -> pl.Series:

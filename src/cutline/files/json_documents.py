@@ -25,14 +25,14 @@ def read_json(path: str | os.PathLike[str], kind: str) -> Any:
             )
         ) from None
     limits.JSON_BYTES.check(len(content))
-    return parse_json(content, f"the {kind} {path}")
+    return parse_json(content, message("the {kind} {path}", kind=kind, path=path))
 
 
 def parse_json(content: bytes, title: str) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+        if len(members := dict(pairs)) < len(pairs):
             raise ValueError(f'"{Counter(name for name, _ in pairs).most_common(1)[0][0]}" appears twice')
-        return found
+        return members
 
     def finite(text: str) -> float:
         if not math.isfinite(value := float(text)):

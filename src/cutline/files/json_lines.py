@@ -19,13 +19,19 @@ from cutline.messages import InputError, message
 
 
 class JsonLines(Reader):
-    def __init__(self, file: File, head: str) -> None:
+    def __init__(self, file: File) -> None:
         self.file = file
-        objects = list(self._objects(head.encode(), 0))
-        self.header = list({key: None for record in objects for key in record})
+        _, head = next(self._blocks(byte_source.HEAD_BYTES), (0, b""))
+        self._head = list(self._objects(head, 0))
+        self.header = list({key: None for record in self._head for key in record})
         if not self.header:
-            raise InputError(message("{name} starts with objects that have no keys.", name=file.name))
-        self._types = {key: json_column([record.get(key) for record in objects]).dtype for key in self.header}
+            raise InputError(message("{name} starts with no object that has a key.", name=file.name))
+        if len(self._head) == 1 and _is_a_frame_by_column(self._head[0]):
+            raise InputError(
+                message(
+                    '{name} holds a table column by column. Write it with to_json(orient="records").', name=file.name
+                )
+            )
 
     def find_all_keys(self) -> None:
         """Add the keys that first appear past the head of the file, which takes a pass over it."""
@@ -39,7 +45,7 @@ class JsonLines(Reader):
 
     def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
         keys = [self.header[position] for position in wanted]
-        schema = {key: self._types.get(key, pl.Null()) for key in keys}
+        schema = {key: json_column([record.get(key) for record in self._head]).dtype for key in keys}
         for offset, block in self._blocks():
             yield Piece(self._read(block, offset, schema), partial(self._locate, offset))
 
@@ -53,9 +59,10 @@ class JsonLines(Reader):
                 cells.append(record.get(key))
         return [json_column(cells) for cells in columns.values()]
 
-    def _blocks(self) -> Iterator[tuple[int, bytes]]:
+    def _blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
+        """Whole lines, each block with the offset that `_locate` takes."""
         offset = 0
-        for block in self.file.blocks(byte_source.BLOCK_BYTES):
+        for block in self.file.blocks(size or byte_source.BLOCK_BYTES):
             yield offset, block
             offset += len(block)
 
@@ -67,7 +74,7 @@ class JsonLines(Reader):
             if not isinstance(record, dict):
                 raise InputError(
                     message(
-                        "{locate} is not a whole JSON object. Write one object a line.",
+                        "{locate} is not a whole JSON object. Write one object a line, or one array of objects.",
                         locate=self._locate(offset, row),
                     )
                 )
@@ -91,3 +98,9 @@ def _polars_can_read(block: bytes, schema: dict[str, pl.DataType]) -> bool:
     return (
         not records or records.items() <= dict(pl.scan_ndjson(block, infer_schema_length=None).collect_schema()).items()
     )
+
+
+def _is_a_frame_by_column(record: dict[str, Any]) -> bool:
+    """Whether this is what pandas' `to_json` writes by default: each column as an object keyed by row."""
+    rows = [list(column) if isinstance(column, dict) else [] for column in record.values()]
+    return len(rows) > 1 and bool(rows[0]) and all(keys == rows[0] for keys in rows)

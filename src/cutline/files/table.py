@@ -20,6 +20,7 @@ from cutline.files.joining import concatenated, innermost
 from cutline.files.lazy_polars import pl
 from cutline.files.number_spelling import parse_numbers
 from cutline.files.reader import Header, Hints, Piece, Reader
+from cutline.files.workbook import Workbook
 from cutline.messages import InputError, listed, message, message_of
 
 
@@ -52,11 +53,19 @@ def open_table(
     hints = Hints(names, encoding, sheet, header)
     readers = [reader for path in paths for reader in find_readers(os.fspath(path), hints)]
     for reader in readers:
-        _check_header(reader, hints)
-    return Table(readers)
+        _check_hints(reader, hints)
+    return Table(readers, [os.fspath(path) for path in paths if path != "-" and os.path.isdir(path)])
 
 
-def _check_header(reader: Reader, hints: Hints) -> None:
+def _check_hints(reader: Reader, hints: Hints) -> None:
+    if hints.sheet is not None and not isinstance(reader, Workbook):
+        raise InputError(
+            message(
+                "{name} is not an xlsx workbook, so {sheet:--sheet} does not apply.",
+                name=reader.file.name,
+                sheet=hints.sheet,
+            )
+        )
     if hints.header is False and not reader.numbered:
         raise InputError(
             message("{name} names its own columns, so {--no-header:on} does not apply.", name=reader.file.name)
@@ -75,7 +84,10 @@ def _check_header(reader: Reader, hints: Hints) -> None:
 
 @dataclass(frozen=True)
 class Table:
+    """The rows of several files, one after another. Their columns meet by name."""
+
     readers: list[Reader]
+    folders: list[str]
 
     @property
     def columns(self) -> list[str]:

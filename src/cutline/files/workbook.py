@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
@@ -9,7 +11,7 @@ from typing import Literal
 from cutline.files.byte_source import File
 from cutline.files.header_row import HEAD_ROWS, find_header, has_header, looks_like_data, numbered_columns
 from cutline.files.lazy_polars import pl
-from cutline.files.number_spelling import decimal_marks
+from cutline.files.number_spelling import SHEET_ERROR, decimal_marks
 from cutline.files.reader import Hints, Piece, Reader
 from cutline.limits import XLSX_BYTES
 from cutline.messages import InputError, listed, message, suggestion
@@ -21,7 +23,7 @@ class Workbook(Reader):
     def __init__(self, file: File, hints: Hints) -> None:
         import fastexcel
 
-        self.file = file
+        self.file, self._mended = file, False
         try:
             with zipfile.ZipFile(file.path) as archive:
                 XLSX_BYTES.check(
@@ -31,9 +33,7 @@ class Workbook(Reader):
             with open(file.path, "rb") as stream:
                 self._book = fastexcel.read_excel(stream.read())
         except (zipfile.BadZipFile, NotImplementedError, fastexcel.FastExcelError):
-            raise InputError(
-                message("{name} is a damaged workbook, or a zip archive that needs unpacking.", name=file.name)
-            ) from None
+            raise InputError(message("{name} is a damaged workbook.", name=file.name)) from None
         self._sheet, text = self._choose_sheet(hints)
         place = find_header(_head(text), hints.names).place
         header = _head(text)[place]
@@ -80,7 +80,10 @@ class Workbook(Reader):
 
         try:
             return self._book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        except fastexcel.FastExcelError:
+        except fastexcel.FastExcelError as error:
+            if "cell error value" in str(error) and not self._mended:
+                self._book, self._mended = fastexcel.read_excel(_with_old_errors(self.file.path)), True
+                return self._load(sheet, kind)
             raise InputError(
                 message('the sheet "{sheet}" of {name} is damaged.', sheet=sheet, name=self.file.name)
             ) from None
@@ -107,6 +110,16 @@ class Workbook(Reader):
                 name=self.file.name,
             ),
         )
+
+
+def _with_old_errors(path: str) -> bytes:
+    """The workbook with #N/A for each error value, since fastexcel stops at newer ones such as #SPILL!."""
+    error_value = re.compile(f"(?<=v>){SHEET_ERROR}(?=</)".encode(), re.IGNORECASE)
+    copy = io.BytesIO()
+    with zipfile.ZipFile(path) as original, zipfile.ZipFile(copy, "w") as mended:
+        for name in original.namelist():
+            mended.writestr(name, error_value.sub(b"#N/A", original.read(name)))
+    return copy.getvalue()
 
 
 def _head(text: pl.DataFrame) -> list[list[str]]:

@@ -10,14 +10,17 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from cutline.files.atomic import replacing, reporting_failure
 from cutline.files.cells import as_text, is_text
+from cutline.files.columnar import Parquet
 from cutline.files.delimited import Delimited
 from cutline.files.joining import as_type, shared_type
 from cutline.files.json_lines import JsonLines
 from cutline.files.lazy_polars import pl
+from cutline.files.parquet_metadata import kept_metadata
 from cutline.files.reader import Reader
 from cutline.files.table import Batch, Table, batch_of, pieces, positions
 from cutline.messages import InputError, listed, message
@@ -53,7 +56,7 @@ def write_with_columns(
         if compressed:
             stream = cast("IO[bytes]", stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
         if suffix == ".parquet":
-            return _write_parquet(batches, table.columns, stream)
+            return _write_parquet(batches, table, stream)
         if suffix in ("", ".csv", ".tsv"):
             return _write_delimited(batches, table.readers[0], suffix, stream)
         if len(json_readers) == len(table.readers) and not any(reader.partition for reader in json_readers):
@@ -75,6 +78,17 @@ def _format(path: str) -> tuple[str, bool]:
 
 
 def _refuse_overwriting(table: Table, path: str) -> None:
+    above = [] if path == "-" else [folder for folder in Path(os.path.realpath(path)).parents if folder.exists()]
+    for folder in table.folders:
+        if any(parent.samefile(folder) for parent in above):
+            raise InputError(
+                message(
+                    "{path} is inside the input folder {folder}, so its rows would be read twice from now on. "
+                    "Write it elsewhere.",
+                    path=path,
+                    folder=folder,
+                )
+            )
     try:
         target = os.fstat(sys.stdout.fileno()) if path == "-" else os.stat(path)
     except OSError:
@@ -129,7 +143,7 @@ def _write_delimited(batches: Iterator[_Rows], first: Reader, suffix: str, strea
     separator, encoding, comma = ",", "utf-8", False
     if isinstance(first, Delimited):
         separator, encoding, comma = first.separator, first.file.encoding, bool(first.decimal_comma)
-        if first.file.signature.startswith(codecs.BOM_UTF8):
+        if first.file.start.startswith(codecs.BOM_UTF8):
             encoding = "utf-8-sig"
     if suffix == ".tsv":
         separator = "\t"
@@ -203,13 +217,13 @@ def _extend_json_lines(batches: Iterator[_Rows], lines: Iterator[bytes], stream:
     return count
 
 
-def _write_parquet(batches: Iterator[_Rows], columns: Sequence[str], stream: IO[bytes]) -> int:
+def _write_parquet(batches: Iterator[_Rows], table: Table, stream: IO[bytes]) -> int:
     """Goes through a temporary file for each batch, since a column's type is known only after the last."""
     with tempfile.TemporaryDirectory(prefix="cutline-") as folder:
         schemas, count = {}, 0
         try:
             for index, rows in enumerate(batches):
-                frame, path = _frame(rows, columns), os.path.join(folder, str(index))
+                frame, path = _frame(rows, table.columns), os.path.join(folder, str(index))
                 frame.write_parquet(path, compression="lz4", statistics=False)
                 schemas[path], count = frame.schema, count + len(frame)
             shared = {name: shared_type([schema[name] for schema in schemas.values()]) for name in frame.columns}
@@ -217,7 +231,10 @@ def _write_parquet(batches: Iterator[_Rows], columns: Sequence[str], stream: IO[
                 with open(path, "rb") as part:
                     frame = pl.read_parquet(part)
                 pl.DataFrame([as_type(column, shared[column.name]) for column in frame]).write_parquet(path)
-            pl.scan_parquet(list(schemas), glob=False, hive_partitioning=False).sink_parquet(stream)
+            first = table.readers[0]
+            metadata = kept_metadata(first.file.path, shared) if isinstance(first, Parquet) else {}
+            parts = pl.scan_parquet(list(schemas), glob=False, hive_partitioning=False)
+            parts.sink_parquet(stream, metadata=metadata)
         except pl.exceptions.PolarsError as error:
             # Polars reports a full disk as an error of its own.
             raise OSError(str(error).partition("\n")[0]) from None
