@@ -2,12 +2,17 @@
 
 import os
 import shutil
+import socket
 import sys
 
+import numpy as np
+import polars as pl
 import pytest
 from engine_cases import assert_same, mixed_rows
 
 import cutline as cl
+from cutline.files import open_table, write_with_columns
+from cutline.streaming.dask_and_spark import engine_for
 
 sql = pytest.importorskip("pyspark.sql", reason="needs the spark extra")
 pytestmark = pytest.mark.skipif(not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java")
@@ -27,8 +32,18 @@ EVALUATIONS = {
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory, port):
     settings = {
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(port),
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -88,3 +103,68 @@ def test_a_bad_value_in_one_partition(spark):
 def test_refusals(frame, call, words):
     with pytest.raises(cl.InputError, match=words):
         call(frame)
+
+
+@pytest.fixture(scope="module")
+def vectors(spark):
+    from pyspark.ml.linalg import Vectors
+
+    return spark.createDataFrame([(0, Vectors.dense(0.75, 0.25)), (1, Vectors.sparse(2, {1: 1.0}))], ["y", "p"])
+
+
+VECTORS = [
+    {"type": 1, "size": None, "indices": None, "values": [0.75, 0.25]},
+    {"type": 0, "size": 2, "indices": [1], "values": [1.0]},
+]
+
+
+def count_vectors(frame):
+    """How often each of the VECTORS reaches the work. Workers cannot import this module, so all is local."""
+
+    class Cells:
+        names = ("p",)
+
+        def from_frame(self, table, locate):
+            return pl.Series(table["p"]).to_list()
+
+    def work(cells):
+        return np.array([cells.count(vector) for vector in expected])
+
+    expected = VECTORS
+    return engine_for(frame).total(Cells(), work, "").tolist()
+
+
+def test_a_vector_reaches_the_work_as_its_record(vectors):
+    assert count_vectors(vectors) == [1, 1]
+
+
+def test_a_copy_of_parquet_keeps_its_vectors(spark, vectors, tmp_path):
+    vectors.coalesce(1).write.parquet(str(tmp_path / "in"))
+    table = open_table([tmp_path / "in"], ["p"])
+    assert table.read(["p"], []).numbers["p"].to_list() == VECTORS
+    write_with_columns(
+        table, ["y"], lambda batch: {"decision": batch.numbers["y"].cast(pl.Int8)}, tmp_path / "o.parquet"
+    )
+    copy = spark.read.parquet(str(tmp_path / "o.parquet"))
+    assert [tuple(row) for row in copy.collect()] == [(row.y, row.p, row.y) for row in vectors.collect()]
+
+
+def test_csv_as_spark_writes_it(spark, tmp_path):
+    texts = ['say "a, b"', "c:\\", "d,\\", "e\\\\f", 'g\\"h', 'i,\\\\"', '"', 'j"\nk', '{"a":"b","c":""}']
+    frame = spark.createDataFrame(list(enumerate(texts)), ["p", "y"]).coalesce(1)
+    frame.write.csv(str(tmp_path / "in"), header=True)
+    assert open_table([tmp_path / "in"], ["y"]).read(["p"], ["y"]).others["y"].to_list() == texts
+
+
+def test_a_connect_frame(spark, frame, rows, port):
+    pytest.importorskip("grpc_status", reason="needs pyspark[connect]")
+    from pyspark.ml.linalg import Vectors
+    from pyspark.sql.connect.session import SparkSession
+
+    client = SparkSession(f"sc://127.0.0.1:{port}")
+    try:
+        remote, given = client.read.parquet(*frame.inputFiles()), EVALUATIONS["float32"]
+        assert_same(cl.evaluate(data=remote, **given), cl.evaluate(data=rows, **given))
+        assert count_vectors(client.createDataFrame([(Vectors.dense(0.75, 0.25),)], ["p"])) == [1, 0]
+    finally:
+        client.stop()

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from cutline.counts.arrays import add, add_all, blocks
@@ -60,14 +61,14 @@ def _on_dask_partition(job: _Job, frame: Any, partition: int) -> Any:
 
 class DaskEngine:
     def __init__(self, frame: Any) -> None:
-        self._frame, self._own_names = frame, {str(name): name for name in frame.columns}
-        self.columns = list(self._own_names)
+        self._frame, self._frame_names = frame, {str(name): name for name in frame.columns}
+        self.columns = list(self._frame_names)
 
     def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
         from dask import delayed
 
         job = delayed(_Job(resolved, work), traverse=False)
-        partitions = self._frame[[self._own_names[name] for name in resolved.names]].to_delayed()
+        partitions = self._frame[[self._frame_names[name] for name in resolved.names]].to_delayed()
         sums = [delayed(_on_dask_partition)(job, frame, index) for index, frame in enumerate(partitions)]
         while len(sums) > 1:
             sums = [delayed(_combined)(*sums[part]) for part in blocks(len(sums), _FAN_IN)]
@@ -85,7 +86,7 @@ def _on_spark_partition(job: _Job, batches: Iterator[Any]) -> Iterator[Any]:
     import pyarrow
     from pyspark import TaskContext
 
-    def gathered() -> Iterator[tuple[int, Any]]:
+    def tables() -> Iterator[tuple[int, Any]]:
         # Spark's batches are small, and each one here costs as much as the edges are long.
         offset, rows, waiting = 0, 0, []
         for batch in batches:
@@ -97,18 +98,20 @@ def _on_spark_partition(job: _Job, batches: Iterator[Any]) -> Iterator[Any]:
             yield offset, pyarrow.Table.from_batches(waiting).rename_columns(job.names)
 
     partition = TaskContext.get().partitionId()
-    yield _as_batch(partition, job(gathered(), partition))
+    yield _as_batch(partition, job(tables(), partition))
 
 
 def _sum_of(totals: Iterable[bytes]) -> Any:
     total = None
-    for own in totals:
-        total = _combined(total, pickle.loads(own))
+    for pickled in totals:
+        total = _combined(total, pickle.loads(pickled))
     return total
 
 
 def _add_on_spark(batches: Iterator[Any]) -> Iterator[Any]:
-    yield _as_batch(0, _sum_of(total for batch in batches for total in batch["total"].to_pylist()))
+    if (first := next(batches, None)) is not None:
+        totals = (total for batch in chain([first], batches) for total in batch["total"].to_pylist())
+        yield _as_batch(first["partition"][0].as_py(), _sum_of(totals))
 
 
 class SparkEngine:
@@ -122,8 +125,7 @@ class SparkEngine:
         # mapInArrow cannot itself quote a name that holds a dot.
         frame = frame.toDF(*(f"c{place}" for place in range(len(resolved.names))))
         sums = frame.mapInArrow(partial(_on_spark_partition, _Job(resolved, work)), self._SCHEMA)
-        count = frame.rdd.getNumPartitions()
-        while count > _FAN_IN:
-            count = max(_FAN_IN // 2, count // (4 * _FAN_IN))
-            sums = sums.repartition(count).mapInArrow(_add_on_spark, self._SCHEMA)
+        # A Connect frame cannot tell how many partitions it has, so a few workers always add up for the driver.
+        sums = sums.repartition(_FAN_IN, "partition").sortWithinPartitions("partition")
+        sums = sums.mapInArrow(_add_on_spark, self._SCHEMA)
         return _result(_sum_of(row.total for row in sorted(sums.collect(), key=lambda row: row.partition)))
