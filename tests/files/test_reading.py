@@ -81,6 +81,7 @@ def test_spellings_of_one_table(content):
     [
         ("", "is empty"),
         ("y,p\n\n", "no rows"),
+        ("y,p\na,0.25\0\n", "holds NUL bytes"),
         ("y,p,x\na,1,x\nb,2\n", "line 3 of t.csv has 2 cells, where the table has 3"),
         ("y,p,x\na,1,x\nb,2,x,x\nc,3\n", "line 3 of t.csv has 4 cells"),
         ("y,p,x\na,1,x\nb,2,x,", "line 3 of t.csv has 4 cells"),

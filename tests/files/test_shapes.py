@@ -37,7 +37,16 @@ def sheet(rows):
 
 
 @pytest.mark.parametrize(
-    "content", ["1,0.5\n2,0.25\n", "1;0,5\n2;0,25\n", "1\t0,5\n2\t0,25", "1.0e+00 5.0e-01\n2.0e+00 2.5e-01\n", None]
+    "content",
+    [
+        "1,0.5\n2,0.25\n",
+        "1;0,5\n2;0,25\n",
+        "1\t0,5\n2\t0,25",
+        "1 0.5\n2 0.25\n",
+        "1\x010.5\n2\x010.25\n",
+        "1.0e+00 5.0e-01\n2.0e+00 2.5e-01\n",
+        None,
+    ],
 )
 def test_without_a_header_every_line_is_data(content):
     path = saved(content) if content else sheet([[1, 0.5], [2, 0.25]])
@@ -161,3 +170,22 @@ def test_a_sample_needs_no_names():
     sample = open_table([saved("Scores of March\n\nid;y;p;p\n" + "a;1;0,5;\n" * 9)], []).sample(3)
     assert sample.to_dict(as_series=False) == {"id": ["a"] * 3, "y": [1] * 3, "p": [0.5] * 3}
     assert open_table([saved("y,p")], []).sample().shape == (0, 2)
+
+
+def test_look_alikes_of_a_file_without_a_header():
+    assert open_table([saved("1,2\ny,p\n1,0.5\n")], ["y", "p"]).columns == ["y", "p"]
+    assert open_table([saved("0,1\n0.5,0.5\n")], ["0", "1"]).columns == ["0", "1"]
+    assert open_table([saved("1 234.5\n2 000\n")], ["1"], header=False).sample()["1"].to_list() == [1234.5, 2000]
+
+
+def test_records_survive_a_copy_to_csv():
+    cells = [[{"label": "a", "score": 0.5}], None]
+    table = open_table([saved(cells)], ["x"])
+    write_with_columns(table, ["x"], lambda batch: {"count": batch.numbers["x"].list.len().fill_null(0)}, "o.csv")
+    assert open_table(["o.csv"], ["x"]).read(["x"], []).numbers["x"].to_list() == cells
+
+
+def test_a_late_long_id_among_floats(monkeypatch):
+    monkeypatch.setattr(byte_source, "HEAD_BYTES", 1)
+    batch = open_table([saved(f'{{"x": 0.5}}\n{{"x": {LONG}}}')], ["x"]).read([], ["x"])
+    assert batch.others["x"].to_list() == ["0.5", str(LONG)]

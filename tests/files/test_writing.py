@@ -125,10 +125,12 @@ def test_a_pipe_is_written_in_place():
 
 def test_parquet_keeps_its_metadata():
     frame = pd.DataFrame({"p": [0.5, 2]}, index=pd.Index(["a", "b"], name="id"))
+    frame["grade"] = pd.Categorical(["low", "high"], ["low", "high"], ordered=True)
     frame.attrs["model"] = "v2"
     frame.to_parquet("in")
     apply(None, "o.parquet")
     written = pd.read_parquet("o.parquet")
+    assert written.pop("grade").tolist() == ["low", "high"]
     assert written.to_dict() == {"p": {"a": 0.5, "b": 2}, "decision": {"a": 0, "b": 1}}
     assert written.attrs == frame.attrs
 
@@ -140,7 +142,9 @@ def test_an_index_without_a_name_survives(index):
     assert pd.read_parquet("o.parquet").index.equals(index)
 
 
-@pytest.mark.parametrize("extra", [pl.Series([1], dtype=pl.Int128), pl.Series([1])], ids=["Int128", "Int64"])
+@pytest.mark.parametrize(
+    "extra", [pl.Series([1], dtype=pl.Int128), pl.Series(["a"], dtype=pl.Enum(["b", "a"])), pl.Series([1])]
+)
 def test_metadata_changes_no_type(extra):
     frame = pl.DataFrame(
         {"p": [1.5], "day": [date(2024, 3, 1)], "tags": [["a"]], "record": [{"a": b"1"}], "none": [None]}
@@ -148,7 +152,6 @@ def test_metadata_changes_no_type(extra):
     frame = frame.with_columns(
         extra.alias("extra"),
         kind=pl.lit("a", pl.Categorical),
-        level=pl.lit("a", pl.Enum(["b", "a"])),
         exact=pl.lit(1).cast(pl.Decimal(20, 0)),
         pair=pl.concat_arr("p", "p"),
         at=pl.col("day").cast(pl.Datetime("ns", "Asia/Tokyo")),
@@ -158,5 +161,5 @@ def test_metadata_changes_no_type(extra):
     written = pl.read_parquet("o.parquet").drop("decision")
     assert (written.schema, written.rows()) == (frame.schema, frame.rows())
     assert pl.read_parquet_metadata("o.parquet")["model"] == "v2"
-    if extra.dtype == pl.Int64:
+    if extra.dtype != pl.Int128:
         assert pyarrow.parquet.read_table("o.parquet").schema.metadata[b"model"] == b"v2"

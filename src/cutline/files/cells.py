@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Protocol
 
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, counted, plural
@@ -12,10 +11,8 @@ from cutline.messages import InputError, counted, plural
 Locate = Callable[[int], str]
 
 
-class Fault(Protocol):
-    """Words an error about some cells of the column `name`, given their count and the first of them."""
-
-    def __call__(self, *, name: str, cells: str, first: str) -> str: ...
+Fault = Callable[[str, str, str], str]
+"""Words an error about some cells, given the name of their column, their count and the first of them."""
 
 
 def is_text(series: pl.Series) -> bool:
@@ -54,4 +51,4 @@ def refuse_cells(wrong: pl.Series, cells: pl.Series, name: str, locate: Locate, 
             cell=str(cells[rows[0]])[:60],
             place=locate(rows[0]),
         )
-        raise InputError(fault(name=name, cells=counted(len(rows), "cell"), first=first))
+        raise InputError(fault(name, counted(len(rows), "cell"), first))

@@ -63,23 +63,30 @@ def _readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     return day_first, month_first
 
 
-def _no_date(**values: str) -> str:
+def _no_date(name: str, cells: str, first: str) -> str:
     return message(
-        'column "{name}" has {cells} that cannot be read as a date: {first}. Write dates as 2024-03-01.', **values
+        'column "{name}" has {cells} that cannot be read as a date: {first}. Write dates as 2024-03-01.',
+        name=name,
+        cells=cells,
+        first=first,
     )
 
 
-def _another_order(**values: str) -> str:
+def _another_order(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} with day and month in another order than the rest: {first}. Write dates '
         "as 2024-03-01.",
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )
 
 
-def _either_order(**values: str) -> str:
+def _either_order(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} where either the day or the month could come first: {first}. Write dates '
         "as 2024-03-01.",
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )

@@ -28,7 +28,8 @@ from cutline.files.number_spelling import decimal_marks, plain_numbers
 from cutline.files.reader import Hints, Piece, Reader
 from cutline.messages import InputError, counted, message
 
-_SPACED_NUMBERS = re.compile(r"(?:(?:-?\d++\.\d++(?:e[+-]\d++)?+ ?+)++\r?\n?)++")  # As numpy.savetxt writes them.
+# Columns as numpy.savetxt writes them, with some space that cannot be setting off thousands.
+_SPACED_NUMBERS = re.compile(r"(?=.*? (?!\d{3}\b)[-\d])[-+.e\d \r\n]+")
 _FRACTION = re.compile(r"[.,]|\d[eE]")
 
 

@@ -103,7 +103,9 @@ def _is_binary(file: File) -> bool:
     """Whether the file starts with bytes that no text has. UTF-16 and UTF-32 have NULs, and are text all the same."""
     if file.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         return False
-    if b"\0" in file.start:
+    if nuls := file.start.count(0):
+        if 10 * nuls < len(file.start) and _is_text(file.start.replace(b"\0", b""), file.encoding):
+            return False  # Damaged text.
         return not any(_is_text(file.start, encoding) for encoding in (file.encoding, "utf-16-le", "utf-16-be"))
     return bool(_CONTROL.search(file.start)) and not _decoded(file.start, file.encoding)
 

@@ -10,7 +10,7 @@ from cutline.files.reader import Hints
 
 HEAD_ROWS = 200
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_FRACTION = re.compile(r"[\[\s]*[+-]?\d*[.,]\d[\d\s.,e+\[\]-]*", re.IGNORECASE)
+_FRACTIONS = re.compile(r"(?=.*[.,]\d)[\d\s.,eE+\[\]-]+")
 
 
 class HeaderRow(NamedTuple):
@@ -25,14 +25,16 @@ def find_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> HeaderRo
     Where no row holds all the names the best one is returned, so that a misspelt name meets the real columns.
     """
     usual_width = Counter(map(len, rows)).most_common(1)[0][0]
-    ranks = []
+    ranks, possible = [], names
     for cells in rows:
         filled = {cell.strip() for cell in cells} - {""}
-        held = sum(name in filled or holds(cells, name) for name in names)
+        held = sum(name in filled or holds(cells, name) for name in possible)
         ranks.append((held, len(cells) == usual_width and (held > 1 or 2 * sum(map(bool, cells)) > len(cells))))
-        # Below a row of numbers, a cell "1" is a value and no name.
-        if ranks[-1] == (len(names), True) or (len(cells) == usual_width and _all_numbers(cells)):
+        if ranks[-1] == (len(names), True):
             break
+        if len(cells) == usual_width and looks_like_data(cells):
+            # Below a row of data, a cell "1" is a value and no name.
+            possible = [name for name in possible if not _NUMBER.fullmatch(name)]
     best = max(ranks)
     return HeaderRow(ranks.index(best), *best)
 
@@ -46,7 +48,7 @@ def has_header(candidate: Sequence[str], hints: Hints) -> bool:
 
 
 def looks_like_data(cells: Sequence[str]) -> bool:
-    return _all_numbers(cells) or any(_FRACTION.fullmatch(cell) for cell in cells)
+    return _all_numbers(cells) or any(_FRACTIONS.fullmatch(cell) for cell in cells)
 
 
 def numbered_columns(width: int) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from cutline.files import byte_source
 from cutline.files.byte_source import File
-from cutline.files.joining import innermost
+from cutline.files.joining import EXACT_IN_A_FLOAT, innermost
 from cutline.files.json_cells import json_column
 from cutline.files.lazy_polars import pl
 from cutline.files.reader import Piece, Reader
@@ -52,7 +52,9 @@ class JsonLines(Reader):
     def _read(self, block: bytes, offset: int, schema: dict[str, pl.DataType]) -> list[pl.Series]:
         with suppress(pl.exceptions.PolarsError):
             if _polars_can_read(block, schema):
-                return pl.read_ndjson(block, schema=schema).get_columns()
+                typed = pl.read_ndjson(block, schema=schema).get_columns()
+                if not any(map(_may_be_rounded, typed)):
+                    return typed
         columns: dict[str, list[Any]] = {key: [] for key in schema}
         for record in self._objects(block, offset):
             for key, cells in columns.items():
@@ -98,6 +100,10 @@ def _polars_can_read(block: bytes, schema: dict[str, pl.DataType]) -> bool:
     return (
         not records or records.items() <= dict(pl.scan_ndjson(block, infer_schema_length=None).collect_schema()).items()
     )
+
+
+def _may_be_rounded(column: pl.Series) -> bool:
+    return column.dtype == pl.Float64 and bool((column.abs() >= EXACT_IN_A_FLOAT).any())
 
 
 def _is_a_frame_by_column(record: dict[str, Any]) -> bool:

@@ -1,10 +1,12 @@
-"""From text to lists of numbers, as JSON, Python, NumPy and Spark print them."""
+"""From text to lists of numbers, as JSON, Python, NumPy and Spark print them, and to records from JSON."""
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 
 from cutline.files.cells import Locate, refuse_cells
+from cutline.files.json_cells import json_column
 from cutline.files.lazy_polars import pl
 from cutline.messages import message
 
@@ -32,6 +34,15 @@ def parse_lists(text: pl.Series, name: str, locate: Locate) -> pl.Series:
     return items.cast(_nested(pl.Float64(), depth))
 
 
+def parse_records(text: pl.Series) -> pl.Series | None:
+    """Cells of JSON as records or lists of them, if they all are."""
+    with suppress(ValueError, RecursionError):
+        column = json_column([cell and json.loads(cell) for cell in text])
+        if column.dtype.is_nested():
+            return column
+    return None
+
+
 def _as_json(text: pl.Series, depth: int) -> pl.Series:
     item = pl.Float64() if text.str.contains("[.e]").any() else pl.Int64()
     return text.str.json_decode(_nested(item, depth))
@@ -48,9 +59,11 @@ def _pattern(depth: int, gap: str) -> str:
     return f"^{item}$"
 
 
-def _no_list(**values: str) -> str:
+def _no_list(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} that cannot be read as a list of numbers: {first}. Write each list '
         "whole, as in [0.8, 0.2].",
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )

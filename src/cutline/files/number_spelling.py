@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from cutline.files.cells import Fault, Locate, as_text, refuse_cells, stripped
 from cutline.files.lazy_polars import pl
-from cutline.files.list_spelling import parse_lists
+from cutline.files.list_spelling import parse_lists, parse_records
 from cutline.messages import message
 
 _ERROR_NAMES = "div/0|null|num|ref|value|spill|calc|field|blocked|connect|busy|unknown|python|timeout|external|error"
@@ -40,7 +42,10 @@ def parse_numbers(series: pl.Series, name: str, locate: Locate, *, decimal_comma
     if plain is not None:
         return plain
     filled = text.set(text.str.contains(_MISSING), None)
-    if filled.drop_nulls()[0].startswith("["):
+    first = filled.drop_nulls()[0]
+    if re.match(r'\[?\s*\{\s*"', first) and (records := parse_records(filled)) is not None:
+        return records
+    if first.startswith("["):
         return parse_lists(filled, name, locate)
     return _spelled_numbers(text, name, locate, decimal_comma)
 
@@ -95,35 +100,48 @@ def _spelled_numbers(text: pl.Series, name: str, locate: Locate, decimal_comma: 
     return numbers
 
 
-def _another_currency(**values: str) -> str:
-    return message('column "{name}" has {cells} in another currency: {first}. Convert them to one.', **values)
+def _another_currency(name: str, cells: str, first: str) -> str:
+    return message(
+        'column "{name}" has {cells} in another currency: {first}. Convert them to one.',
+        name=name,
+        cells=cells,
+        first=first,
+    )
 
 
-def _no_number(**values: str) -> str:
+def _no_number(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} that cannot be read as a number: {first}. Correct such cells, or leave '
         "them empty.",
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )
 
 
-def _stray_point(**values: str) -> str:
+def _stray_point(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} with a decimal point, unlike the rest: {first}. Use one decimal mark throughout.',
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )
 
 
-def _stray_comma(**values: str) -> str:
+def _stray_comma(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} with a decimal comma, unlike the rest: {first}. Use one decimal mark throughout.',
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )
 
 
-def _doubtful_mark(**values: str) -> str:
+def _doubtful_mark(name: str, cells: str, first: str) -> str:
     return message(
         'column "{name}" has {cells} whose mark could set off decimals or thousands: {first}. Drop the '
         "thousands separators, or write a fourth decimal.",
-        **values,
+        name=name,
+        cells=cells,
+        first=first,
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import io
 import json
 from collections.abc import Mapping
@@ -36,17 +37,16 @@ def kept_metadata(path: str, schema: Mapping[str, pl.DataType]) -> dict[str, str
 
 
 def _arrow_entry(schema: Mapping[str, pl.DataType], metadata: dict[str, str]) -> dict[str, str]:
-    """The Arrow schema with the metadata inside it, which is the only place where pyarrow and pandas look.
-
-    It comes from an empty file: given a schema for the real one, Polars fails on some nested columns.
-    """
-    from arro3.core import Schema
+    """The Arrow schema that Polars would store, with the metadata inside it: pyarrow and pandas look only there."""
+    import nanoarrow
 
     empty = io.BytesIO()
-    try:
-        arrow = Schema.from_arrow(pl.Schema(schema)).with_metadata(metadata)
-        pl.LazyFrame(schema=schema).sink_parquet(empty, arrow_schema=arrow)
-    except (TypeError, ValueError, pl.exceptions.PolarsError):
-        return {}  # Arrow has no 128-bit integers, so pyarrow could not read the copy anyway.
+    pl.DataFrame(schema=schema).write_parquet(empty)
     empty.seek(0)
-    return {_ARROW_SCHEMA: pl.read_parquet_metadata(empty)[_ARROW_SCHEMA]}
+    stored = base64.b64decode(pl.read_parquet_metadata(empty)[_ARROW_SCHEMA])
+    try:
+        with nanoarrow.ArrayStream.from_readable(stored) as stream:
+            arrow = nanoarrow.Schema(nanoarrow.c_schema(stream.schema).modify(metadata=metadata))
+        return {_ARROW_SCHEMA: base64.b64encode(arrow.serialize()).decode()}
+    except RuntimeError:
+        return {}  # Arrow has no 128-bit integers, so pyarrow could not read the copy anyway.

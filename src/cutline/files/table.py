@@ -74,7 +74,7 @@ def _check_hints(reader: Reader, hints: Hints) -> None:
         raise InputError(
             message(
                 'there is no column "{column}" in {name}, whose first line looks like data: {cells}. '
-                "With {--no-header:on}, the columns are named 1, 2 and so on.",
+                "If it has no header, add {--no-header:on} and call the columns 1, 2 and so on.",
                 column=absent[0],
                 name=reader.file.name,
                 cells=listed(reader.header),
