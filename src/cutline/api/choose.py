@@ -16,7 +16,7 @@ from cutline.choosing.withholding import choose_with_unlabelled
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message
 from cutline.metrics.catalogue import on_request
-from cutline.present.choice_text import telling_metrics
+from cutline.present.views.choice import telling_metrics
 from cutline.request.goal import Goal
 from cutline.request.options import (
     By,

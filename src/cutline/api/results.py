@@ -16,16 +16,19 @@ from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation import curves
-from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
 from cutline.formats import result_json as document
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, listed, message
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
+from cutline.present.charts import named_chart, rendered
+from cutline.present.charts.subject import place_among
 from cutline.present.markdown import as_markdown
 from cutline.present.outline import About, Outline
-from cutline.present.outlines import outline_of
 from cutline.present.terminal import as_text
+from cutline.present.view import View
+from cutline.present.views import view_of
 from cutline.request.values import switch
 from cutline.uncertainty.estimate import Estimate
 
@@ -54,9 +57,13 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
 
+    @property
+    def _view(self) -> View[Any]:
+        return view_of(self.record, self.about)
+
     def outline(self, *, everything: bool = False) -> Outline:
         """The result as headings, sentences and tables, before any layout."""
-        return outline_of(self.record, replace(self.about, everything=switch("everything", everything)))
+        return self._view.showing(everything=switch("everything", everything)).outline().in_voice(self.about.voice)
 
     def to_json(self) -> str:
         """`to_dict()` as strict JSON text."""
@@ -70,13 +77,12 @@ class Result(ABC):
         """One page that works offline."""
         from cutline.present.report import page
 
-        return page(self.record, self.about)
+        return page(self._view)
 
     def plot(self, name: str, path: str | os.PathLike[str] | None = None, **choices: Any) -> Any:
         """An Altair chart. With a path, it is also saved there as SVG or PNG."""
-        from cutline.present.charts import chart, rendered
-
-        drawn = chart(self.record, name, self.about, **choices)
+        of = choices.pop("of", None)
+        drawn = named_chart(self._view.charts(None if of is None else str(of)), name, self.about.voice, choices)
         if path is not None:
             content = rendered(drawn, Path(path).suffix)
             with replacing(path) as temporary:
@@ -95,7 +101,7 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from cutline.present.report import fragment
 
-        return fragment(self.record, self.about)
+        return fragment(self._view)
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -156,7 +162,9 @@ class Evaluation(Result):
         self, record: EvaluationRecord, about: About, again: Callable[[Metric], EvaluationRecord] | None = None
     ) -> None:
         self.record, self.about, self._evaluation, self._again = record, about, record, again
-        self.task, self.rows, self.positive = record.task, record.rows, record.positive
+        self._by_class = record if isinstance(record, ClassEvaluation) else None
+        self.task, self.rows = record.task, record.rows
+        self.positive = record.positive if isinstance(record, BinaryEvaluation) else None
         self.metrics, self.findings, self.notes = dict(record.metrics), list(record.findings), list(record.notes)
 
     @property
@@ -174,18 +182,15 @@ class Evaluation(Result):
     @property
     def confusions(self) -> dict[str, Confusion]:
         """Each class's or label's counts against the rest."""
-        table = self._evaluation.classes
-        if table is None or table.counts is None:
+        if self._by_class is None or (table := self._by_class.classes).counts is None:
             return {}
         return {name: Confusion.from_counts(table.counts.pick(place)) for place, name in enumerate(table.names)}
 
     @property
     def splits(self) -> dict[str, "Evaluation"]:
         """The binary evaluation of each two-way split of a hierarchy, by its title."""
-        return {
-            title: Evaluation(split, replace(self.about, score="probability"))
-            for title, split in self._evaluation.splits.items()
-        }
+        splits = self._by_class.splits if self._by_class else {}
+        return {title: Evaluation(split, replace(self.about, score="probability")) for title, split in splits.items()}
 
     def __contains__(self, name: object) -> bool:
         try:
@@ -200,7 +205,7 @@ class Evaluation(Result):
         wanted, own = find(name), self._evaluation
         if wanted.name in self.metrics:
             return self.metrics[wanted.name]
-        if own.task == "binary" and not wanted.needs_classes:
+        if self._by_class is None and not wanted.needs_classes:
             if lacking := own.settings.lacking_for(wanted, scored=not own.scale.hard, priced=False):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
             if wanted.needs == "decisions":
@@ -217,17 +222,12 @@ class Evaluation(Result):
         )
 
     def _tally(self, of: Any) -> ScoreTally:
-        own = self._evaluation
-        if own.scale.hard or (own.tally is None and own.class_tally is None):
+        evaluation, by_class = self._evaluation, self._by_class
+        if of is not None and by_class and by_class.class_tally is not None and not evaluation.scale.hard:
+            return by_class.class_tally(place_among(by_class.classes.names, str(of), message("classes")))
+        if evaluation.scale.hard or evaluation.tally is None:
             raise InputError(message("a curve needs scores, and this evaluation has only decisions."))
-        if own.classes is None or own.class_tally is None or of is None:
-            assert own.tally is not None
-            return own.tally
-        if str(of) not in own.classes.names:
-            raise InputError(
-                message('"{of}" is none of the classes.{hint}', of=of, hint=suggestion(str(of), own.classes.names))
-            )
-        return own.class_tally(own.classes.names.index(str(of)))
+        return evaluation.tally
 
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
         """A row for each threshold, strictest first: "thresholds", "roc", "pr", "gain" (or "lift"); or "reliability".
@@ -241,14 +241,15 @@ class Evaluation(Result):
         if kind != "reliability" and kind not in curves.KINDS:
             raise InputError(
                 message(
-                    'there is no curve called "{kind}". There are {value}.',
+                    'there is no curve called "{kind}". There are {kinds}.',
                     kind=kind,
-                    value=listed([*curves.KINDS, "reliability"], 9),
+                    kinds=listed([*curves.KINDS, "reliability"], 9),
                 )
             )
-        if own.classes is not None and of is None and (kind != "reliability" or own.tally is None):
+        if self._by_class and of is None and (kind != "reliability" or own.tally is None):
             return pl.concat(
-                self.curve(kind, of=name).select(pl.lit(name).alias("class"), pl.all()) for name in own.classes.names
+                self.curve(kind, of=name).select(pl.lit(name).alias("class"), pl.all())
+                for name in self._by_class.classes.names
             )
         tally = self._tally(of)
         if kind != "reliability":
@@ -266,11 +267,11 @@ class Evaluation(Result):
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
-        table, matrix = self._evaluation.classes, self._evaluation.matrix
-        if table is None or matrix is None:
+        if self._by_class is None or (matrix := self._by_class.matrix) is None:
             raise InputError(
                 message("only a multiclass evaluation has a matrix, and this one is {task}.", task=self.task)
             )
+        table = self._by_class.classes
         true, predicted = ([table.names[place] for place in places.tolist()] for places in matrix[:2])
         return frame_of(
             {
@@ -285,7 +286,7 @@ class Evaluation(Result):
         """A row for each metric: of the whole, or of each of the "classes" or "slices"."""
         own = self._evaluation
         if of == "classes":
-            return _estimate_frame(["class", "metric"], _table_rows(own.classes) if own.classes else [])
+            return _estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
         if of == "slices":
             return _estimate_frame(
                 ["by", "slice", "metric"], [row for by, table in own.slices.items() for row in _table_rows(table, by)]

@@ -35,3 +35,7 @@ class ComparisonRecord:
     match: Requirement | None = None
     slices: dict[str, dict[str, dict[str, Estimate]]] = field(default_factory=dict)
     """The difference in `metric`, by column, slice and candidate."""
+
+    @property
+    def baseline_model(self) -> EvaluationRecord:
+        return self.models[self.baseline]

@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline.comparing.paired_variances import Spread
 from cutline.evaluation.binary.unseen_errors import effective_errors
-from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.metrics.probabilities import LARGEST_LOSS
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import ONE_CLUSTER
@@ -117,10 +117,11 @@ class Pair(NamedTuple):
         return 0.8 * worst * float(self.baseline.cells.unseen_shares(0).max())
 
     def _worst_misranking(self) -> float:
-        record, cells, classes = self.record, self.baseline.cells, self.baseline.classes
+        record, cells = self.record, self.baseline.cells
         positive, negative = (cells.unseen_shares(0) * cells.counts.total).tolist()
         positives, negatives, part = cells.counts.positives, cells.counts.negatives, 1.0
-        if classes is not None:
+        if isinstance(self.baseline, ClassEvaluation):
+            classes = self.baseline.classes
             support, negative = classes.rows[classes.rows > 0], positive
             pooled = record.average in ("micro", "weighted")
             positives, part = (support.sum(), 1) if pooled else (support.min(), 1 / len(support))

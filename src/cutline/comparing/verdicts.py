@@ -48,6 +48,7 @@ class _Model(NamedTuple):
 
 def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Model:
     """One model's evaluation, with what pairing it to another needs."""
+    evaluation: EvaluationRecord
     fitted: ClassFit | Measured
     if rows.task != "binary":
         source = decided_by(InMemory(rows), settings)

@@ -8,7 +8,7 @@ from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.findings.of_splits import errors_by_split
 from cutline.evaluation.missing_labels import label_gap, led_by
-from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
@@ -36,7 +36,7 @@ def completed(evaluation: EvaluationRecord, rows: Rows) -> EvaluationRecord:
     settings = evaluation.settings
     if rows.labelling is not None:
         evaluation = led_by(evaluation, label_gap(rows, settings.rule))
-    if settings.tree is None:
+    if settings.tree is None or isinstance(evaluation, BinaryEvaluation):
         return evaluation
     splits = {}
     thresholds = settings.rule.threshold if settings.rule and settings.rule.threshold else {}

@@ -3,25 +3,27 @@
 from cutline.messages import message
 from cutline.uncertainty.cells import Cells
 
+_SAMPLE, _OPENING_SAMPLE = message("on this sample"), message("On this sample")
+
 
 def counts_rows(cells: Cells) -> bool:
     """Whether the counts are those of the rows as they are, which `apply` would reproduce."""
     return cells.squares is None
 
 
-def basis(cells: Cells, plain: str = "on this sample") -> str:
+def basis(cells: Cells, plain: str = _SAMPLE) -> str:
     """A phrase that says what the figures are for. It is `plain` where no row is re-weighted."""
-    counts = cells.counts
+    total = cells.counts.total
     if cells.stratified:
-        return message(
-            "per {total:amount} production rows, at {positives:percent} positive",
-            total=counts.total,
-            positives=counts.positives / counts.total,
-        )
-    return plain if counts_rows(cells) else message("by weight, out of {total:amount} in all", total=counts.total)
+        share = cells.counts.positives / total
+        return message("per {total:amount} production rows, at {share:percent} positive", total=total, share=share)
+    return plain if counts_rows(cells) else message("by weight, out of {total:amount} in all", total=total)
 
 
-def opening_basis(cells: Cells, plain: str = "on this sample") -> str:
-    """The same, to begin a sentence or a title."""
-    phrase = basis(cells, plain)
-    return phrase[:1].upper() + phrase[1:]
+def opening_basis(cells: Cells, plain: str = _OPENING_SAMPLE) -> str:
+    """The same phrase, to begin a sentence or a title."""
+    total = cells.counts.total
+    if cells.stratified:
+        share = cells.counts.positives / total
+        return message("Per {total:amount} production rows, at {share:percent} positive", total=total, share=share)
+    return plain if counts_rows(cells) else message("By weight, out of {total:amount} in all", total=total)

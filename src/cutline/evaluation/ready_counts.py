@@ -12,7 +12,7 @@ from cutline.evaluation.binary.evaluating import Measured, estimates
 from cutline.evaluation.classes.class_fit import class_bases
 from cutline.evaluation.findings.of_binary import of_binary
 from cutline.evaluation.findings.of_classes import class_table
-from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message
 from cutline.metrics import over_classes
@@ -34,11 +34,11 @@ def evaluate_counts(matrices: Sequence[ConfusionCounts], settings: Settings) -> 
     counted = Cells(counts.recounted(cells).priced(settings.costs), squares, stratified=squares is not None)
     metrics = {name: column.only() for name, column in estimates([Measured(0, counted)], settings).items()}
     rows = None if np.isnan(counts.total) else round(counts.total)
-    evaluation = EvaluationRecord("binary", rows, settings, Scale(hard=True), metrics, counted)
+    evaluation = BinaryEvaluation(rows=rows, settings=settings, scale=Scale(hard=True), metrics=metrics, cells=counted)
     return replace(evaluation, findings=of_binary(evaluation, 0, None))
 
 
-def _of_classes(matrices: Sequence[ConfusionCounts], settings: Settings) -> EvaluationRecord:
+def _of_classes(matrices: Sequence[ConfusionCounts], settings: Settings) -> ClassEvaluation:
     """Each class has its intervals. The averages have none, as the counts do not tell which rows the classes share."""
     for name, value in (("prevalence", settings.prevalence), ("cost_fp", settings.costs)):
         refuse([name] if value else [], message("these counts are of several classes"))
@@ -57,6 +57,12 @@ def _of_classes(matrices: Sequence[ConfusionCounts], settings: Settings) -> Eval
     )
     totals = set(counts.total.tolist())
     rows = round(totals.pop()) if len(totals) == 1 and not np.isnan(counts.total).any() else None
-    return EvaluationRecord(
-        "multilabel", rows, settings, Scale(hard=True), metrics, Cells(counts.pick(0)), classes=table
+    return ClassEvaluation(
+        task="multilabel",
+        rows=rows,
+        settings=settings,
+        scale=Scale(hard=True),
+        metrics=metrics,
+        cells=Cells(counts.pick(0)),
+        classes=table,
     )

@@ -57,35 +57,62 @@ class Matrix(NamedTuple):
     weights: Array
 
 
-@dataclass(frozen=True, eq=False)
-class EvaluationRecord:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _OfAnyTask:
     task: Task
     rows: int | None
     settings: Settings
     scale: Scale
     metrics: dict[str, Estimate]
     cells: Cells
-    """Binary: the confusion counts. Otherwise they are in `classes`, and this tells only the sample's size."""
-    positive: Label | None = None
-    classes: GroupTable | None = None
-    matrix: Matrix | None = None
+    """The confusion counts of a binary task. Of any other, they tell only the sample's size."""
     slices: dict[str, GroupTable] = field(default_factory=dict)
-    splits: dict[str, "EvaluationRecord"] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     """Facts about how the figures were made."""
     tally: ScoreTally | None = None
     """Binary: the scores. Multiclass: each row's top probability. Multilabel: all labels pooled."""
+
+    @property
+    def confusion(self) -> ConfusionCounts | None:
+        """The four counts of the decisions, where one matrix holds them all."""
+        return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BinaryEvaluation(_OfAnyTask):
+    """One model's figures on a yes-or-no question."""
+
+    task: Task = "binary"
+    positive: Label | None = None
+
+    @property
+    def confusion(self) -> ConfusionCounts | None:
+        return self.cells.counts if self.settings.decides else None
+
+    @property
+    def rare(self) -> bool:
+        """Whether positives are so rare that precision, recall and average precision say more than accuracy and AUC."""
+        return bool(self.cells.counts.positives < 0.1 * self.cells.counts.total)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClassEvaluation(_OfAnyTask):
+    """One model's figures on a multiclass or multilabel task: overall, and for each class against the rest."""
+
+    classes: GroupTable
+    matrix: Matrix | None = None
     class_tally: Callable[[int], ScoreTally] | None = None
+    """Makes the tally of the class at a place; None where there are no scores."""
+    splits: dict[str, "EvaluationRecord"] = field(default_factory=dict)
+    """Each split of a hierarchy, by its title."""
     split_errors: dict[str, float] = field(default_factory=dict)
     """The wrong decisions, each counted at the split where it leaves the path to the true class."""
 
     @property
-    def confusion(self) -> ConfusionCounts | None:
-        return self.cells.counts if self.task == "binary" and self.settings.decides else None
+    def multiclass(self) -> bool:
+        """Whether each row has one class, and not any number of labels."""
+        return self.task == "multiclass"
 
-    @property
-    def rare(self) -> bool:
-        """With rare positives, precision, recall and average precision say more than accuracy and AUC."""
-        counts = self.cells.counts
-        return self.task == "binary" and bool(counts.positives < 0.1 * counts.total)
+
+EvaluationRecord = BinaryEvaluation | ClassEvaluation

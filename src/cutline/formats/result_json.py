@@ -9,7 +9,7 @@ from cutline.checking.check_record import CheckRecord, Tested
 from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
-from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.messages import SHELL, reworded, worded
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -86,6 +86,14 @@ def _table(table: GroupTable, size: str) -> Document:
     }
 
 
+def _kind_of_scores(evaluation: EvaluationRecord) -> str:
+    if evaluation.scale.hard:
+        return "none"
+    if evaluation.scale.logits:
+        return "logits"
+    return "probabilities" if evaluation.settings.probabilities else "other"
+
+
 def evaluation_document(evaluation: EvaluationRecord) -> Document:
     settings, scale = evaluation.settings, evaluation.scale
     thresholds = settings.score_thresholds
@@ -94,14 +102,8 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         "format": FORMAT,
         "task": evaluation.task,
         "rows": evaluation.rows,
-        "positive": None if evaluation.positive is None else str(evaluation.positive),
-        "scores": "none"
-        if scale.hard
-        else "logits"
-        if scale.logits
-        else "probabilities"
-        if settings.probabilities
-        else "other",
+        "positive": None,
+        "scores": _kind_of_scores(evaluation),
         "threshold": None if isinstance(common, dict) else common,
         "operator": scale.operator if thresholds else None,
         "confidence": settings.confidence,
@@ -114,17 +116,20 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
     document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
     if settings.prevalence is not None:
         document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
-    if evaluation.classes is not None:
-        names = evaluation.classes.names
-        document["classes"] = _table(evaluation.classes, "support")
-        for name, threshold in zip(names, thresholds, strict=False):
-            document["classes"][name]["threshold"] = threshold
-        if evaluation.matrix is not None:
-            matrix = document["matrix"] = {}
-            for truth, predicted, weight in zip(
-                *(np.asarray(part).tolist() for part in evaluation.matrix), strict=True
-            ):
-                matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
+    if isinstance(evaluation, ClassEvaluation):
+        return document | _class_parts(evaluation)
+    return document | {"positive": None if evaluation.positive is None else str(evaluation.positive)}
+
+
+def _class_parts(evaluation: ClassEvaluation) -> Document:
+    names = evaluation.classes.names
+    document = {"classes": _table(evaluation.classes, "support")}
+    for name, threshold in zip(names, evaluation.settings.score_thresholds, strict=False):
+        document["classes"][name]["threshold"] = threshold
+    if evaluation.matrix is not None:
+        matrix = document["matrix"] = {}
+        for truth, predicted, weight in zip(*(np.asarray(part).tolist() for part in evaluation.matrix), strict=True):
+            matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
     if evaluation.splits:
         document["splits"] = {
             title: evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}

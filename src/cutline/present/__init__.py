@@ -1,1 +1,1 @@
-"""Terminal, Markdown, JSON, charts and HTML, from analysis records. No statistics here."""
+"""Terminal text, Markdown, charts and HTML, from analysis records. No statistics here."""

@@ -3,17 +3,18 @@
 import math
 from math import isnan
 
-from cutline.messages import amount
+from cutline.messages import amount, message, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.uncertainty.estimate import Estimate
 
-UNDEFINED = "undefined"
+UNDEFINED = message("undefined")
 
 
 def decimals(estimate: Estimate, least: int = 3) -> int:
-    """Enough to show two figures of the interval's half-width."""
+    """How many decimals show two figures of the interval's half-width."""
     reach = (estimate.high - estimate.low) / 2
-    size = reach if 0 < reach < math.inf else abs(estimate.value) * 10 if 0 < abs(estimate.value) < 0.01 else 0
+    by_value = abs(estimate.value) * 10 if 0 < abs(estimate.value) < 0.01 else 0
+    size = reach if 0 < reach < math.inf else by_value
     wanted = math.ceil(-math.log10(size)) + 1 if size else least
     if abs(estimate.value) >= 10:
         return min(max(wanted, 0), 2) if size else 1
@@ -21,7 +22,7 @@ def decimals(estimate: Estimate, least: int = 3) -> int:
 
 
 def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
-    if math.isnan(value):
+    if isnan(value):
         return UNDEFINED
     if abs(value) >= 1e15:
         return f"{value:.3g}"
@@ -29,36 +30,48 @@ def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
 
 
 def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
-    if total and not math.isnan(estimate.value):
+    if total and not isnan(estimate.value):
         whole = round(estimate.value) if abs(estimate.value) >= 100 else estimate.value
         return ("+" if signed and whole > 0 else "") + amount(whole)
     places = decimals(estimate)
     return fixed(estimate.value, min(places, 3) if estimate.value in (0, 1) else places, signed=signed)
 
 
+def _ends(estimate: Estimate, *, total: bool, signed: bool) -> dict[str, str]:
+    places = decimals(estimate)
+    if total:
+        places = 0 if estimate.high - estimate.low >= 5 else 2
+    return {"low": fixed(estimate.low, places, signed=signed), "high": fixed(estimate.high, places, signed=signed)}
+
+
 def range_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
-    if math.isnan(estimate.low):
-        return ""
-    places = decimals(estimate) if not total else 0 if estimate.high - estimate.low >= 5 else 2
-    return f"{fixed(estimate.low, places, signed=signed)} to {fixed(estimate.high, places, signed=signed)}"
+    """An estimate's interval; nothing where it has none."""
+    return "" if isnan(estimate.low) else message("{low} to {high}", **_ends(estimate, total=total, signed=signed))
 
 
 def with_range(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
-    value, ends = value_text(estimate, total=total, signed=signed), range_text(estimate, total=total, signed=signed)
-    return f"{value} ({ends})" if ends else value
+    """An estimate's value, and in brackets any interval."""
+    value = value_text(estimate, total=total, signed=signed)
+    if isnan(estimate.low):
+        return value
+    return message("{value} ({low} to {high})", value=value, **_ends(estimate, total=total, signed=signed))
+
+
+def shown_threshold(threshold: float | None) -> str:
+    """A threshold in full, or the word for one that no row passes."""
+    return message("never") if threshold is None else threshold_text(threshold)
 
 
 def p_text(p_value: float | None) -> str:
-    if p_value is None or math.isnan(p_value):
+    if p_value is None or isnan(p_value):
         return ""
     return "<0.0001" if p_value < 0.0001 else f"{p_value:.2g}"
 
 
 def figure_text(name: str, value: float, places: int | None = None) -> str:
+    """A metric's value that has no interval to set its digits."""
     if isnan(value):
         return "-"
-    return (
-        value_text(Estimate(value), total=True)
-        if find(name).total
-        else fixed(value, places or (3 if value >= 0.01 or not value else 5))
-    )
+    if find(name).total:
+        return value_text(Estimate(value), total=True)
+    return fixed(value, places or (3 if value >= 0.01 or not value else 5))

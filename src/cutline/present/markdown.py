@@ -28,11 +28,11 @@ def as_markdown(outline: Outline) -> str:
     parts = [f"## {escaped(outline.headline)}", *map(escaped, outline.context)]
     if outline.findings:
         parts += [
-            "### What stands out",
+            f"### {escaped(outline.findings_title)}",
             "\n".join(f"- **{code}**: {escaped(message)}" for code, message in outline.findings),
         ]
     for section in outline.sections:
-        parts += [f"### {escaped(section.title)}"] * bool(section.title)
+        parts += [f"### {escaped(section.title)}"] if section.title else []
         parts += [_table(section.grid)] if section.grid else []
         parts += map(escaped, section.lines)
     return "\n\n".join([*parts, *map(escaped, outline.notes)]) + "\n"

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cutline.evaluation.records import Finding
-from cutline.messages import PYTHON, SHELL, Voice, reworded
+from cutline.messages import PYTHON, SHELL, Voice, message, reworded
+
+_FINDINGS_TITLE, _WITHOUT_FINDINGS = message("What stands out"), message("Nothing stands out.")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class About:
 
 
 class Grid(NamedTuple):
+    """A table of finished text."""
+
     headers: list[str]
     rows: list[list[str]]
     align: str
@@ -33,24 +37,39 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
+    """A table, some sentences or both, under a title."""
+
     key: str
     """What it is, for a layout that wants to put a chart beside it."""
     title: str
     grid: Grid | None = None
     lines: list[str] = field(default_factory=list)
     """Sentences below the grid."""
+    page_title: str = ""
+    """Its heading on a page, where the screen gives it none."""
+    only_the_top: bool = False
+    """Even its longest form holds only the top rows."""
 
 
 @dataclass(frozen=True)
 class Outline:
+    """All that a result says, in the order of the screen."""
+
     headline: str
     context: list[str]
     findings: tuple[Finding, ...] | None
     """None where the result has no place for any."""
     sections: list[Section]
     notes: list[str] = field(default_factory=list)
+    findings_title: str = _FINDINGS_TITLE
+    without_findings: str = _WITHOUT_FINDINGS
 
     def in_voice(self, voice: Voice) -> "Outline":
         """The same outline with each message put into words for one kind of reader."""
         outline: Outline = reworded(self, voice)
         return outline
+
+
+def full_stop(text: str) -> str:
+    """A headline or a phrase as a sentence."""
+    return message("{text}.", text=text)

@@ -216,12 +216,12 @@ def _lines(outline: Outline, width: int) -> Iterator[_Line]:
         yield from _paragraph(sentence, width)
     if outline.findings:
         yield []
-        yield from _paragraph("What stands out", width, _BOLD)
+        yield from _paragraph(outline.findings_title, width, _BOLD)
         for code, message in outline.findings:
             yield from _finding(code, message, width)
     elif outline.findings is not None:
         yield []
-        yield from _paragraph("Nothing stands out.", width)
+        yield from _paragraph(outline.without_findings, width)
     for section in outline.sections:
         yield []
         if section.title:

@@ -16,7 +16,7 @@ from cutline.evaluation.binary.hard_bounds import Bounds, hard_bounds
 from cutline.evaluation.binary.ranks import classes_overlap, measure_ranking
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import of_binary as findings
-from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.evaluation.records import BinaryEvaluation, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.messages import message
 from cutline.metrics import probabilities
@@ -158,7 +158,7 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, Measured]:
 
 def evaluate_binary(
     source: Source, settings: Settings, groups: dict[Group, Measured] | None = None
-) -> EvaluationRecord:
+) -> BinaryEvaluation:
     groups = groups or measure_groups(source, settings)
     whole, head = groups[WHOLE], source.head
     tables = {
@@ -173,14 +173,13 @@ def evaluate_binary(
             highest=whole.tally.score(-1),
         )
         metrics |= {record.name: Estimate(np.nan, reason=reason) for record in needing("probabilities")}
-    evaluation = EvaluationRecord(
-        "binary",
-        whole.rows,
-        settings,
-        head.scale,
-        metrics,
-        whole.cells,
-        head.classes[0],
+    evaluation = BinaryEvaluation(
+        rows=whole.rows,
+        settings=settings,
+        scale=head.scale,
+        metrics=metrics,
+        cells=whole.cells,
+        positive=head.classes[0],
         slices=tables,
         notes=head.notes,
         tally=whole.tally,

@@ -13,7 +13,7 @@ from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases,
 from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
 from cutline.evaluation.classes.class_unseen import unseen_by_metric
 from cutline.evaluation.findings import of_classes as class_findings
-from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.records import ClassEvaluation
 from cutline.evaluation.settings import Settings
 from cutline.messages import counted, listed, message
 from cutline.metrics.catalogue import find
@@ -110,7 +110,7 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
     return notes
 
 
-def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> EvaluationRecord:
+def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
     head, fits = source.head, fits or fit_classes(source, settings)
     statistics, fit = statistics_of(source, fits), fits[WHOLE]
     metrics, per_class = _estimates(fit, statistics[WHOLE], head)
@@ -136,13 +136,13 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
             sizes=sizes.units[0] / min(len(names), 10),
         )
 
-    evaluation = EvaluationRecord(
-        head.task,
-        fit.counted.rows,
-        settings,
-        head.scale,
-        metrics,
-        fit.counted.whole,
+    evaluation = ClassEvaluation(
+        task=head.task,
+        rows=fit.counted.rows,
+        settings=settings,
+        scale=head.scale,
+        metrics=metrics,
+        cells=fit.counted.whole,
         classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
         matrix=fit.counted.pairs.matrix(len(names)) if fit.counted.pairs else None,
         slices=tables,

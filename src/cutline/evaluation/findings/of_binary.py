@@ -8,7 +8,7 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import sharpness
-from cutline.evaluation.records import EvaluationRecord, Finding
+from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord, Finding
 from cutline.evaluation.slices import weak_slices
 from cutline.messages import amount, counted, joined, message
 from cutline.uncertainty.estimate import Estimate
@@ -17,7 +17,7 @@ FEW_ROWS = 30
 FEW_CLUSTERS = 50
 
 
-def of_binary(evaluation: EvaluationRecord, clipped: float, unseen: UnseenErrors | None) -> tuple[Finding, ...]:
+def of_binary(evaluation: BinaryEvaluation, clipped: float, unseen: UnseenErrors | None) -> tuple[Finding, ...]:
     found = [*of_ranking(evaluation), *_of_decisions(evaluation), *_not_probabilities(evaluation)]
     if unseen is not None and "prediction_bias" in unseen.statistics:
         found += _of_calibration(evaluation, unseen, clipped)
@@ -78,7 +78,7 @@ def of_ranking(evaluation: EvaluationRecord, name: str = "roc_auc") -> Iterator[
         )
 
 
-def _of_decisions(evaluation: EvaluationRecord) -> Iterator[Finding]:
+def _of_decisions(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     counts, metrics = evaluation.confusion, evaluation.metrics
     if counts is None:
         return
@@ -117,7 +117,7 @@ def _of_decisions(evaluation: EvaluationRecord) -> Iterator[Finding]:
         yield Finding("everything-flagged", message("Every row is flagged.{next_step}", next_step=next_step))
 
 
-def _not_probabilities(evaluation: EvaluationRecord) -> Iterator[Finding]:
+def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     tally = evaluation.tally
     if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
         missing = "calibration" if evaluation.settings.decides else "calibration and no default threshold"
@@ -149,7 +149,7 @@ def bias_causes(others: Sequence[Finding], usual: str) -> str:
     return joined([*first, usual])
 
 
-def _of_calibration(evaluation: EvaluationRecord, unseen: UnseenErrors, clipped: float) -> list[Finding]:
+def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped: float) -> list[Finding]:
     found: list[Finding] = []
     counts, slope = evaluation.cells.counts, evaluation.metrics["calibration_slope"]
     if evaluation.tally is not None and (slope.low > 1 or slope.high < 1):
@@ -179,7 +179,7 @@ def _of_calibration(evaluation: EvaluationRecord, unseen: UnseenErrors, clipped:
     return found
 
 
-def _of_size(evaluation: EvaluationRecord) -> Iterator[Finding]:
+def _of_size(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     cells = evaluation.cells
     known = ("positive",) if np.isnan(cells.counts.tn) else ("positive", "negative")
     for kind, rows in zip(known, cells.rows.tolist(), strict=False):
@@ -214,7 +214,7 @@ def few_clusters(evaluation: EvaluationRecord, what: str) -> Iterator[Finding]:
         )
 
 
-def _of_threshold(evaluation: EvaluationRecord) -> Iterator[Finding]:
+def _of_threshold(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     tally, counts = evaluation.tally, evaluation.confusion
     threshold = next(iter(evaluation.settings.score_thresholds), None)
     if tally is None or threshold is None or counts is None:

@@ -16,7 +16,7 @@ from cutline.evaluation.findings.of_binary import (
     near_chance,
     of_ranking,
 )
-from cutline.evaluation.records import EvaluationRecord, Finding, GroupTable
+from cutline.evaluation.records import ClassEvaluation, Finding, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.evaluation.slices import TOO_FEW, WEAK, weak_slices
 from cutline.messages import counted, joined, listed, message, percent
@@ -49,13 +49,12 @@ def class_table(
 
 
 def of_classes(
-    evaluation: EvaluationRecord, source: Source, clipped: float, unseen: UnseenErrors | None
+    evaluation: ClassEvaluation, source: Source, clipped: float, unseen: UnseenErrors | None
 ) -> tuple[Finding, ...]:
     """`unseen` is of each class's scores against the rest."""
-    assert evaluation.classes is not None
     table, unnormalised = evaluation.classes, source.head.unnormalised
     found = list(of_ranking(evaluation, "roc_auc_macro"))
-    found += near_chance(evaluation, "kappa" if evaluation.task == "multiclass" else "mcc_micro")
+    found += near_chance(evaluation, "kappa" if evaluation.multiclass else "mcc_micro")
     for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap):
         found += check(evaluation, table)
     if unseen is not None and evaluation.settings.probabilities:
@@ -74,7 +73,7 @@ def _named(table: GroupTable, places: Array | list[int], values: Array, form: st
     return listed([f'"{table.names[place]}" ({values[place]:{form}})' for place in places], most, quoted=False)
 
 
-def _weak_classes(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+def _weak_classes(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     weak = [place for place in table.order.tolist() if table.status[place] == WEAK]
     if weak:
         unsure, usual = table.status.count(TOO_FEW), evaluation.metrics[f"{table.lead}_weighted"].value
@@ -89,7 +88,7 @@ def _weak_classes(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[F
         yield Finding("weak-classes", joined([text, caveat]) if unsure else text)
 
 
-def _never_wins(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+def _never_wins(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     auc = table.metrics.get("roc_auc")
     if auc is None or table.counts is None:
         return
@@ -109,7 +108,7 @@ def _never_wins(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Fin
         )
 
 
-def _confused_pairs(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+def _confused_pairs(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     if evaluation.matrix is None:
         return
     truth, predicted, weights = (
@@ -132,9 +131,9 @@ def _confused_pairs(evaluation: EvaluationRecord, table: GroupTable) -> Iterator
         yield Finding("confused-pairs", text)
 
 
-def _micro_macro_gap(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+def _micro_macro_gap(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     micro, macro = evaluation.metrics.get("f1_micro"), evaluation.metrics.get("f1_macro")
-    kind, kinds = ("class", "classes") if evaluation.task == "multiclass" else ("label", "labels")
+    kind, kinds = ("class", "classes") if evaluation.multiclass else ("label", "labels")
     if micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low:
         yield Finding(
             "micro-macro-gap",
@@ -164,10 +163,10 @@ def _biased_classes(table: GroupTable, unseen: UnseenErrors, confidence: list[Fi
         yield Finding("prediction-bias", text)
 
 
-def _few_rows(evaluation: EvaluationRecord, table: GroupTable) -> Iterator[Finding]:
+def _few_rows(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     rows, unjudged = float(evaluation.cells.rows[0]), table.status.count(TOO_FEW)
     if rows < FEW_ROWS - 1e-6 or 2 * unjudged > len(table.names):
-        kinds = "classes" if evaluation.task == "multiclass" else "labels"
+        kinds = "classes" if evaluation.multiclass else "labels"
         size = counted(round(rows), "effective row" if evaluation.cells.weighted else "row")
         yield Finding(
             "few-rows",

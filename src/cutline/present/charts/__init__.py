@@ -5,62 +5,48 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from cutline.messages import InputError, listed, message, suggestion
-from cutline.present.charts.subject import NotApplicable, Record, Subject
-from cutline.present.outline import About
+from cutline.messages import InputError, Voice, listed, message, message_of, suggestion
+
+Draw = Callable[..., Any]
+"""Makes an Altair chart. Its keywords are the choices that `plot` passes on."""
 
 
-def _builders() -> dict[str, Callable[..., Any]]:
-    from cutline.present.charts import dots, matrix, scores, tradeoffs
-
-    return {
-        "scores": scores.scores,
-        "confusion": matrix.confusion,
-        "roc": tradeoffs.roc,
-        "pr": tradeoffs.pr,
-        "thresholds": scores.thresholds,
-        "gain": tradeoffs.gain,
-        "reliability": scores.reliability,
-        "slices": dots.slices,
-        "classes": dots.classes,
-        "differences": dots.differences,
-        "hierarchy": dots.hierarchy,
-    }
+class NotApplicable(InputError):
+    """This result has no such chart. The message is what the chart needs."""
 
 
-def drawn(build: Callable[..., Any], subject: Subject, **choices: Any) -> Any:
+def drawn(draw: Draw, voice: Voice, /, **choices: Any) -> Any:
+    """A chart in the shared style, worded for one kind of reader."""
     from altair.utils.schemapi import debug_mode
 
-    from cutline.present.charts.style import styled
+    from cutline.present.charts.style import labels_in, styled
 
     # Checking each part against the schema takes longer than drawing it. The tests check the whole.
-    with debug_mode(False):
-        return styled(build(subject, **choices))
+    with debug_mode(False), labels_in(voice):
+        return styled(draw(**choices))
 
 
-def _available(subject: Subject) -> str:
+def _available(charts: dict[str, Draw], voice: Voice) -> str:
     names = []
-    for name, build in _builders().items():
+    for name, draw in charts.items():
         with suppress(NotApplicable):
-            drawn(build, subject)
+            drawn(draw, voice)
             names.append(name)
-    return f"This result has {listed(names, len(names))}." if names else "This result has no charts."
+    return (
+        message("This result has {names}.", names=listed(names, len(names)))
+        if names
+        else message("This result has no charts.")
+    )
 
 
-def chart(record: Record, name: str, about: About, **choices: Any) -> Any:
-    """The Altair chart with this name. `of` narrows any chart to one class or model."""
-    of = choices.pop("of", None)
-    subject, builders = Subject(record, about, None if of is None else str(of)), _builders()
-    if not isinstance(name, str) or name not in builders:
+def named_chart(charts: dict[str, Draw], name: str, voice: Voice, choices: dict[str, Any]) -> Any:
+    """The chart with this name, or an error that says which ones the result has."""
+    if not isinstance(name, str) or name not in charts:
+        hint, others = suggestion(str(name), charts), _available(charts, voice)
         raise InputError(
-            message(
-                'there is no chart called "{name}".{hint} {available}',
-                name=name,
-                hint=suggestion(str(name), builders),
-                available=_available(subject),
-            )
+            message('there is no chart called "{name}".{hint} {others}', name=name, hint=hint, others=others)
         )
-    taken = ["of", *list(inspect.signature(builders[name]).parameters)[1:]]
+    taken = ["of", *inspect.signature(charts[name]).parameters]
     if unknown := [choice for choice in choices if choice not in taken]:
         raise InputError(
             message(
@@ -71,10 +57,11 @@ def chart(record: Record, name: str, about: About, **choices: Any) -> Any:
             )
         )
     try:
-        return drawn(builders[name], subject, **choices)
+        return drawn(charts[name], voice, **choices)
     except NotApplicable as lack:
+        what, others = message_of(lack), _available(charts, voice)
         raise InputError(
-            message('the chart "{name}" needs {lack}. {available}', name=name, lack=lack, available=_available(subject))
+            message('the chart "{name}" needs {what}. {others}', name=name, what=what, others=others)
         ) from None
 
 
@@ -95,7 +82,7 @@ def rendered(chart: Any, suffix: str) -> bytes:
         return as_svg(chart).encode()
     if suffix.lower() != ".png":
         raise InputError(
-            message("a chart is saved as .svg or .png, not as {suffix}.", suffix=suffix or "a file with no suffix")
+            message("a chart is saved as .svg or .png, not as {kind}.", kind=suffix or message("a file with no suffix"))
         )
     import vl_convert
 

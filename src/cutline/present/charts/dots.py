@@ -6,27 +6,29 @@ from typing import NamedTuple
 import altair as alt
 import numpy as np
 
-from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.records import GroupTable
-from cutline.messages import InputError, listed, message
+from cutline.evaluation.slices import TOO_FEW, WEAK
+from cutline.messages import InputError, joined, listed, message
 from cutline.metrics.catalogue import find
+from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
-from cutline.present.charts.subject import NotApplicable, Subject, place_among
-from cutline.present.comparison_text import shown_metrics
-from cutline.present.evaluation_text import level, shown_places
+from cutline.present.charts.subject import Subject, place_among
+from cutline.present.figures import UNDEFINED
+from cutline.present.views.comparison import shown_metrics
+from cutline.present.views.tables import STATUS_MARKS, shown_places, slices_title
 from cutline.uncertainty.estimate import Estimate
 
 _ROW, _WIDTH, _WIDEST_NAMES, _LETTER = 22, 330, 140, 6
 _MOST_DOTS = 36
-# Shape repeats what colour says.
+# Each status's words, colour and shape. Shape repeats what colour says.
 _LOOKS = {
-    "": (BLUE, "circle"),
-    "weak": (RED, "diamond"),
-    "too few rows": ("#8b95a1", "square"),
-    "better": (BLUE, "circle"),
-    "worse": (RED, "diamond"),
-    "not shown to differ": ("#8b95a1", "square"),
-    "differs": (INK, "triangle-up"),
+    "": ("", BLUE, "circle"),
+    WEAK: (STATUS_MARKS[WEAK], RED, "diamond"),
+    TOO_FEW: (STATUS_MARKS[TOO_FEW], "#8b95a1", "square"),
+    "better": (message("better"), BLUE, "circle"),
+    "worse": (message("worse"), RED, "diamond"),
+    "not-shown": (message("not shown to differ"), "#8b95a1", "square"),
+    "differs": (message("differs"), INK, "triangle-up"),
 }
 
 
@@ -37,9 +39,9 @@ class Dot(NamedTuple):
 
 
 def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: float | None = None) -> Chart:
-    """Rows are placed by number, so that no name can merge with another or change the order."""
+    """A row for each dot. They are placed by number, so that no name can merge with another or change the order."""
     if len(dots) > _MOST_DOTS:
-        note = f"The first {_MOST_DOTS} of {len(dots):,}. {note}"
+        note = message("The first {most} of {count:,}. {note}", most=_MOST_DOTS, count=len(dots), note=note)
         dots = dots[:_MOST_DOTS]
     rows = list(range(len(dots)))
     value, low, high = np.array([(dot.estimate.value, dot.estimate.low, dot.estimate.high) for dot in dots]).T
@@ -47,11 +49,13 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
     x = alt.X(
         "x:Q", title=label(measure), scale=alt.Scale(zero=False, nice=False, padding=10), axis=alt.Axis(tickCount=4)
     )
-    statuses = [dot.status for dot in dots]
-    present = [status for status in _LOOKS if status in statuses]
+    statuses = [label(_LOOKS[dot.status][0]) for dot in dots]
+    present = {label(words): look for words, *look in _LOOKS.values() if label(words) in statuses}
     named = [status for status in present if status]
     legend = alt.Legend(values=named, columns=3, symbolStrokeWidth=0, symbolOpacity=1) if named else None
-    colours, shapes = (alt.Scale(domain=present, range=[_LOOKS[own][part] for own in present]) for part in (0, 1))
+    colours, shapes = (
+        alt.Scale(domain=list(present), range=[look[part] for look in present.values()]) for part in (0, 1)
+    )
     colour = alt.Color("status:N", scale=colours, title=None, legend=legend)
     shape = alt.Shape("status:N", scale=shapes, title=None, legend=legend)
     # Long names stand above their dots, and short ones leave their room to the plot, so all charts are about as wide.
@@ -68,12 +72,16 @@ def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: floa
         points.encode(x=x, y=y, color=colour, shape=shape),
     ]
     if undefined := [row for row in rows if isnan(value[row])]:
-        text = marks(row=undefined).mark_text(text="undefined", align="left", color=QUIET, fontStyle="italic")
+        text = marks(row=undefined).mark_text(text=label(UNDEFINED), align="left", color=QUIET, fontStyle="italic")
         layers.append(text.encode(x=alt.value(4), y=y))
     if guide is not None and isfinite(guide):
         layers.insert(0, marks(x=[guide]).mark_rule(color=QUIET, strokeDash=[3, 3]).encode(x=x))
     height = (_ROW + 13 * above) * max(len(dots), 2)
     return titled(layers, title, note, width=_WIDTH if above else _WIDTH - margin, height=height)
+
+
+def _intervals(subject: Subject) -> str:
+    return message("{level:percent} intervals", level=subject.evaluation.settings.confidence)
 
 
 def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title: str) -> Chart:
@@ -84,36 +92,40 @@ def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title:
         )
     places, left_out = shown_places(table, subject.about)
     estimates = table.metrics[name].take(np.array(places)).each()
-    dots = [Dot(table.names[place], own, table.status[place]) for place, own in zip(places, estimates, strict=True)]
+    dots = [Dot(table.names[place], each, table.status[place]) for place, each in zip(places, estimates, strict=True)]
     metrics = subject.evaluation.metrics
     overall = None if find(name).total else metrics.get(name) or metrics.get(f"{name}_macro")
-    notes = [f"{len(places)} of {len(table.names):,}"] * bool(left_out) + [f"{level(subject.evaluation)} intervals"]
-    notes += [f"Dashed: {'all rows' if name in metrics else 'the average'}"] * (overall is not None)
-    return _dot_chart(dots, title, ". ".join(notes), name, None if overall is None else overall.value)
+    notes = [
+        message("{shown} of {count:,}", shown=len(places), count=len(table.names)) if left_out else "",
+        _intervals(subject),
+    ]
+    if overall is not None:
+        notes.append(message("Dashed: all rows") if name in metrics else message("Dashed: the average"))
+    return _dot_chart(dots, title, joined(notes, ". "), name, None if overall is None else overall.value)
 
 
 def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
     better = find(metric).better
     if not (change.low > 0 or change.high < 0):
-        return Dot(name, change, "not shown to differ")
+        return Dot(name, change, "not-shown")
     if better not in ("higher", "lower"):
         return Dot(name, change, "differs")
     return Dot(name, change, "better" if (change.value > 0) == (better == "higher") else "worse")
 
 
-def _change_chart(subject: Subject, comparison: ComparisonRecord, dots: list[Dot], title: str, measure: str) -> Chart:
-    note = f"{level(subject.evaluation)} intervals, each on its own"
-    return _dot_chart(dots, title, note, f"{measure} from {comparison.baseline}", 0)
+def _change_chart(subject: Subject, dots: list[Dot], title: str, measure: str) -> Chart:
+    note = message("{level:percent} intervals, each on its own", level=subject.evaluation.settings.confidence)
+    return _dot_chart(dots, title, note, measure, 0)
 
 
 def slices(subject: Subject, *, by: str | None = None, metric: str | None = None) -> Chart:
     comparison = subject.comparison
     columns = list(subject.evaluation.slices if comparison is None else comparison.slices)
     if not columns:
-        raise NotApplicable("by= in the evaluation")
-    column = columns[0 if by is None else place_among(columns, by, "columns that it is sliced by")]
+        raise NotApplicable(message("by= in the evaluation"))
+    column = columns[0 if by is None else place_among(columns, by, message("columns that it is sliced by"))]
     if comparison is None:
-        return _table_chart(subject, subject.evaluation.slices[column], metric, f"By {column}")
+        return _table_chart(subject, subject.evaluation.slices[column], metric, slices_title(column))
     lead, several = comparison.metric.name, len(comparison.verdicts) > 1
     if metric is not None and find(metric).name != lead:
         raise InputError(
@@ -125,43 +137,44 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
         for name, change in changes.items()
     ]
     if len(dots) > _MOST_DOTS:
-        dots.sort(key=lambda dot: ("worse", "differs", "better", "not shown to differ").index(dot.status))
-    return _change_chart(subject, comparison, dots, f"By {column}", f"change in {lead}")
+        dots.sort(key=lambda dot: ("worse", "differs", "better", "not-shown").index(dot.status))
+    measure = message("change in {metric} from {baseline}", metric=lead, baseline=comparison.baseline)
+    return _change_chart(subject, dots, slices_title(column), measure)
 
 
 def classes(subject: Subject, *, metric: str | None = None) -> Chart:
-    table = subject.evaluation.classes
-    if table is None or subject.comparison is not None:
-        raise NotApplicable("one model of several classes or labels")
-    return _table_chart(subject, table, metric, "Weakest first")
+    if subject.by_class is None or subject.comparison is not None:
+        raise NotApplicable(message("one model of several classes or labels"))
+    return _table_chart(subject, subject.by_class.classes, metric, message("Weakest first"))
 
 
 def hierarchy(subject: Subject) -> Chart:
-    splits = subject.evaluation.splits
+    splits = subject.by_class.splits if subject.by_class else {}
     if not splits or subject.comparison is not None:
-        raise NotApplicable("one model and hierarchy= in the evaluation")
+        raise NotApplicable(message("one model and hierarchy= in the evaluation"))
     dots = [Dot(title, split.metrics["accuracy"]) for title, split in splits.items()]
     if len(dots) > _MOST_DOTS:
         dots.sort(key=lambda dot: dot.estimate.value)
-    return _dot_chart(dots, "The hierarchy's splits", f"{level(subject.evaluation)} intervals", "accuracy")
+    return _dot_chart(dots, message("The hierarchy's splits"), _intervals(subject), "accuracy")
 
 
 def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     """With one candidate, its changes in the metrics that share a scale; with more, one metric's for each."""
-    comparison = subject.record
-    if not isinstance(comparison, ComparisonRecord):
-        raise NotApplicable("a comparison")
-    candidates = list(comparison.differences)
+    if (comparison := subject.compared) is None:
+        raise NotApplicable(message("a comparison"))
+    candidates, measure = list(comparison.differences), message("change from {baseline}", baseline=comparison.baseline)
     if subject.of is not None:
-        candidates = [candidates[place_among(candidates, subject.of, "candidates")]]
+        candidates = [candidates[place_among(candidates, subject.of, message("candidates"))]]
     lead = comparison.metric if metric is None else find(metric)
     if metric is None and len(candidates) == 1 and lead.range == (0, 1):
         (name,) = candidates
-        shown = [own for own in shown_metrics(comparison, name, subject.about) if find(own).range == (0, 1)]
-        dots = [_change_dot(own, own, comparison.differences[name][own]) for own in shown]
-        return _change_chart(subject, comparison, dots, f"Changes with {name}", "change")
-    changes = {name: own[lead.name] for name in candidates if lead.name in (own := comparison.differences[name])}
+        shown = [each for each in shown_metrics(comparison, name, subject.about) if find(each).range == (0, 1)]
+        dots = [_change_dot(each, each, comparison.differences[name][each]) for each in shown]
+        return _change_chart(subject, dots, message("Changes with {name}", name=name), measure)
+    changes = {
+        name: by_metric[lead.name] for name in candidates if lead.name in (by_metric := comparison.differences[name])
+    }
     if not changes:
         raise InputError(message("this comparison has no {name}.", name=lead.name))
     dots = [_change_dot(name, lead.name, change) for name, change in changes.items()]
-    return _change_chart(subject, comparison, dots, f"Change in {lead.name}", "change")
+    return _change_chart(subject, dots, message("Change in {metric}", metric=lead.name), measure)

@@ -6,9 +6,10 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.evaluation.basis import opening_basis
 from cutline.evaluation.curves import shown_matrix
-from cutline.messages import amount
+from cutline.messages import amount, message
+from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
-from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.charts.subject import Subject
 
 _MOST_CLASSES = 14
 _SIDE, _NAMES = 260, 75
@@ -16,8 +17,12 @@ _SIDE, _NAMES = 260, 75
 
 def _cell_text(count: float, share: float, room: float) -> str:
     """The count where it fits, else the share."""
-    text = "?" if np.isnan(count) else amount(count) if count or room > 60 else ""
-    return text if 5.5 * len(text) <= room or not count else f"{share:.0%}" if share >= 0.005 else ""
+    if not count:
+        return amount(count) if room > 60 else ""
+    text = "?" if np.isnan(count) else amount(count)
+    if 5.5 * len(text) <= room:
+        return text
+    return f"{share:.0%}" if share >= 0.005 else ""
 
 
 def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note: str) -> Chart:
@@ -29,7 +34,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     if room < 30 and any("%" in text for text in texts):
         # Counts and bare percentages side by side could not be told apart.
         texts = [f"{100 * share:.0f}" if share >= 0.005 else "" for share in shares]
-        note = f"{note}. Cells in %"
+        note = message("{note}. Cells in %", note=note)
     places = list(range(size))
     x, y = (
         channel(f"{field}:O", axis=None, scale=alt.Scale(domain=places, padding=0.04))
@@ -37,7 +42,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     )
     # The root keeps a small share of errors visible beside a strong diagonal.
     shade = 0.04 + 0.56 * np.sqrt(shares)
-    fills = [BLUE if right else RED if share else QUIET for right, share in zip(rows == columns, shares, strict=True)]
+    fills = np.select([rows == columns, shares != 0], [BLUE, RED], QUIET)
     cells = marks(row=rows, column=columns, shade=shade, fill=fills, text=texts)
     slanted = 7 * max(map(len, across)) + 4 > room
     top = marks(column=places, text=list(map(label, across))).mark_text(
@@ -54,25 +59,34 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
         top.encode(x=x, y=alt.value(-8), text="text:N"),
         side.encode(x=alt.value(0), y=y, text="text:N"),
     ]
-    return titled(layers, "Confusion matrix", note, width=_SIDE, height=min(_SIDE, 56 * size))
+    return titled(layers, message("Confusion matrix"), note, width=_SIDE, height=min(_SIDE, 56 * size))
 
 
 def confusion(subject: Subject) -> Chart:
-    own, table = subject.evaluation, subject.evaluation.classes
+    evaluation, by_class = subject.evaluation, subject.by_class
     if subject.comparison is not None:
-        raise NotApplicable("of= to name one model")
-    if table is not None and own.matrix is not None and subject.place is None:
-        places, dense = shown_matrix(table, own.matrix, _MOST_CLASSES)
+        raise NotApplicable(message("of= to name one model"))
+    if by_class is not None and by_class.matrix is not None and subject.place is None:
+        table = by_class.classes
+        places, dense = shown_matrix(table, by_class.matrix, _MOST_CLASSES)
         names = [table.names[place] for place in places.tolist()]
-        note = "True class down, predicted across"
+        note = message("True class down, predicted across")
         if len(names) < len(table.names):
-            note = f"The {len(names)} most confused of {len(table.names):,}. True class down"
+            note = message(
+                "The {shown} most confused of {count:,}. True class down", shown=len(names), count=len(table.names)
+            )
         return _grid(dense, table.rows[places], names, names, note)
-    counts = own.confusion
-    if table is not None and table.counts is not None and subject.place is not None:
-        counts = table.counts.pick(subject.place)
+    counts = evaluation.confusion
+    if by_class is not None and by_class.classes.counts is not None and subject.place is not None:
+        counts = by_class.classes.counts.pick(subject.place)
     if counts is None:
-        raise NotApplicable("of= to name one label" if own.settings.decides else "a threshold")
+        raise NotApplicable(message("of= to name one label") if evaluation.settings.decides else message("a threshold"))
     dense = np.array([[counts.tp, counts.fn], [counts.fp, counts.tn]], np.float64)
-    note = opening_basis(own.cells, "shaded by share of the true class")
-    return _grid(dense, dense.sum(axis=1), ["positive", "negative"], ["flagged", "not flagged"], note)
+    shading = opening_basis(evaluation.cells, message("Shaded by share of the true class"))
+    return _grid(
+        dense,
+        dense.sum(axis=1),
+        [message("positive"), message("negative")],
+        [message("flagged"), message("not flagged")],
+        shading,
+    )

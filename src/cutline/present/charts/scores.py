@@ -7,8 +7,9 @@ import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.evaluation.curves import reliability_curve, score_histogram
-from cutline.messages import InputError, message, percent, threshold_text
+from cutline.messages import InputError, joined, message, threshold_text
 from cutline.metrics.catalogue import find
+from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import (
     BLUE,
     GREEN,
@@ -22,14 +23,14 @@ from cutline.present.charts.style import (
     series_colour,
     titled,
 )
-from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.charts.subject import Subject
 
 _MOST_STRETCHES = 40
 
 
 def _require_single(subject: Subject) -> None:
     if not subject.single:
-        raise NotApplicable("of= to name one class or model")
+        raise NotApplicable(message("of= to name one class or model"))
 
 
 def _score_axis(subject: Subject, ends: Any) -> Any:
@@ -48,13 +49,17 @@ def _cut_layers(subject: Subject, x: Any) -> list[Chart]:
 
 
 def _cut_note(subject: Subject) -> list[str]:
-    return [f"Dashed: threshold {threshold_text(cut)}" for cut in subject.cuts if cut is not None]
+    return [
+        message("Dashed: threshold {threshold}", threshold=threshold_text(cut))
+        for cut in subject.cuts
+        if cut is not None
+    ]
 
 
 def scores(subject: Subject) -> Chart:
-    names, colours = ["positive", "negative"], [RED, BLUE]
+    names, colours = [label(message("positive")), label(message("negative"))], [RED, BLUE]
     if subject.evaluation.task == "multiclass" and not subject.single:
-        names, colours = ["top class right", "top class wrong"], [BLUE, RED]
+        names, colours = [label(message("top class right")), label(message("top class wrong"))], [BLUE, RED]
     if subject.comparison is not None:
         _require_single(subject)
     bins = score_histogram(subject.tally)
@@ -64,15 +69,21 @@ def scores(subject: Subject) -> Chart:
     for name, weights, sign in zip(names, (bins["positives"], bins["negatives"]), (1, -1), strict=True):
         shares = np.divide(sign * weights, weights.sum(), out=np.full(len(weights), np.nan), where=weights > 0)
         bars = marks(x=bins["from"], to=bins["to"], y=shares, series=[name] * len(shares))
-        y = alt.Y("y:Q", title="share of the class", axis=alt.Axis(labelExpr="format(abs(datum.value), '~%')"))
+        y = alt.Y(
+            "y:Q", title=label(message("share of the class")), axis=alt.Axis(labelExpr="format(abs(datum.value), '~%')")
+        )
         layers.append(bars.mark_rect(minBandSize=0).encode(x=x, x2="to:Q", y=y, y2=alt.datum(0), color=colour))
-    note = ". ".join(["Mirrored", *_cut_note(subject)]) if subject.cuts else "Mirrored, each as a share of its own rows"
-    return titled([*layers, *_cut_layers(subject, x)], "Scores by class", note)
+    note = (
+        joined([message("Mirrored"), *_cut_note(subject)], ". ")
+        if subject.cuts
+        else message("Mirrored, each as a share of its own rows")
+    )
+    return titled([*layers, *_cut_layers(subject, x)], message("Scores by class"), note)
 
 
 def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -> Chart:
     if not subject.tally.positives or not subject.tally.negatives:
-        raise NotApplicable("both positive and negative rows")
+        raise NotApplicable(message("both positive and negative rows"))
     cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
     x = _score_axis(subject, cuts)
     layers, notes = [], _cut_note(subject)
@@ -81,7 +92,7 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
     if allowed := [list(map(subject.stops.threshold_from, starts)) for starts in widest]:
         left, right = np.array(allowed, np.float64).T
         layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.1).encode(x=x, x2="to:Q"))
-        notes.append("Shaded: allowed")
+        notes.append(message("Shaded: allowed"))
     lines = marks(
         "track",
         x=np.tile(cuts, len(names)),
@@ -90,7 +101,8 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
         series=[name for name in names for _ in cuts],
     ).mark_line(strokeWidth=2, strokeJoin="round", clip=names == ["cost"])
     layers += [*_cut_layers(subject, x), lines.encode(x=x, y=y, color=series_colour(names), order="step:Q")]
-    return titled(layers, title, ". ".join(notes) or f"Flag when score {subject.tally.scale.operator} threshold")
+    rule = message("Flag when score {operator} threshold", operator=subject.tally.scale.operator)
+    return titled(layers, title, joined(notes, ". ") or rule)
 
 
 def rates(subject: Subject) -> Chart:
@@ -98,8 +110,8 @@ def rates(subject: Subject) -> Chart:
     _require_single(subject)
     asked = [name for name in subject.goal_metrics if find(name).range == (0, 1) and not find(name).total]
     names = list(dict.fromkeys(["precision", "recall", *(asked or ["f1"])]))[:6]
-    y = alt.Y("y:Q", title="value", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
-    return _against_threshold(subject, names, "Metrics by threshold", y)
+    y = alt.Y("y:Q", title=label(message("value")), scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+    return _against_threshold(subject, names, message("Metrics by threshold"), y)
 
 
 def one_metric(subject: Subject, metric: str) -> Chart:
@@ -107,10 +119,10 @@ def one_metric(subject: Subject, metric: str) -> Chart:
     name = find(metric).name
     if find(name).needs != "decisions" or find(name).average:
         raise InputError(message("{name} does not change with the threshold.", name=name))
-    if name == "cost" and not subject.priced:
-        raise NotApplicable("costs")
+    if find(name).needs_costs and not subject.priced:
+        raise NotApplicable(message("costs"))
     values, scale = subject.stops.values(name), alt.Scale()
-    if name == "cost":
+    if find(name).needs_costs:
         # Flagging everything can cost so much that it would flatten the valley where the choice lies.
         marked = [values[subject.stops.place_of(cut)] for cut in subject.cuts]
         top = min(values.max(), max(1.5 * max([min(values[0], values[-1]), *marked]), 4 * values[:-1].min()))
@@ -118,7 +130,7 @@ def one_metric(subject: Subject, metric: str) -> Chart:
     y = alt.Y(
         "y:Q", title=name, scale=scale, axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g")
     )
-    return _against_threshold(subject, [name], f"{name.capitalize()} by threshold", y)
+    return _against_threshold(subject, [name], message("{metric} by threshold", metric=name.capitalize()), y)
 
 
 def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
@@ -142,17 +154,21 @@ def reliability(subject: Subject) -> Chart:
         and view.tally.has_probabilities
     }
     if not curves:
-        raise NotApplicable("probabilities and some positive rows")
+        raise NotApplicable(message("probabilities and some positive rows"))
     top_class = subject.evaluation.task == "multiclass" and subject.place is None
     shares: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
-    x = alt.X("x:Q", title="probability of the top class" if top_class else "stated probability", **shares)
-    y = alt.Y("y:Q", title="share that is right" if top_class else "share that is positive", **shares)
-    layers, note = [], "On the diagonal, probabilities are right"
+    across, up = message("stated probability"), message("share that is positive")
+    if top_class:
+        across, up = message("probability of the top class"), message("share that is right")
+    x, y = alt.X("x:Q", title=label(across), **shares), alt.Y("y:Q", title=label(up), **shares)
+    layers, note = [], message("On the diagonal, probabilities are right")
     if len(curves) == 1:
         (only,) = curves.values()
         band = marks(x=only["probability"], y=only["band_low"], top=only["band_high"])
         layers.append(band.mark_area(color=MUTED, opacity=0.5).encode(x=x, y=y, y2="top:Q"))
-        note = f"Right probabilities stay in the {percent(subject.evaluation.settings.confidence)} band"
+        note = message(
+            "Right probabilities stay in the {level:percent} band", level=subject.evaluation.settings.confidence
+        )
     layers.append(marks(x=[0, 1], y=[0, 1]).mark_line(color=QUIET, strokeWidth=1, strokeDash=[3, 3]).encode(x=x, y=y))
     fits = marks(
         x=np.concatenate([curve["probability"] for curve in curves.values()]),
@@ -161,4 +177,4 @@ def reliability(subject: Subject) -> Chart:
     )
     few = all(len(curve["observed"]) < 12 for curve in curves.values())
     layers.append(fits.mark_line(strokeWidth=2, point=few).encode(x=x, y=y, color=series_colour(list(curves))))
-    return titled(layers, "Reliability", note)
+    return titled(layers, message("Reliability"), note)

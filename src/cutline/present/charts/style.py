@@ -3,12 +3,15 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import altair as alt
 import numpy as np
 
+from cutline.messages import PYTHON, Voice, worded
 from cutline.present.terminal import printable
 
 Chart = Any
@@ -21,6 +24,7 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 BLUE, RED, GREEN = PALETTE[:3]
 DASHES = ([1, 0], [6, 2], [2, 2], [8, 2, 2, 2], [4, 4])
 JOINER = "\u2060"
+_VOICE = ContextVar("voice", default=PYTHON)
 
 _CONFIG = {
     "font": "Arial, Liberation Sans, sans-serif",
@@ -57,12 +61,22 @@ _CONFIG = {
 }
 
 
+@contextmanager
+def labels_in(voice: Voice) -> Iterator[None]:
+    """Sets how `label` words messages. Altair keeps plain text, so they cannot wait until a chart is finished."""
+    token = _VOICE.set(voice)
+    try:
+        yield
+    finally:
+        _VOICE.reset(token)
+
+
 def label(text: str) -> str:
-    """A user's text as it may stand in a chart.
+    """A message or a user's text as it may stand in a chart.
 
     Altair writes a chart into a notebook's script element unescaped, so an invisible joiner breaks up closing tags.
     """
-    return re.sub(r"<(?=[/!])|<(?=script)", f"<{JOINER}", printable(text), flags=re.IGNORECASE)
+    return re.sub(r"<(?=[/!])|<(?=script)", f"<{JOINER}", printable(worded(text, _VOICE.get())), flags=re.IGNORECASE)
 
 
 def marks(name: str | None = None, **columns: Any) -> Chart:
@@ -79,7 +93,8 @@ def marks(name: str | None = None, **columns: Any) -> Chart:
 
 def series_colour(names: Sequence[str], colours: Sequence[str] = PALETTE) -> Any:
     """Colour by the column `series`, with a legend that fits under the plot."""
-    columns = 3 if max(map(len, names)) <= 11 else 2 if max(map(len, names)) <= 20 else 1
+    longest = max(map(len, names))
+    columns = 1 + (longest <= 20) + (longest <= 11)
     legend = alt.Legend(columns=columns, labelLimit=WIDTH // columns, symbolOpacity=1)
     scale = alt.Scale(domain=list(names), range=list(colours))
     return alt.Color("series:N", scale=scale, title=None, legend=legend if len(names) > 1 else None)

@@ -8,17 +8,23 @@ import numpy as np
 
 from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.curves import Stops
-from cutline.evaluation.records import EvaluationRecord
-from cutline.messages import percent
+from cutline.evaluation.records import ClassEvaluation
+from cutline.messages import joined, message
 from cutline.metrics.catalogue import find
+from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import DASHES, MUTED, PALETTE, QUIET, Chart, label, marks, series_colour, titled
-from cutline.present.charts.subject import NotApplicable, Subject
+from cutline.present.charts.subject import Subject
 from cutline.present.figures import with_range
 
 _PICKED, _MOST_CLASSES = 3, 24
 # Each class's curve costs a pass over the rows.
 _MOST_SCORES = 10_000_000
-_AXES = {"fpr": "false positive rate", "recall": "recall", "precision": "precision", "flag_rate": "rows flagged"}
+_AXES = {
+    "fpr": message("false positive rate"),
+    "recall": message("recall"),
+    "precision": message("precision"),
+    "flag_rate": message("rows flagged"),
+}
 
 
 class Line(NamedTuple):
@@ -29,19 +35,16 @@ class Line(NamedTuple):
     """The counts of the decisions in force."""
 
 
-def _class_counts(evaluation: EvaluationRecord, place: int) -> ConfusionCounts | None:
-    """Only a label's decisions lie on its curve. A class is decided by the other classes' scores too."""
-    table = evaluation.classes
-    if evaluation.task == "multiclass" or table is None or table.counts is None:
-        return None
-    return table.counts.pick(place)
+def _class_counts(evaluation: ClassEvaluation, place: int) -> ConfusionCounts | None:
+    """The point of a label's decisions on its curve. A class has none, as the other classes' scores decide it too."""
+    counts = evaluation.classes.counts
+    return None if evaluation.multiclass or counts is None else counts.pick(place)
 
 
-def _class_lines(subject: Subject) -> tuple[list[Line], str]:
-    evaluation = subject.evaluation
+def _class_lines(subject: Subject, evaluation: ClassEvaluation) -> tuple[list[Line], str]:
     table = evaluation.classes
-    if table is None or evaluation.class_tally is None:
-        raise NotApplicable("scores")
+    if evaluation.class_tally is None:
+        raise NotApplicable(message("scores"))
     order = table.order[table.rows[table.order] > 0].tolist()
     picked, rest = order[:_PICKED], order[_PICKED:]
     room = min(_MOST_CLASSES, _MOST_SCORES // (evaluation.rows or 1)) - _PICKED
@@ -51,37 +54,48 @@ def _class_lines(subject: Subject) -> tuple[list[Line], str]:
         Line(label(table.names[place]), subject.class_stops(place, 160), _class_counts(evaluation, place))
         for place in picked
     ]
-    others = "the rest" if len(muted) == len(rest) else f"{len(muted)} of {len(rest):,} others"
-    return lines, f"Weakest by {table.lead} in colour, {others} in grey" if rest else "Each against the rest"
+    if not rest:
+        return lines, message("Each against the rest")
+    if len(muted) == len(rest):
+        return lines, message("Weakest by {metric} in colour, the rest in grey", metric=table.lead)
+    return lines, message(
+        "Weakest by {metric} in colour, {shown} of {count:,} others in grey",
+        metric=table.lead,
+        shown=len(muted),
+        count=len(rest),
+    )
 
 
 def _lines(subject: Subject, area: str | None) -> tuple[list[Line], str]:
-    own = subject.evaluation
+    evaluation = subject.evaluation
     if subject.comparison is not None:
         scored = [name for name, model in subject.comparison.models.items() if not model.scale.hard]
-        if own.task != "binary" or not scored:
-            raise NotApplicable("binary scores, or of= to name one model")
+        if evaluation.task != "binary" or not scored:
+            raise NotApplicable(message("binary scores, or of= to name one model"))
         views = {name: subject.models[name] for name in scored}
         lines, note = [Line(label(name), view.stops, view.evaluation.confusion) for name, view in views.items()], ""
-    elif not subject.single:
-        lines, note = _class_lines(subject)
-    elif subject.place is None:
-        lines = [Line("", subject.stops, own.confusion)]
-        note = f"{area} {with_range(own.metrics[area])}" if area in own.metrics else ""
+    elif subject.by_class is not None and subject.place is None:
+        lines, note = _class_lines(subject, subject.by_class)
+    elif subject.by_class is not None and subject.place is not None:
+        lines = [Line("", subject.stops, _class_counts(subject.by_class, subject.place))]
+        note = message("{name} against the rest", name=subject.of)
     else:
-        lines, note = [Line("", subject.stops, _class_counts(own, subject.place))], f"{subject.of} against the rest"
+        lines = [Line("", subject.stops, evaluation.confusion)]
+        note = joined([area, with_range(evaluation.metrics[area])]) if area and area in evaluation.metrics else ""
     lines = [line for line in lines if line.stops.tally.positives and line.stops.tally.negatives]
     if all(line.name is None for line in lines):
-        raise NotApplicable("both positive and negative rows")
+        raise NotApplicable(message("both positive and negative rows"))
     return lines, note
 
 
 def _axis(channel: Any, field: str, metric: str, floor: float = 0) -> Any:
     if not floor:
-        return channel(f"{field}:Q", title=_AXES[metric], scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+        return channel(
+            f"{field}:Q", title=label(_AXES[metric]), scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%")
+        )
     decades = [10.0**power for power in range(0, round(math.log10(floor)) - 1, -1)]
     axis = alt.Axis(format="~p", values=decades[:: 1 + len(decades) // 7])
-    return channel(f"{field}:Q", title=_AXES[metric], scale=alt.Scale(type="log", domain=[floor, 1]), axis=axis)
+    return channel(f"{field}:Q", title=label(_AXES[metric]), scale=alt.Scale(type="log", domain=[floor, 1]), axis=axis)
 
 
 def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | None, floor: float = 0) -> list[Chart]:
@@ -94,7 +108,7 @@ def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | No
         x, y = (np.atleast_1d(find(metric).of(counts)).astype(float) for metric in (across, up))
         return {"x": np.maximum(x, floor), "y": y, "step": np.arange(len(x))}
 
-    def joined(parts: list[dict[str, Any]], keys: list[Any], name: str | None = None) -> Chart:
+    def stacked(parts: list[dict[str, Any]], keys: list[Any], name: str | None = None) -> Chart:
         series = [key for key, part in zip(keys, parts, strict=True) for _ in part["x"]]
         return marks(name, series=series, **{key: np.concatenate([part[key] for part in parts]) for key in parts[0]})
 
@@ -102,33 +116,34 @@ def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | No
     if guide is not None:
         layers.append(marks(x=guide[0], y=guide[1]).mark_line(color=QUIET, strokeWidth=1, strokeDash=[3, 3]))
     if muted := [columns(line.stops.counts) for line in lines if line.name is None]:
-        crowd = joined(muted, list(range(len(muted)))).mark_line(color=MUTED, strokeWidth=0.8)
+        crowd = stacked(muted, list(range(len(muted)))).mark_line(color=MUTED, strokeWidth=0.8)
         layers.append(crowd.encode(detail="series:N", order="step:Q"))
-    curves = joined([columns(line.stops.counts) for line in named], [line.name for line in named], "track")
+    curves = stacked([columns(line.stops.counts) for line in named], [line.name for line in named], "track")
     # Past the palette's end, dashes keep the lines apart.
     dashes = [DASHES[place // len(PALETTE) % len(DASHES)] for place in range(len(named))]
     dash = alt.StrokeDash("series:N", scale=alt.Scale(domain=[line.name or "" for line in named], range=dashes))
     extra = {"strokeDash": dash.title(None)} if len(named) > len(PALETTE) else {}
     layers.append(curves.mark_line(strokeWidth=2, strokeJoin="round").encode(color=colour, order="step:Q", **extra))
     if points := {line.name: columns(line.point) for line in named if line.point is not None}:
-        rings = joined(list(points.values()), list(points))
+        rings = stacked(list(points.values()), list(points))
         layers.append(rings.mark_point(size=90, fill="white", strokeWidth=2, opacity=1).encode(color=colour))
     return [layer.encode(**plane) for layer in layers]
 
 
 def _noted(note: str, lines: list[Line]) -> str:
-    return note or "A ring marks the decisions in force" * any(line.point is not None for line in lines)
+    ringed = any(line.point is not None for line in lines)
+    return message("A ring marks the decisions in force") if ringed and not note else note
 
 
 def roc(subject: Subject, *, log: bool = False) -> Chart:
     lines, note = _lines(subject, None if log else "roc_auc")
     if not log:
-        return titled(_layers(lines, "fpr", "recall", ([0, 1], [0, 1])), "ROC curve", _noted(note, lines))
+        return titled(_layers(lines, "fpr", "recall", ([0, 1], [0, 1])), message("ROC curve"), _noted(note, lines))
     rates = np.concatenate([line.stops.values("fpr") for line in lines])
     floor = 10.0 ** max(-8, math.ceil(math.log10(rates[rates > 0].min())) - 1)
     chance = np.geomspace(floor, 1, 60)
     layers = _layers(lines, "fpr", "recall", (chance, chance), floor)
-    return titled(layers, "ROC curve, log scale", note or "The strict end, magnified. Dashed: chance")
+    return titled(layers, message("ROC curve, log scale"), note or message("The strict end, magnified. Dashed: chance"))
 
 
 def pr(subject: Subject) -> Chart:
@@ -137,13 +152,13 @@ def pr(subject: Subject) -> Chart:
     shared = subject.single or subject.comparison is not None
     layers = _layers(lines, "recall", "precision", ([0, 1], [base_rate] * 2) if shared else None)
     if shared:
-        caption = marks(x=[0], y=[base_rate], text=[f"base rate {percent(base_rate)}"])
+        caption = marks(x=[0], y=[base_rate], text=[label(message("base rate {share:percent}", share=base_rate))])
         text = caption.mark_text(align="left", dx=4, dy=-8 if base_rate < 0.7 else 10, color=QUIET)
         layers.append(text.encode(x=_axis(alt.X, "x", "recall"), y=_axis(alt.Y, "y", "precision"), text="text:N"))
-    return titled(layers, "Precision and recall", _noted(note, lines))
+    return titled(layers, message("Precision and recall"), _noted(note, lines))
 
 
 def gain(subject: Subject) -> Chart:
     lines, note = _lines(subject, None)
     layers = _layers(lines, "flag_rate", "recall", ([0, 1], [0, 1]))
-    return titled(layers, "Gain", note or "Positives found for the rows flagged. Dashed: chance")
+    return titled(layers, message("Gain"), note or message("Positives found for the rows flagged. Dashed: chance"))

@@ -6,11 +6,11 @@ import numpy as np
 
 from cutline.counts.confusion import CELLS
 from cutline.evaluation.basis import basis
-from cutline.messages import amount, threshold_text
+from cutline.messages import amount, message, reworded, worded
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
-from cutline.present.figures import decimals, fixed, value_text
-from cutline.present.report.first_screen import metric_title
+from cutline.present.figures import decimals, fixed, shown_threshold, value_text
+from cutline.present.first_screen import metric_title
 from cutline.present.terminal import printable
 from cutline.uncertainty.estimate import Estimate
 
@@ -33,34 +33,42 @@ def _texts(name: str, values: list[float]) -> list[str]:
 
 def _remarks(subject: Subject, start: int, home: str) -> list[str]:
     stops, remarks = subject.stops, [""] * len(subject.stops.starts)
+    allowed = message("allowed")
     for first, last in subject.allowed:
         for place in ((stops.starts >= first) & (stops.starts <= last)).nonzero()[0].tolist():
-            remarks[place] = "allowed"
+            remarks[place] = allowed
     remarks[start] = home
     return remarks
 
 
 def explorer_of(subject: Subject) -> Explorer | None:
-    own = subject.evaluation
-    if not subject.single or own.scale.hard or own.tally is None or not (own.tally.positives and own.tally.negatives):
+    """The explorer of one score for one yes-or-no question; None for any other subject."""
+    evaluation = subject.evaluation
+    if (
+        not subject.single
+        or evaluation.scale.hard
+        or evaluation.tally is None
+        or not (evaluation.tally.positives and evaluation.tally.negatives)
+    ):
         return None
     stops = subject.stops
     if subject.cuts:
-        start, home = stops.place_of(subject.cuts[0]), "chosen" if subject.selection else "current"
+        start, home = stops.place_of(subject.cuts[0]), message("chosen") if subject.selection else message("current")
     elif subject.priced:
-        start, home = int(stops.values("cost").argmin()), "cheapest stop"
+        start, home = int(stops.values("cost").argmin()), message("cheapest stop")
     else:
-        start, home = int(np.nanargmax(stops.values("f1"))), "best F1 stop"
-    asked = [*subject.goal_metrics, *["cost"] * subject.priced]
+        start, home = int(np.nanargmax(stops.values("f1"))), message("best F1 stop")
+    asked = [*subject.goal_metrics, *(["cost"] if subject.priced else [])]
     names = list(dict.fromkeys(["precision", "recall", "fpr", "flagged", *asked, "f1", "accuracy"]))
     names = names[: max(6, len({"precision", "recall", "fpr", "flagged", *asked}))]
-    rule = printable(f"Flag when {subject.score_name} {own.scale.operator}")
-    columns = {
-        "rule": [rule] * (len(stops.starts) - 1) + ["Flag nothing: the threshold is"],
-        "threshold": list(map(threshold_text, stops.thresholds)),
+    rule = message("Flag when {score} {operator}", score=subject.score_name, operator=evaluation.scale.operator)
+    columns: dict[str, list[str]] = {
+        "rule": [printable(worded(rule, subject.about.voice))] * (len(stops.starts) - 1)
+        + [message("Flag nothing: the threshold is")],
+        "threshold": list(map(shown_threshold, stops.thresholds)),
         "remark": _remarks(subject, start, home),
         **{cell: list(map(amount, getattr(stops.counts, cell).tolist())) for cell in CELLS},
         **{name: _texts(name, stops.values(name).tolist()) for name in names},
     }
     titles = {name: metric_title(name) for name in names}
-    return Explorer(start, titles, columns, basis(own.cells))
+    return Explorer(start, titles, reworded(columns, subject.about.voice), basis(evaluation.cells))

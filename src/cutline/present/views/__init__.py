@@ -1,0 +1,27 @@
+"""A file for each kind of result, which says what is shown of it."""
+
+from typing import Any
+
+from cutline.checking.check_record import CheckRecord
+from cutline.choosing.choice_record import ChoiceRecord
+from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
+from cutline.present.outline import About
+from cutline.present.view import View
+from cutline.present.views.check import CheckView
+from cutline.present.views.choice import ChoiceView
+from cutline.present.views.comparison import ComparisonView
+from cutline.present.views.evaluation import BinaryView, ClassView
+
+VIEWS: dict[type, type[View[Any]]] = {
+    BinaryEvaluation: BinaryView,
+    ClassEvaluation: ClassView,
+    ChoiceRecord: ChoiceView,
+    ComparisonRecord: ComparisonView,
+    CheckRecord: CheckView,
+}
+
+
+def view_of(record: object, about: About) -> View[Any]:
+    """The view that is registered for a record's type."""
+    return VIEWS[type(record)](record, about)

@@ -1,0 +1,159 @@
+"""What is shown of a policy's check."""
+
+from cutline.checking.check_record import CheckRecord, Tested
+from cutline.checking.judging import WORST_FIRST
+from cutline.checking.saved_forecast import stored_figure
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
+from cutline.messages import joined, listed, message
+from cutline.metrics.catalogue import find
+from cutline.present.charts.subject import Subject
+from cutline.present.figures import figure_text, range_text, value_text, with_range
+from cutline.present.first_screen import Badge, FirstScreen, tiles_caption
+from cutline.present.outline import About, Grid, Outline, Section, full_stop
+from cutline.present.views.evaluated import EvaluatedView
+from cutline.present.views.evaluation import evaluation_view
+from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, interval_header, not_shown
+
+_STATUSES = {"holds": message("holds"), "broken": message("broken"), "inconclusive": message("inconclusive")}
+_BADGES = {
+    "holds": Badge(message("Holds"), "good"),
+    "broken": Badge(message("Broken"), "bad"),
+    "inconclusive": Badge(message("Inconclusive"), "unsure"),
+}
+
+
+class CheckView(EvaluatedView[CheckRecord]):
+    kind = message("Policy check")
+
+    def outline(self) -> Outline:
+        check, evaluation, cells = self.record, self.record.evaluation, self.record.evaluation.cells
+        evaluated = evaluation_view(evaluation, self.about)
+        context = [full_stop(self.rule_text()), joined([full_stop(evaluated.headline()), evaluated.sampling()])]
+        if counts_rows(cells) and any(test.requirement.metric.total for test in check.tests):
+            context.append(message("A bound on a total is compared with this file's own total, whatever its size."))
+        if (cost := evaluation.metrics.get("cost")) is not None:
+            where = basis(cells, message("on this data"))
+            context.append(message("The errors cost {cost} {basis}.", cost=with_range(cost, total=True), basis=where))
+
+        sections = []
+        if check.tests:
+            grid, lines = _table(check, self.about, of_goal=False)
+            sections.append(Section("requirements", "", grid, lines, page_title=message("Requirements")))
+        sections.append(_goal_section(check, self.about))
+        if evaluation.confusion is not None:
+            sections.append(confusion_section(evaluation.confusion, self._basis()))
+        sections += [*_forecast_sections(check), *evaluated.slice_sections()]
+        return Outline(_headline(check), context, evaluation.findings or None, sections, list(evaluation.notes))
+
+    def first_screen(self, outline: Outline) -> FirstScreen:
+        evaluation = self.record.evaluation
+        tiles = evaluation_view(evaluation, self.about).tiles(self._deciding_metrics())
+        caption = tiles_caption(self._basis(), evaluation.settings.confidence)
+        return FirstScreen(outline.headline, outline.context, tiles, caption, _BADGES[self.record.status])
+
+    def subject(self, of: str | None = None) -> Subject:
+        return Subject(self.record.evaluation, self.about, of, goal_metrics=self._deciding_metrics())
+
+    def rule_text(self) -> str:
+        return self.record.policy.description
+
+    def sections_before_explorer(self) -> int:
+        return 2 if self.record.tests else 1
+
+    def _basis(self) -> str:
+        return opening_basis(self.record.evaluation.cells, message("On this data"))
+
+    def _deciding_metrics(self) -> list[str]:
+        names = (metric.name for metric in self.record.policy.deciding_metrics)
+        return [name for name in names if name in self.record.evaluation.metrics]
+
+
+def _headline(check: CheckRecord) -> str:
+    goal = check.policy.objective[0].name if check.policy.objective else message("the goal")
+    if check.status == "inconclusive":
+        return _inconclusive(check, goal)
+    settling = [test for test in check.tests if test.status == check.status]
+    if settling and check.status == "holds":
+        verdict = message("Holds: this data shows every requirement to be met")
+    elif settling:
+        verdict = message("Broken: this data shows a requirement to be missed")
+    elif check.status == "holds":
+        verdict = message("Holds: this data shows {goal} to be as good as forecast", goal=goal)
+    else:
+        verdict = message("Broken: this data shows {goal} to be worse than forecast", goal=goal)
+    if settling and counts_rows(check.evaluation.cells) and all(test.requirement.metric.total for test in settling):
+        return verdict
+    return message(
+        "{verdict}, with {level:percent} confidence", verdict=verdict, level=check.evaluation.settings.confidence
+    )
+
+
+def _inconclusive(check: CheckRecord, goal: str) -> str:
+    unsettled = [test for test in check.tests or check.goal.tests if test.status == "inconclusive"]
+    has_reason = not unsettled or any(test.reason for test in unsettled)
+    if has_reason and check.tests:
+        return message("Inconclusive: a requirement cannot be judged, for the reason below")
+    if has_reason:
+        return message("Inconclusive: {goal} cannot be judged, for the reason below", goal=goal)
+    if check.tests:
+        return message(
+            "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows may tell"
+        )
+    return message(
+        "Inconclusive: this data shows {goal} neither as good as forecast nor worse. More labelled rows may tell",
+        goal=goal,
+    )
+
+
+def _name(test: Tested) -> str:
+    return " ".join(filter(None, (test.subject, test.requirement.text)))
+
+
+def _table(check: CheckRecord, about: About, *, of_goal: bool) -> tuple[Grid | None, list[str]]:
+    """The tests of the goal or of the requirements, worst first, and below them their reasons."""
+    ordered = sorted(check.goal.tests if of_goal else check.tests, key=lambda test: WORST_FIRST.index(test.status))
+    statuses = _STATUSES | ({"broken": message("missed")} if of_goal and not check.goal.decides else {})
+    rows = []
+    for test in ordered if about.everything else ordered[: 2 * MOST_ROWS]:
+        total = test.requirement.metric.total and not of_goal
+        figures = value_text(test.estimate, total=total), range_text(test.estimate, total=total)
+        rows.append([_name(test), *figures, statuses[test.status]])
+    by_reason: dict[str, list[str]] = {}
+    for test in ordered:
+        if test.reason:
+            by_reason.setdefault(test.reason, []).append(_name(test))
+    given_above = {test.reason for test in check.tests} if of_goal else set()
+    lines = dict.fromkeys(
+        message("The same reason applies here.")
+        if reason in given_above
+        else message("{tests}: {reason}.", tests=listed(names, 3, quoted=False), reason=reason)
+        for reason, names in by_reason.items()
+    )
+    first = message("forecast") if of_goal else message("requirement")
+    grid = Grid([first, message("now"), interval_header(check.evaluation), ""], rows, "lrrl")
+    return grid if rows else None, [*lines, *not_shown(len(ordered) - len(rows))]
+
+
+def _goal_section(check: CheckRecord, about: About) -> Section:
+    goal = check.goal
+    grid, lines = _table(check, about, of_goal=True)
+    if goal.reason:
+        lines.append(message("Not tested: {reason}.", reason=goal.reason))
+    if goal.tests:
+        limit = message("The limit is the bad end of the range that was forecast.")
+        role = message("It does not bear on the status.")
+        if goal.decides:
+            role = message("It bears on the status only if it is broken.")
+        lines.append(joined([limit, role]) if check.tests else limit)
+    return Section("goal", message("The goal: {goal}", goal=check.policy.goal), grid, lines)
+
+
+def _forecast_sections(check: CheckRecord) -> list[Section]:
+    evaluation, expected = check.evaluation, check.policy.expected
+    rows = [
+        [name, figure_text(name, then), *estimate_cells(name, evaluation.metrics[name])]
+        for name in expected
+        if name in evaluation.metrics and not find(name).total and (then := stored_figure(expected, name)) is not None
+    ]
+    grid = Grid([message("metric"), message("expected"), message("now"), interval_header(evaluation)], rows, "lrrr")
+    return [Section("expected", message("Against the forecast"), grid)] if rows else []
