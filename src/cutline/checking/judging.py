@@ -14,7 +14,7 @@ from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.missing_labels import LabelGap, label_gap, led_by
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
-from cutline.messages import counted, message
+from cutline.messages import joined, message, plural
 from cutline.request.goal import Requirement
 
 WORST_FIRST: tuple[Status, ...] = ("broken", "inconclusive", "holds")
@@ -29,6 +29,7 @@ class Lacking(NamedTuple):
 
 
 def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: Lacking) -> CheckRecord:
+    """Tests each of a policy's requirements, and its goal against the forecast."""
     evaluation, evidence = gather_evidence(policy.rule, rows, settings)
     parts = [own for part, own in evidence.items() if part is not None] or list(evidence.values())
     goal_targets, untested = targets(policy)
@@ -59,21 +60,20 @@ def _worst(statuses: Iterable[Status]) -> Status:
 
 def _goal_missed(goal: GoalCheck) -> Finding:
     test, *others = (test for test in goal.tests if test.status == "broken")
-    subject = f' for "{test.subject}"' if test.subject else ""
-    more = message(" So it is for {count:amount} more.", count=len(others)) if others else ""
-    return Finding(
-        "goal-missed",
+    name = compared_name(test.requirement.metric)
+    if test.subject:
+        name = message('{metric} for "{part}"', metric=name, part=test.subject)
+    sentences = [
         message(
-            "{compared_name}{subject} is {value:.3g}, which is shown to be worse than forecast "
-            "({text}).{more} The status rests on the requirements alone. Look for drift, and choose the "
-            "threshold again.",
-            compared_name=compared_name(test.requirement.metric),
-            subject=subject,
+            "{metric} is {value:.3g}, which is shown to be worse than forecast ({bound}).",
+            metric=name,
             value=test.estimate.value,
-            text=test.requirement.text,
-            more=more,
+            bound=test.requirement.text,
         ),
-    )
+        message("So it is for {count:amount} more.", count=len(others)) if others else "",
+        message("The status rests on the requirements alone. Look for drift, and choose the threshold again."),
+    ]
+    return Finding("goal-missed", joined(sentences))
 
 
 @dataclass(frozen=True)
@@ -112,10 +112,10 @@ class _Judge:
     def _of_total(self, bound: Requirement, total: float, evidence: Evidence) -> tuple[Status, str | None]:
         """The status of a bound on this file's total, to which the rows that were left out add."""
         least, most = evidence.dropped_flags if bound.metric.name == "flagged" else (0, inf if self.dropped else 0)
-        unknown = message(
-            "{rows} that {which} left out may add to it",
-            rows=counted(self.dropped, "row"),
-            which="was" if self.dropped == 1 else "were",
+        unknown = plural(
+            "{count:amount} row that was left out may add to it",
+            "{count:amount} rows that were left out may add to it",
+            count=self.dropped,
         )
         if not counts_rows(evidence.cells):
             # A re-weighted total is an estimate, like a rate.

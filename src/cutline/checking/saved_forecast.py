@@ -8,7 +8,7 @@ import numpy as np
 
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.choosing.strategies import ChosenRule
-from cutline.messages import listed
+from cutline.messages import listed, message
 from cutline.metrics.catalogue import can_average, find
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement
@@ -16,8 +16,6 @@ from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import normal_quantile, tail_of
 
 _ENDS = ("value", "low", "high")
-_NO_FORECAST = "the policy holds no forecast of {}. Choose it again, on enough labelled rows, to store one"
-_NO_ROW_COUNT = "the policy does not say how many rows its forecast of {} is for. Choose it again to store that"
 
 
 def compared_name(metric: Metric) -> str:
@@ -58,18 +56,28 @@ class Target(NamedTuple):
 def targets(policy: PolicyRecord) -> tuple[list[Target], str | None]:
     """What the policy's goal is tested against, and why, if so, some of it cannot be tested."""
     if policy.objective is None:
-        return [], "the policy's goal names no metric"
+        return [], message("the policy's goal names no metric")
     (metric, maximize), rule = policy.objective, policy.rule
     if rule.part_nouns is not None:
         return _of_parts(policy, policy.expected.get(rule.part_nouns[1]), metric, maximize=maximize)
     if (ends := _range_in(policy.expected, compared_name(metric), maximize=maximize)) is not None:
         return [_target(None, metric, ends[1], ends[1], maximize=maximize)], None
     if (ends := _range_in(policy.expected, metric.name, maximize=maximize)) is None:
-        return [], _NO_FORECAST.format(metric.name)
+        return [], _no_forecast(metric.name)
     if rule.task != "binary" or (rows := _rows_behind(policy.expected)) is None:
-        return [], _NO_ROW_COUNT.format(metric.name)
+        return [], message(
+            "the policy does not say how many rows its forecast of {metric} is for. Choose it again to store that",
+            metric=metric.name,
+        )
     strict, lenient = sorted((ends[1] / count for count in rows), reverse=maximize)
     return [_target(None, metric, strict, lenient, maximize=maximize)], None
+
+
+def _no_forecast(metric: str) -> str:
+    return message(
+        "the policy holds no forecast of {metric}. Choose it again, on enough labelled rows, to store one",
+        metric=metric,
+    )
 
 
 def _of_parts(policy: PolicyRecord, stored: Any, metric: Metric, *, maximize: bool) -> tuple[list[Target], str | None]:
@@ -79,7 +87,7 @@ def _of_parts(policy: PolicyRecord, stored: Any, metric: Metric, *, maximize: bo
         ends = _range_in(policy.expected, f"{metric.name}_macro", maximize=maximize)
         if ends and policy.rule.task == "multilabel" and can_average(metric):
             return [_target(None, find(f"{metric.name}_macro"), ends[1], ends[1], maximize=maximize)], None
-        return [], _NO_FORECAST.format(metric.name)
+        return [], _no_forecast(metric.name)
 
     # Among many forecasts some will be off by chance, so a miss is judged by ranges that hold for all together.
     confidence = policy.read_with.confidence or 0.95
@@ -92,7 +100,9 @@ def _of_parts(policy: PolicyRecord, stored: Any, metric: Metric, *, maximize: bo
             continue
         value, bad_end = ends
         found.append(_target(part, metric, bad_end, value + widening * (bad_end - value), maximize=maximize))
-    return found, _NO_FORECAST.format(f"{metric.name} for {listed(lacking)}") if lacking else None
+    return found, _no_forecast(
+        message("{metric} for {parts}", metric=metric.name, parts=listed(lacking))
+    ) if lacking else None
 
 
 def _target(part: str | None, metric: Metric, strict: float, lenient: float, *, maximize: bool) -> Target:

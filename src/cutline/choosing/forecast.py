@@ -94,7 +94,7 @@ def forecast(record: Metric, own: Estimate, shifts: Array, confidence: float) ->
     if isnan(own.value):
         return Estimate(nan, reason=own.reason)
     if len(shifts) < _FEWEST_USABLE_SPLITS:
-        return Estimate(nan, reason="too few rows: most resamples had no threshold to score")
+        return Estimate(nan, reason=message("too few rows: most resamples had no threshold to score"))
     value = own.value + shifts.mean()
     low, high = own.value + np.quantile(shifts, [tail_of(confidence), 1 - tail_of(confidence)])
     # Where the sample shows few errors, resamples of it show none of the rest, so the metric's own interval is a floor.

@@ -9,17 +9,16 @@ import numpy as np
 from cutline.choosing.guarantees import permitted
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
-from cutline.messages import amount, counted, message
+from cutline.messages import listed, message, plural
 from cutline.metrics.record import RowSet
 from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.cells import Cells
 
-_CLASSES = ("positive", "negative")
 _PLACE_OF_CLASS: dict[RowSet | None, int] = {"positives": 0, "negatives": 1}
 _FEWEST_ROWS_BEHIND_A_RATE = 30
 # Where 20 times the rows are needed, the sample clears the bound by a third of a standard error, which is noise.
 _MOST_GROWTH = 20
-_TOO_LITTLE = "There is too little here to tell how many more rows it would take, or whether they would help."
+_TOO_LITTLE = message("There is too little here to tell how many more rows it would take, or whether they would help.")
 
 
 def boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
@@ -33,7 +32,7 @@ def boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
 def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
     """A sentence on the rows that it would take to promise bounds that the sample meets."""
     present = np.min([_effective(bound, seen.counts, seen, goal.risk).rows for bound in goal.promised], axis=0)
-    kinds = [f"effective {kind}" if seen.weighted or seen.cross is not None else kind for kind in _CLASSES]
+    effective = seen.weighted or seen.cross is not None
     involved = [
         place
         for place in range(2)
@@ -42,9 +41,16 @@ def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
 
     fewest = _fewest_with_no_error(goal)
     lacking = [place for place in involved if round(present[place]) < fewest[place]]
-    shortages = [_more(fewest[place] - round(present[place]), fewest[place], kinds[place]) for place in lacking]
+    shortages = [
+        message(
+            "{more} ({total:amount} in all)",
+            more=_more(fewest[place] - round(present[place]), place, effective=effective),
+            total=fewest[place],
+        )
+        for place in lacking
+    ]
     minimum = (
-        message("Even with no error among them, it takes {shortages}.", shortages=" and ".join(shortages))
+        message("Even with no error among them, it takes {rows}.", rows=listed(shortages, quoted=False))
         if lacking
         else ""
     )
@@ -57,16 +63,27 @@ def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
     needs = []
     for place in involved:
         more = max(present[place] * growth, fewest[place]) - present[place]
-        needs.append(counted(_rounded_up(more), f"more {kinds[place]}"))
-    return message("If the rates stay as they are, it would take roughly {needs}.", needs=" and ".join(needs))
+        needs.append(_more(_rounded_up(more), place, effective=effective))
+    return message("If the rates stay as they are, it would take roughly {rows}.", rows=listed(needs, quoted=False))
 
 
-def _more(more: int, in_all: int, kind: str) -> str:
-    return f"{counted(more, f'more {kind}')} ({amount(in_all)} in all)"
+def _more(count: int, place: int, *, effective: bool) -> str:
+    """A number of further rows of the class at a place: positives at 0, and negatives at 1."""
+    if effective:
+        positives = plural(
+            "{count:amount} more effective positive", "{count:amount} more effective positives", count=count
+        )
+        negatives = plural(
+            "{count:amount} more effective negative", "{count:amount} more effective negatives", count=count
+        )
+    else:
+        positives = plural("{count:amount} more positive", "{count:amount} more positives", count=count)
+        negatives = plural("{count:amount} more negative", "{count:amount} more negatives", count=count)
+    return (positives, negatives)[place]
 
 
 def _rounded_up(rows: float) -> int:
-    """To two significant figures, since a projection has no more."""
+    """Rounds up to two significant figures, since a projection has no more."""
     unit: int = 10 ** max(0, math.floor(math.log10(max(rows, 1))) - 1)
     return max(1, math.ceil(rows / unit - 1e-6)) * unit
 

@@ -16,20 +16,21 @@ from cutline.uncertainty.cells import Cells
 
 
 def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Cells) -> str:
+    """The message of an Infeasible: which bounds fail, how near each can get, and what would help."""
     in_sample = replace(goal, in_sample=True)
     if search.best(in_sample, seen)[1].any() and in_sample_place == NONE:
-        where = "every threshold that meets the requirements" if goal.requirements else "every threshold"
-        return message(
-            "{name} is undefined at {where}: {undefined}.",
-            name=goal.objective.name,
-            where=where,
-            undefined=goal.objective.undefined,
-        )
+        objective = {"name": goal.objective.name, "why": goal.objective.undefined}
+        if goal.requirements:
+            return message("{name} is undefined at every threshold that meets the requirements: {why}.", **objective)
+        return message("{name} is undefined at every threshold: {why}.", **objective)
     near = search.thinned(4000, in_sample_place) if len(search.starts) > 4000 else search
     texts = listed([bound.text for bound in goal.requirements], 20, quoted=False)
     if in_sample_place == NONE:
-        where = "even on this sample" if counts_rows(seen) else f"even in-sample ({basis(seen)})"
-        lines: list[str] = [message("No threshold meets {texts}, {where}.", texts=texts, where=where)]
+        lines: list[str] = [
+            message("No threshold meets {bounds}, even on this sample.", bounds=texts)
+            if counts_rows(seen)
+            else message("No threshold meets {bounds}, even in-sample ({basis}).", bounds=texts, basis=basis(seen))
+        ]
         lines += [_best_in_sample(search, in_sample, bound, seen) for bound in _to_blame(search, in_sample, seen)]
         lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
         lines.append(_whether_rows_would_help(search.counts, goal, seen))
@@ -37,8 +38,8 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
 
     lines = [
         message(
-            "No threshold can be promised to meet {texts} on new data with {confidence:percent} confidence.",
-            texts=texts,
+            "No threshold can be promised to meet {bounds} on new data with {confidence:percent} confidence.",
+            bounds=texts,
             confidence=goal.confidence,
         )
     ]
@@ -47,14 +48,12 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     at = search.counts.pick(in_sample_place)
     shown = {record.name: record for record in (*(bound.metric for bound in goal.requirements), goal.objective)}
     figures = ", ".join(f"{name} {amount(record.of(at))}" for name, record in shown.items())
-    threshold = search.threshold(in_sample_place)
-    choice = "flag nothing" if threshold is None else message("give the threshold {threshold}", threshold=threshold)
+    outcome = {"figures": figures, "basis": basis(seen), "threshold": search.threshold(in_sample_place)}
     lines.append(
-        message(
-            "{--in-sample:on} would {choice}, with {figures} ({basis}) and no promise.",
-            choice=choice,
-            figures=figures,
-            basis=basis(seen),
+        message("{--in-sample:on} would flag nothing, with {figures} ({basis}) and no promise.", **outcome)
+        if outcome["threshold"] is None
+        else message(
+            "{--in-sample:on} would give the threshold {threshold}, with {figures} ({basis}) and no promise.", **outcome
         )
     )
     return joined(lines, "\n")
@@ -73,10 +72,15 @@ def _to_blame(search: Search, goal: Goal, seen: Cells) -> list[Requirement]:
 
 
 def _others(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> tuple[list[Requirement], str]:
+    """The other bounds and their names, if they can hold together; else none."""
     others = [other for other in goal.requirements if other is not bound]
     if others and permitted(_with(goal, others), search.counts, seen).any():
-        return others, f" beside {listed([other.text for other in others], 20, quoted=False)}"
+        return others, listed([other.text for other in others], 20, quoted=False)
     return [], ""
+
+
+def _beside(subject: str, others: str) -> str:
+    return message("{subject} beside {others}", subject=subject, others=others) if others else subject
 
 
 def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> str:
@@ -84,17 +88,16 @@ def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells)
     values = bound.metric.of(search.counts)[:-1][permitted(_with(goal, others), search.counts, seen)[:-1]]
     if np.isnan(values).all():
         return message(
-            "{bound} fails: {name} is undefined, as {undefined}.",
+            "{bound} fails: {name} is undefined, as {why}.",
             bound=bound.text,
             name=bound.metric.name,
-            undefined=bound.metric.undefined,
+            why=bound.metric.undefined,
         )
     best = np.nanmin(values) if bound.is_ceiling else np.nanmax(values)
     return message(
-        "{bound} fails: the best {name}{beside} is {best:amount}.",
+        "{bound} fails: the best {name} is {best:amount}.",
         bound=bound.text,
-        name=bound.metric.name,
-        beside=beside,
+        name=_beside(bound.metric.name, beside),
         best=best,
     )
 
@@ -110,22 +113,18 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
     least, most = bound.metric.range
     loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9
     if not holds(loosest):
-        return message("Nothing can be promised of {name}{beside}.", name=bound.metric.name, beside=beside)
+        return message("Nothing can be promised of {name}.", name=_beside(bound.metric.name, beside))
     best = boundary(holds, loosest, bound.bound)
     unit = 10.0 ** (math.floor(math.log10(abs(best) or 1)) - 2)
     rounded = (math.ceil if bound.is_ceiling else math.floor)(best / unit) * unit
-    return message(
-        "In place of {bound}, the best promise{beside} is {name}{operator}{rounded:.3g}.",
-        bound=bound.text,
-        beside=beside,
-        name=bound.metric.name,
-        operator=bound.operator,
-        rounded=rounded,
-    )
+    bounds = {"bound": bound.text, "best": f"{bound.metric.name}{bound.operator}{rounded:.3g}"}
+    if others:
+        return message("In place of {bound}, the best promise beside {others} is {best}.", others=beside, **bounds)
+    return message("In place of {bound}, the best promise is {best}.", **bounds)
 
 
 def _whether_rows_would_help(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
-    """More rows are said to be no help only where every threshold is shown to miss some bound."""
+    """A sentence on more rows. They are said to be no help only where every threshold is shown to miss some bound."""
     risk = (1 - goal.confidence) / len(goal.requirements)
     ruled_out = np.zeros(len(counts.tp), bool)
     for bound in goal.requirements:

@@ -43,6 +43,8 @@ FEWEST_POSITIVES_FOR_OWN_THRESHOLD = 20
 
 
 class ChosenRule(NamedTuple):
+    """What a strategy returns. The fields are those of a ChoiceRecord."""
+
     rule: PolicyRule
     evaluation: EvaluationRecord
     expected: dict[str, Estimate]
@@ -133,17 +135,17 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
         text = message(
             "The scores are too miscalibrated to trust expected loss: {faults}. Recalibrate them first, or "
             "keep to a score threshold.",
-            faults=joined(faults, " and "),
+            faults=listed(faults, quoted=False),
         )
         found.append(Finding("miscalibrated", text))
     saving = costs.get("threshold", 0) - costs["expected-loss"]
     if not chosen and saving > 0.01 * costs["threshold"]:
         text = message(
-            "{basis}, flagging by expected loss costs {costs:amount}, which is {saving:amount} "
+            "{basis}, flagging by expected loss costs {cost:amount}, which is {saving:amount} "
             "({share:percent}) less than the best score threshold. Try {rule:--rule}, and "
             "compare the forecasts.",
             basis=opening_basis(evaluation.cells),
-            costs=costs["expected-loss"],
+            cost=costs["expected-loss"],
             saving=saving,
             rule="expected-loss",
             share=saving / costs["threshold"],
@@ -153,6 +155,7 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
 
 
 def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
+    """A threshold for each label. With no bounds, labels with few positives share the best one for all."""
     names = [str(name) for name in source.head.classes]
     views = views_of(source.head, settings)
 
@@ -176,45 +179,39 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
             everything = find_threshold(tally_of(0), goal, settings.costs)
             shared.append(everything.search.threshold(everything.place))
         results[name] = tune(tally, index, shared if few else None)
-    _refuse({name: result for name, result in results.items() if isinstance(result, str)}, "label")
+    _refuse({name: result for name, result in results.items() if isinstance(result, str)}, of_labels=True)
 
     tuned = {name: result for name, result in results.items() if not isinstance(result, str)}
     selections = {name: selection for name, (selection, _) in tuned.items()}
     rule = PerLabel({name: selection.threshold for name, selection in selections.items()})
     evaluation = evaluate_source(source, settings.with_rule(rule))
     expected = _expected_averages(evaluation, [trials for _, trials in tuned.values()])
-    if fallen := [name for name, selection in selections.items() if selection.shared]:
+    if sharing := [name for name, selection in selections.items() if selection.shared]:
         text = message(
-            "With fewer than {fewest_positives_for_own_threshold} positives, a label's own threshold would "
-            "fit noise. So the threshold that is best for all labels together, {shared}, is shared by "
-            "{fallen}.",
-            fewest_positives_for_own_threshold=FEWEST_POSITIVES_FOR_OWN_THRESHOLD,
-            shared=shared[0],
-            fallen=listed(fallen),
+            "With fewer than {fewest} positives, a label's own threshold would fit noise. So the threshold that is "
+            "best for all labels together, {threshold}, is shared by {labels}.",
+            fewest=FEWEST_POSITIVES_FOR_OWN_THRESHOLD,
+            threshold=shared[0],
+            labels=listed(sharing),
         )
         evaluation = _at_choice(evaluation, Finding("shared-threshold", text))
     return ChosenRule(rule, _at_choice(evaluation), expected, selections=selections)
 
 
-def _refuse(failures: dict[str, str], kind: str) -> None:
-    if failures:
-        name, why = next(iter(failures.items()))
-        others = (
-            message("\nThe goal also fails for {failures}.", failures=listed(list(failures)[1:], 20))
-            if len(failures) > 1
-            else ""
-        )
-        remedy = message(" Loosen it or, for labels, leave those out.") if others else ""
-        raise Infeasible(
-            message(
-                'The goal fails for the {kind} "{name}".\n{why}{others}{remedy}',
-                kind=kind,
-                name=name,
-                why=why,
-                others=others,
-                remedy=remedy,
-            )
-        )
+def _refuse(failures: dict[str, str], *, of_labels: bool) -> None:
+    """Raises Infeasible where the goal fails for any label or split, with the first one's reason in full."""
+    if not failures:
+        return
+    name, *others = failures
+    first = (
+        message('The goal fails for the label "{name}".', name=name)
+        if of_labels
+        else message('The goal fails for the split "{name}".', name=name)
+    )
+    rest = message(
+        "The goal also fails for {names}. Loosen it or, for labels, leave those out.", names=listed(others, 20)
+    )
+    raise Infeasible(joined([first, failures[name], rest if others else ""], "\n"))
 
 
 def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> dict[str, Estimate]:
@@ -242,17 +239,17 @@ def _cost_of_top_scores(costs: Array, _: Group, rows: Rows) -> float:
 
 
 def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> ChosenRule:
-    """Nothing is tuned on the rows, so the sample's own figures are the forecast."""
+    """The class of least expected cost. Nothing is tuned on the rows, so the sample's figures are the forecast."""
     evaluation = evaluate_source(source, settings.with_rule(rule))
     usual = source.total(partial(_cost_of_top_scores, rule.matrix))[WHOLE]
     costs = {"argmax": usual, "least-cost": evaluation.metrics["cost"].value}
     found = []
     if costs["least-cost"] > usual:
         text = message(
-            "{basis}, least expected cost comes to {costs:amount}, more than the top score's "
+            "{basis}, least expected cost comes to {cost:amount}, more than the top score's "
             "{usual:amount}. It relies on the probabilities being right: check their calibration.",
             basis=opening_basis(evaluation.cells),
-            costs=costs["least-cost"],
+            cost=costs["least-cost"],
             usual=usual,
         )
         found.append(Finding("miscalibrated", text))
@@ -261,7 +258,7 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
 
 
 def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) -> ChosenRule:
-    """The goal applies to each two-way split, with its first branch as the positive class."""
+    """A threshold for each two-way split of a hierarchy, with its first branch as the positive class."""
     selections, failures = {}, {}
     for node in tree.splits():
         if len(node.children) == 2 and len(own := node.rows_under(source.head)):
@@ -269,7 +266,7 @@ def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) 
                 selections[node.children[0].name] = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
             except Infeasible as failure:
                 failures[node.title] = message_of(failure)
-    _refuse(failures, "split")
+    _refuse(failures, of_labels=False)
     rule = TopDown(tree, {name: selection.threshold for name, selection in selections.items()})
     evaluation = evaluate_source(source, replace(settings, rule=rule, costs=None))
     return ChosenRule(rule, _at_choice(evaluation), {}, selections=selections)

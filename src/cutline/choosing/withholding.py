@@ -8,12 +8,12 @@ from cutline.choosing.choice_record import Selection
 from cutline.choosing.strategies import ChosenRule
 from cutline.counts.rows import Rows
 from cutline.evaluation.missing_labels import LabelGap, label_gap, led_by
-from cutline.messages import Infeasible, message, message_of
+from cutline.messages import Infeasible, joined, message, message_of
 from cutline.metrics.catalogue import find
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
 
-_WITHHELD = Estimate(nan, reason="the unlabelled rows differ from the labelled ones")
+_WITHHELD = Estimate(nan, reason=message("the unlabelled rows differ from the labelled ones"))
 
 
 def choose_with_unlabelled(choose: Callable[[Goal], ChosenRule], goal: Goal, head: Rows) -> tuple[Goal, ChosenRule]:
@@ -27,14 +27,7 @@ def choose_with_unlabelled(choose: Callable[[Goal], ChosenRule], goal: Goal, hea
         except Infeasible as failure:
             if gap is None:
                 raise
-            raise Infeasible(
-                message(
-                    "{code}: {message}\n{failure}",
-                    code=gap.finding.code,
-                    message=gap.finding.message,
-                    failure=message_of(failure),
-                )
-            ) from None
+            raise Infeasible(joined([joined(gap.finding, ": "), message_of(failure)], "\n")) from None
         # A gap at an earlier threshold still counts, as it is why a promise was withdrawn.
         if (gap := label_gap(head, chosen.rule) or gap) is None:
             return goal, chosen._replace(evaluation=led_by(chosen.evaluation, None))

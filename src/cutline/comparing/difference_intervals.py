@@ -10,6 +10,7 @@ import numpy as np
 from cutline.comparing.paired_variances import Spread
 from cutline.evaluation.binary.unseen_errors import effective_errors
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
+from cutline.messages import message
 from cutline.metrics.probabilities import LARGEST_LOSS
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import ONE_CLUSTER
@@ -19,9 +20,9 @@ from cutline.uncertainty.intervals import faded
 from cutline.uncertainty.proportions import normal_quantile, t_quantile, tail_of, two_sided_p
 from cutline.uncertainty.reach import implied_step, reach
 
-SAME_MODEL = "the models are identical, so the p-value is 1 by convention"
-_ALL_AGREE = "on these rows the models are identical in this respect, so the p-value is 1 by convention"
-_NO_SPREAD = "every row shows the same difference, so its variance is zero and its error cannot be estimated"
+SAME_MODEL = message("the models are identical, so the p-value is 1 by convention")
+_ALL_AGREE = message("on these rows the models are identical in this respect, so the p-value is 1 by convention")
+_NO_SPREAD = message("every row shows the same difference, so its variance is zero and its error cannot be estimated")
 
 
 class Pair(NamedTuple):
@@ -44,7 +45,9 @@ class Pair(NamedTuple):
             return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
         value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
         if spread is None or not isfinite(spread.variance) or self.record.no_interval:
-            return Estimate(value, reason=old.reason or new.reason or "too few rows to estimate the error", p_value=nan)
+            return Estimate(
+                value, reason=old.reason or new.reason or message("too few rows to estimate the error"), p_value=nan
+            )
         if self.spoilt:
             return Estimate(value, reason=self.spoilt, p_value=nan)
         if self.same_model:
@@ -66,7 +69,7 @@ class Pair(NamedTuple):
         return Estimate(value, low, high, error, spread.method, confidence, None if error else _ALL_AGREE, p_value)
 
     def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
-        """The paired variance knows only of the disagreements that were seen, so the ends also allow for others."""
+        """The interval's ends. They also allow for disagreements that the paired variance has not seen."""
         step, error = self._row_step(z), margin / z
         if error and worst_step is None and self.record.needs in ("ranking", "probabilities"):
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.

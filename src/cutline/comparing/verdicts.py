@@ -116,10 +116,12 @@ def _adjusted(changes: dict[K, Estimate]) -> dict[K, Estimate]:
 
 
 def _verdict(worsening: Estimate, confidence: float) -> Verdict:
-    """A difference is shown when its p-value and its interval agree on it."""
+    """Better or worse where the p-value and the interval agree on it, and else not shown."""
     if worsening.p_value is None or not worsening.p_value < 1 - confidence:
         return "not-shown"
-    return "worse" if worsening.low > 0 else "better" if worsening.high < 0 else "not-shown"
+    if worsening.low > 0:
+        return "worse"
+    return "better" if worsening.high < 0 else "not-shown"
 
 
 def _detectable(change: Estimate, confidence: float, candidates: int) -> float:
@@ -131,24 +133,28 @@ def _detectable(change: Estimate, confidence: float, candidates: int) -> float:
 
 
 def _refuse_reversed(baseline: str, models: dict[str, EvaluationRecord]) -> None:
-    """Any model beats a baseline that is read backwards, so no verdict against one means anything."""
+    """Refuses a baseline that is read backwards: any model beats it, so no verdict would mean anything."""
     reversed_models = [name for name, model in models.items() if is_reversed(model)]
     if baseline not in reversed_models:
         return
     model = models[baseline]
-    one, every = option("reverse", baseline), option("lower_is_positive", True)
-    if len(reversed_models) == len(models):
-        verb = "drop" if model.scale.lower_is_positive else "give"
+    every = len(reversed_models) == len(models)
+    if every and model.scale.lower_is_positive:
         remedy = message(
-            "Check the positive class or, if all scores run the other way, {verb} {every}. For one model: {one}",
-            verb=verb,
-            every=every,
-            one=one,
+            "Check the positive class or, if all scores run the other way, drop {--lower-is-positive:on}. "
+            "For one model: {name:--reverse}",
+            name=baseline,
+        )
+    elif every:
+        remedy = message(
+            "Check the positive class or, if all scores run the other way, give {--lower-is-positive:on}. "
+            "For one model: {name:--reverse}",
+            name=baseline,
         )
     elif model.scale.lower_is_positive:
         remedy = message("Its higher scores mean positive. Name only the models that run the other way, in {--reverse}")
     else:
-        remedy = message("If its lower scores mean positive, say so: {one}", one=one)
+        remedy = message("If its lower scores mean positive, say so: {name:--reverse}", name=baseline)
     auc = model.metrics.get("roc_auc") or model.metrics["roc_auc_macro"]
     raise InputError(
         message(
@@ -161,7 +167,9 @@ def _refuse_reversed(baseline: str, models: dict[str, EvaluationRecord]) -> None
 
 
 def _outcome(worsening: Estimate, margin: float) -> Outcome:
-    return "pass" if worsening.high <= margin else "fail" if worsening.low > margin else "inconclusive"
+    if worsening.high <= margin:
+        return "pass"
+    return "fail" if worsening.low > margin else "inconclusive"
 
 
 def _judged(record: Metric, name: str, models: Sequence[_Model]) -> Metric:
@@ -180,14 +188,18 @@ def _judged(record: Metric, name: str, models: Sequence[_Model]) -> Metric:
                     "{option}: this comparison has no such metric. {hint}", option=option(name, record.name), hint=hint
                 )
             )
-    if record.better == "neither" or record.no_interval:
-        why = (
-            message("has no interval: {no_interval}", no_interval=record.no_interval)
-            if record.no_interval
-            else "is neither better high nor low"
-        )
+    given = option(name, record.name)
+    if record.no_interval:
         raise InputError(
-            message("{option} cannot judge a model, because it {why}.", option=option(name, record.name), why=why)
+            message(
+                "{option} cannot judge a model, because it has no interval: {why}.",
+                option=given,
+                why=record.no_interval,
+            )
+        )
+    if record.better == "neither":
+        raise InputError(
+            message("{option} cannot judge a model, because it is neither better high nor low.", option=given)
         )
     return record
 
@@ -195,6 +207,7 @@ def _judged(record: Metric, name: str, models: Sequence[_Model]) -> Metric:
 def compare_models(
     models: dict[str, tuple[Rows, Settings]], question: ComparisonSpec, metric: Metric
 ) -> ComparisonRecord:
+    """Sets each model against the first, on the same rows. `metric` gives the verdicts."""
     names, inputs = list(models), list(models.values())
     if inputs[0][0].task == "binary":
         prepared = in_parallel(lambda model: _prepare(*model, question.match), inputs)

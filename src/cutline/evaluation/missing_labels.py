@@ -9,7 +9,7 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import FN, FP, TN, TP
 from cutline.counts.labelling import LABELLED, SQUARED_WEIGHT, UNLABELLED, WEIGHT, Labelling, class_key
-from cutline.counts.rows import Rows
+from cutline.counts.rows import Label, Rows
 from cutline.counts.scale import Scale
 from cutline.evaluation.records import EvaluationRecord, Finding
 from cutline.messages import counted, listed, message
@@ -19,7 +19,11 @@ from cutline.rules.rule import Rule
 CODE = "missing-labels-differ"
 Side = Literal["flagged", "unflagged"]
 _CELLS: dict[Side, set[int]] = {"flagged": {TP, FP}, "unflagged": {FN, TN}}
-_METRIC_OF_SIDE = {"flagged": "precision", "unflagged": "NPV"}
+_METRIC_OF_SIDE = {"flagged": message("precision"), "unflagged": message("NPV")}
+_NO_RANDOM_SAMPLE = {
+    "flagged": message("the flagged rows that have a label are no random sample of all the flagged rows"),
+    "unflagged": message("the unflagged rows that have a label are no random sample of all the unflagged rows"),
+}
 # Leaving out one end of the scores brings these about, whatever the model is like.
 _ARTEFACTS = ("everything-flagged", "nothing-flagged", "weak-ranking", "accuracy-trap")
 
@@ -51,25 +55,25 @@ class LabelGap:
         """The cause, for a metric that is spoilt."""
         sides = [side for side in _CELLS if _is_rate_within(metric, side)]
         if sides and self.sound_sides is not None:
-            return message(
-                "the {sides} rows that have a label are no random sample of all the {sides} rows", sides=sides[0]
-            )
+            return _NO_RANDOM_SAMPLE[sides[0]]
         return message("it needs the unlabelled rows, and {difference}", difference=self.difference)
 
     @property
     def finding(self) -> Finding:
         sound = listed([_METRIC_OF_SIDE[side] for side in self.sound_sides or ()], quoted=False)
         spoilt = (
-            message("every metric but {sound}, including recall, FPR and AUC", sound=sound) if sound else "every metric"
+            message("every metric but {sound}, including recall, FPR and AUC", sound=sound)
+            if sound
+            else message("every metric")
         )
         return Finding(
             CODE,
             message(
-                "Labels are not missing at random: {difference}. Leaving those rows out biases {spoilt}. "
+                "Labels are not missing at random: {difference}. Leaving those rows out biases {metrics}. "
                 "Label a random sample of the unlabelled rows, and give each labelled row 1 / its chance "
                 "of being labelled as {--weight}.",
                 difference=self.difference,
-                spoilt=spoilt,
+                metrics=spoilt,
             ),
         )
 
@@ -85,7 +89,7 @@ def label_gap(rows: Rows, rule: Rule | None = None) -> LabelGap | None:
     """
     if (labelling := rows.labelling) is None:
         return None
-    views = _thresholded(rows, rule)
+    views = _thresholded(rows, labelling, rule)
     differences = [_empty_side(view, _RARE_BY_CHANCE / len(views)) for view in views]
     difference = next(filter(None, differences), None) or _uneven_shares(rows, labelling)
     if difference is None:
@@ -110,27 +114,27 @@ def led_by(evaluation: EvaluationRecord, gap: LabelGap | None) -> EvaluationReco
 class _Thresholded(NamedTuple):
     labelling: Labelling
     cut: float
-    subject: str = ""
+    label: Label | None = None
+    """The label that the threshold is for, where each has its own."""
 
 
-def _thresholded(rows: Rows, rule: Rule | None) -> list[_Thresholded]:
+def _thresholded(rows: Rows, labelling: Labelling, rule: Rule | None) -> list[_Thresholded]:
     """The histograms of the scores that the rule's thresholds apply to, where those are known."""
-    assert rows.labelling is not None
     unlabelled = rows.unlabelled
     if rows.task == "binary" and rows.scores is None:
-        return [_Thresholded(rows.labelling, 1)]
+        return [_Thresholded(labelling, 1)]
     if rule is None:
         return []
     if thresholds := rule.score_thresholds:
         cuts = [rows.scale.cut(threshold) for threshold in thresholds]
         if unlabelled is None or len(set(cuts)) == 1:
             # A row whose top score is under the lowest threshold has no flag.
-            return [_Thresholded(rows.labelling, min(cuts))]
+            return [_Thresholded(labelling, min(cuts))]
         return [
             _Thresholded(
                 rows.column(index).histogram() + unlabelled.column(index).histogram(labelled=False),
                 cut,
-                f' for "{rows.classes[index]}"',
+                rows.classes[index],
             )
             for index, cut in enumerate(cuts)
         ]
@@ -164,13 +168,14 @@ def _empty_side(view: _Thresholded, risk: float) -> str | None:
         size = min(max(1.0, float(_bins_of(view, side)[UNLABELLED].sum())), unlabelled)
         chance = exp(_log_falling(unlabelled, size) - _log_falling(labelled + unlabelled, size))
         if chance <= risk or (size == unlabelled and min(labelled, unlabelled) > 1):
-            total = message(
-                "{unlabelled:amount} of the {labelled:amount} rows have none",
-                unlabelled=unlabelled,
-                labelled=labelled + unlabelled,
-            )
+            row = message("flagged row") if side == "flagged" else message("unflagged row")
+            if view.label is not None:
+                row = message('{row} for "{label}"', row=row, label=view.label)
             return message(
-                "no {side} row{subject} has a label (in all, {total})", side=side, subject=view.subject, total=total
+                "no {row} has a label (in all, {unlabelled:amount} of the {total:amount} rows have none)",
+                row=row,
+                unlabelled=unlabelled,
+                total=labelled + unlabelled,
             )
     return None
 
@@ -204,24 +209,25 @@ def _uneven_shares(rows: Rows, labelling: Labelling) -> str | None:
     size, other_size = (sums[LABELLED] + sums[UNLABELLED] for sums in (cut.inside, cut.outside))
     which = _described(rows, labelling.floors[cut.first_bin])
     return message(
-        "{inside:percent} of the {rows} {which} have a label, against {outside:percent} of the other "
-        "{other_size:amount}",
+        "{inside:percent} of the {rows} {which} have a label, against {outside:percent} of the other {rest:amount}",
         inside=cut.inside[LABELLED] / size,
         rows=counted(size, "row"),
         which=which,
         outside=cut.outside[LABELLED] / other_size,
-        other_size=other_size,
+        rest=other_size,
     )
 
 
 def _described(rows: Rows, floor: float) -> str:
     if rows.scores is not None:
-        score = "score" if rows.task == "binary" else "top score"
-        return f"with a {score} {rows.scale.operator} {rows.scale.oriented(floor):.4g}"
+        passing = f"{rows.scale.operator} {rows.scale.oriented(floor):.4g}"
+        if rows.task == "binary":
+            return message("with a score {passing}", passing=passing)
+        return message("with a top score {passing}", passing=passing)
     if rows.task != "multiclass":
-        return "that are flagged"
-    name = next((f'"{name}"' for name in rows.classes if class_key(name) == floor), "a class that no labelled row has")
-    return f"decided as {name}"
+        return message("that are flagged")
+    named = (message('decided as "{name}"', name=name) for name in rows.classes if class_key(name) == floor)
+    return next(named, message("decided as a class that no labelled row has"))
 
 
 def _telling_cut(sums: Array, *, by_class: bool = False, least_shift: float = 0) -> _Cut | None:

@@ -29,7 +29,7 @@ def slice_table(
     ordered: bool,
     sizes: Array | None = None,
 ) -> GroupTable:
-    """`sizes` is each slice's number of independent units. By default it is that of its smaller class."""
+    """The slices, each marked if weak. `sizes` counts their independent units, by default in the smaller class."""
     value, error = metrics[lead].value, metrics[lead].std_error
     sizes = cells.units.min(axis=0) if sizes is None else sizes
     testable = ~np.isnan(value + error) & (sizes >= _FEWEST_UNITS - 1e-9)
@@ -43,7 +43,7 @@ def slice_table(
 
 
 def _below_the_rest(value: Array, variance: Array, size: Array, reach: Array) -> Array:
-    """Each slice against the mean of the others.
+    """Which slices are shown to be below the mean of the others.
 
     The whole's AUC would be an unfair mark, as it also gains from differences between the slices.
     """
@@ -66,11 +66,11 @@ def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
             usual = np.average(value[rest], weights=table.rows[rest]) if rest else nan
             named = listed([f'"{table.names[place]}" ({value[place]:.3f})' for place in weak], quoted=False)
             text = message(
-                "By {column}, {lead} is lower in {named} than in the other slices ({usual:.3f}), by more "
+                "By {column}, {lead} is lower in {slices} than in the other slices ({usual:.3f}), by more "
                 "than chance explains across {count:,} slices. Look at those rows' features and labels.",
                 column=column,
                 lead=table.lead,
-                named=named,
+                slices=named,
                 usual=usual,
                 count=len(table.names),
             )

@@ -1,6 +1,7 @@
 """Results as strict JSON: plain Python values, where undefined is null with a reason."""
 
 import math
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def finite(value: float | None) -> float | None:
 
 
 def count(value: Any) -> float | None:
-    """Whole where it is whole."""
+    """A count for JSON: an int where it is whole."""
     value = float(value)
     return int(value) if value.is_integer() and value < 2**63 else finite(value)
 
@@ -34,7 +35,7 @@ def estimate_document(estimate: Estimate) -> Document:
         "low": finite(estimate.low),
         "high": finite(estimate.high),
         "std_error": finite(estimate.std_error),
-        "method": estimate.method,
+        "method": estimate.method and worded(estimate.method, SHELL),
     }
     if estimate.p_value is not None:
         document["p_value"] = finite(estimate.p_value)
@@ -54,9 +55,10 @@ def confusion_document(counts: ConfusionCounts | None) -> Document | None:
 
 
 def _column_documents(column: Estimates) -> list[Document]:
-    """Tables can hold millions of estimates, so the usual ones skip the making of an Estimate."""
+    """A document for each of a column's estimates. There can be millions, so the usual ones never become objects."""
     if column.bounds and any(column.bounds):
         return list(map(estimate_document, column.each()))
+    in_words = cache(partial(worded, voice=SHELL))
     return [
         {"value": value, "low": low, "high": high, "std_error": error, "method": method}
         if method and math.isfinite(value + error)
@@ -67,7 +69,7 @@ def _column_documents(column: Estimates) -> list[Document]:
             "std_error": finite(error),
             "method": method,
         }
-        | ({"reason": reason} if reason else {})
+        | ({"reason": in_words(reason)} if reason else {})
         for value, low, high, error, method, reason in zip(*column.columns(), strict=True)
     ]
 
@@ -215,7 +217,7 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
 
 def _tested(test: Tested) -> Document:
     document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
-    return document | estimate_document(test.estimate) | ({"reason": test.reason} if test.reason else {})
+    return document | estimate_document(test.estimate) | ({"reason": worded(test.reason, SHELL)} if test.reason else {})
 
 
 def check_document(check: CheckRecord) -> Document:
@@ -224,7 +226,7 @@ def check_document(check: CheckRecord) -> Document:
         "status": check.goal.status,
         "decides": check.goal.decides,
         "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
-        "reason": check.goal.reason,
+        "reason": check.goal.reason and worded(check.goal.reason, SHELL),
     }
     requirements = list(map(_tested, check.tests))
     return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}

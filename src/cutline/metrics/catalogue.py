@@ -20,7 +20,7 @@ def find(name: str) -> Metric:
     """The metric with this name or alias, whatever its letter case."""
     record = lookup(name) if isinstance(name, str) else None
     if record is None:
-        hint = suggestion(str(name), _BY_ANY_NAME) or " `cutline explain` lists them."
+        hint = suggestion(str(name), _BY_ANY_NAME) or message(" `cutline explain` lists them.")
         if {"weighted", "kappa"} <= set(re.split(r"[\W_]+", str(name)[:200].lower())):
             hint = message(
                 " For ordered classes, say how a distance is weighed: quadratic_kappa or linear_kappa, "

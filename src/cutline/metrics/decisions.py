@@ -10,12 +10,13 @@ import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import ConfusionCounts
+from cutline.messages import message
 from cutline.metrics.record import Metric, Share, metric
 
-NO_ROWS = "there are no rows"
-NO_POSITIVES = "there are no positive rows"
-NO_NEGATIVES = "there are no negative rows"
-ONE_CLASS = "the rows are all of one class"
+NO_ROWS = message("there are no rows")
+NO_POSITIVES = message("there are no positive rows")
+NO_NEGATIVES = message("there are no negative rows")
+ONE_CLASS = message("the rows are all of one class")
 
 
 def gradient(record: Metric, counts: ConfusionCounts) -> Array:
@@ -71,7 +72,9 @@ def balanced_accuracy(c: ConfusionCounts) -> Any:
     return (_value(recall, c) + _value(specificity, c)) / 2
 
 
-@metric("decisions", "TP / (TP + FP)", undefined="no row is flagged", aliases=("ppv", "positive_predictive_value"))
+@metric(
+    "decisions", "TP / (TP + FP)", undefined=message("no row is flagged"), aliases=("ppv", "positive_predictive_value")
+)
 def precision(c: ConfusionCounts) -> Share:
     """Of the flagged rows, how many are positive? Watch it when a false alarm is costly."""
     return Share(c.tp, c.fp)
@@ -105,7 +108,9 @@ def fnr(c: ConfusionCounts) -> Share:
     return Share(c.fn, c.tp)
 
 
-@metric("decisions", "TN / (TN + FN)", undefined="every row is flagged", aliases=("negative_predictive_value",))
+@metric(
+    "decisions", "TN / (TN + FN)", undefined=message("every row is flagged"), aliases=("negative_predictive_value",)
+)
 def npv(c: ConfusionCounts) -> Share:
     """Of the rows left alone, how many are negative? It says how far an all-clear can be trusted."""
     return Share(c.tn, c.fn)
@@ -115,7 +120,12 @@ def _f_share(c: ConfusionCounts, beta: float) -> Share:
     return Share((1 + beta**2) * c.tp, beta**2 * c.fn + c.fp)
 
 
-@metric("decisions", "2 TP / (2 TP + FP + FN)", undefined="no row is positive or flagged", aliases=("f1_score", "dice"))
+@metric(
+    "decisions",
+    "2 TP / (2 TP + FP + FN)",
+    undefined=message("no row is positive or flagged"),
+    aliases=("f1_score", "dice"),
+)
 def f1(c: ConfusionCounts) -> Share:
     """Are precision and recall both good? Use it when both errors matter and positives are rare. Any f<beta>, such
     as f2 or f0.5, makes recall beta times as important as precision."""
@@ -128,7 +138,7 @@ def f_beta(beta: float) -> Metric:
         name=f"f{beta:g}",
         function=partial(_f_share, beta=beta),
         formula=f"{1 + beta**2:g} TP / ({1 + beta**2:g} TP + {beta**2:g} FN + FP)",
-        meaning=f"Are precision and recall both good, where recall is {beta:g} times as important?",
+        meaning=message("Are precision and recall both good, where recall is {beta:g} times as important?", beta=beta),
         aliases=(),
         on_request=True,
     )
@@ -137,7 +147,7 @@ def f_beta(beta: float) -> Metric:
 @metric(
     "decisions",
     "(TP TN - FP FN) / sqrt((TP + FP)(TP + FN)(TN + FP)(TN + FN))",
-    undefined="the labels or the decisions are all of one class",
+    undefined=message("the labels or the decisions are all of one class"),
     range=(-1, 1),
     aliases=("matthews", "matthews_corrcoef", "phi"),
     whole_matrix=True,
@@ -151,7 +161,7 @@ def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agre
 @metric(
     "decisions",
     "(accuracy - chance accuracy) / (1 - chance accuracy)",
-    undefined="the labels and the decisions are all of the same class",
+    undefined=message("the labels and the decisions are all of the same class"),
     range=(-1, 1),
     aliases=("cohen_kappa",),
     can_rise_with_false_alarms=True,
@@ -170,7 +180,10 @@ def youden(c: ConfusionCounts) -> Any:
 
 
 @metric(
-    "decisions", "precision / share of positives", undefined="no row is flagged, or none is positive", range=(0, inf)
+    "decisions",
+    "precision / share of positives",
+    undefined=message("no row is flagged, or none is positive"),
+    range=(0, inf),
 )
 def lift(c: ConfusionCounts) -> Any:
     """How many times richer in positives are the flagged rows than a random pick?"""
@@ -180,7 +193,7 @@ def lift(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "recall / fpr",
-    undefined="there are no false positives, or no positive rows",
+    undefined=message("there are no false positives, or no positive rows"),
     range=(0, inf),
     aliases=("lr+", "positive_likelihood_ratio"),
 )
@@ -192,7 +205,7 @@ def lr_positive(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "fnr / specificity",
-    undefined="there are no true negatives, or no positive rows",
+    undefined=message("there are no true negatives, or no positive rows"),
     better="lower",
     range=(0, inf),
     aliases=("lr-", "negative_likelihood_ratio"),
@@ -217,7 +230,7 @@ def flagged(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "cost_fp FP + cost_fn FN",
-    undefined="no costs were given",
+    undefined=message("no costs were given"),
     better="lower",
     range=(0, inf),
     total=True,

@@ -1,25 +1,26 @@
 """Metrics over several classes: averages of the binary ones, and those with no binary form."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import FN, TP, ConfusionCounts
+from cutline.messages import joined, message
 from cutline.metrics import decisions
 from cutline.metrics.decisions import NO_ROWS, Agreement, agreement, defined_gradient
 from cutline.metrics.record import Metric, Share, metric
 
 AVERAGES = {
-    "macro": "Each class counts equally. Use it when small classes matter as much as large ones.",
-    "micro": "The classes are pooled first, so large ones dominate. Use it to judge the whole.",
-    "weighted": "Each class counts by its number of true rows.",
+    "macro": message("Each class counts equally. Use it when small classes matter as much as large ones."),
+    "micro": message("The classes are pooled first, so large ones dominate. Use it to judge the whole."),
+    "weighted": message("Each class counts by its number of true rows."),
 }
 
 
-_UNBOUNDED = "a class with few rows can sway it without limit"
+_UNBOUNDED = message("a class with few rows can sway it without limit")
 
 
 def averages_of(base: Metric) -> tuple[str, ...]:
@@ -27,13 +28,15 @@ def averages_of(base: Metric) -> tuple[str, ...]:
     return tuple(how for how in AVERAGES if (base.name, how) != ("kappa", "weighted"))
 
 
+@lru_cache(1024)
 def averaged(base: Metric, how: str) -> Metric:
+    """The record of a binary metric's macro, micro or weighted average."""
     return replace(
         base,
         name=f"{base.name}_{how}",
-        meaning=f"{base.meaning} {AVERAGES[how]}",
-        formula=f"the {how} average over classes of {base.formula}",
-        undefined="it is undefined for every class" if how != "micro" else base.undefined,
+        meaning=joined([base.meaning, AVERAGES[how]]),
+        formula=message("the {how} average over classes of {formula}", how=how, formula=base.formula),
+        undefined=message("it is undefined for every class") if how != "micro" else base.undefined,
         aliases=(),
         no_interval=_UNBOUNDED if how != "micro" and np.isinf(base.range[1]) else None,
         share_of_rows=False,
@@ -112,7 +115,7 @@ WHOLE_MATRIX = (over_all_classes(decisions.mcc), over_all_classes(decisions.kapp
 @metric(
     "classes",
     "the mean AUC over all ordered pairs of classes",
-    undefined="fewer than two classes have rows",
+    undefined=message("fewer than two classes have rows"),
     aliases=("hand_till", "auc_hand_till", "roc_auc_ovo"),
 )
 def roc_auc_hand_till(class_balanced_aucs: Array) -> Any:
@@ -169,7 +172,7 @@ class Disagreement(NamedTuple):
         return zero_for_nan((by_chance - np.abs(truth - predicted) ** self.power) / (self.expected or 1))
 
 
-_ONE_CLASS = "the labels and the decisions are all of the same class"
+_ONE_CLASS = message("the labels and the decisions are all of the same class")
 
 
 @metric(
@@ -246,7 +249,7 @@ def subset_accuracy(row: ConfusionCounts) -> Any:
     return row.fp + row.fn == 0
 
 
-@metric("labels", "the mean of each row's own F1", undefined="no row has a true or a predicted label")
+@metric("labels", "the mean of each row's own F1", undefined=message("no row has a true or a predicted label"))
 def f1_samples(row: ConfusionCounts) -> Share:
     """How good is the typical row's set of labels? A row with no true and no predicted label is left out."""
     own = decisions.f1.of(row)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.messages import message
 from cutline.metrics.decisions import NO_ROWS
 from cutline.metrics.record import BIASED_UPWARD, metric
 
@@ -91,7 +92,7 @@ def brier_discrimination(fit: Calibration) -> Any:
     undefined=NO_ROWS,
     better="neither",
     range=(0, 0.25),
-    no_interval="it describes the labels, and is given only to complete the Brier decomposition",
+    no_interval=message("it describes the labels, and is given only to complete the Brier decomposition"),
 )
 def brier_uncertainty(fit: Calibration) -> Any:
     """What Brier score does always stating the base rate get? It depends on the data alone."""
@@ -129,7 +130,7 @@ def ece(fit: Calibration) -> Any:
 @metric(
     "probabilities",
     "b in the logistic fit label ~ a + b logit(probability)",
-    undefined="the scores are constant, or separate the classes completely",
+    undefined=message("the scores are constant, or separate the classes completely"),
     better="ideal",
     ideal=1.0,
     range=(-inf, inf),
@@ -143,7 +144,7 @@ def calibration_slope(fit: Calibration) -> Any:
 @metric(
     "probabilities",
     "a in the logistic fit label ~ a + logit(probability)",
-    undefined="the rows are all of one class",
+    undefined=message("the rows are all of one class"),
     better="ideal",
     range=(-inf, inf),
     aliases=("intercept",),

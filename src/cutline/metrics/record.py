@@ -10,11 +10,12 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.lazy import lazy
+from cutline.messages import message
 
 Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels"]
 Better = Literal["higher", "lower", "ideal", "neither"]
 
-BIASED_UPWARD = "sampling noise inflates this statistic, and no interval method has been shown to cover it"
+BIASED_UPWARD = message("sampling noise inflates this statistic, and no interval method has been shown to cover it")
 
 
 RowSet = Literal["positives", "negatives", "flagged", "unflagged", "all"]
@@ -141,8 +142,9 @@ def metric(needs: Needs, formula: str, **traits: Any) -> Callable[[Callable[...,
     """Enters a function in the catalogue. Its name names the metric, and its docstring says what it answers."""
 
     def register(function: Callable[..., Any]) -> Metric:
-        meaning = " ".join((inspect.getdoc(function) or "").split())
-        record = METRICS[function.__name__] = Metric(function.__name__, needs, function, meaning, formula, **traits)
+        # These two templates are no literals, so a catalogue of translations takes them from METRICS.
+        name, meaning = function.__name__, message(" ".join((inspect.getdoc(function) or "").split()))
+        record = METRICS[name] = Metric(name, needs, function, meaning, message(formula), **traits)
         return record
 
     return register

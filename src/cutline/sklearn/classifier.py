@@ -25,7 +25,7 @@ from cutline.api.choose import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
 from cutline.data.labels import has_default_positive
-from cutline.messages import Infeasible, InputError, counted, listed, message, message_of
+from cutline.messages import Infeasible, InputError, counted, joined, listed, message, message_of
 from cutline.request import values
 from cutline.request.goal import Goal
 from cutline.request.parsing import build
@@ -167,8 +167,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             if (known := responses.classes_of(fold.model)) != classes.tolist():
                 raise InputError(
                     message(
-                        "y has the classes {tolist}, but a model knows {known}.",
-                        tolist=listed(classes.tolist()),
+                        "y has the classes {classes}, but a model knows {known}.",
+                        classes=listed(classes.tolist()),
                         known=listed(known),
                     )
                 )
@@ -191,14 +191,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         except Infeasible as failure:
             if not is_held_out:
                 raise
-            raise Infeasible(
-                message(
-                    "{failure}\n{notes} {held_out_remedy}",
-                    failure=message_of(failure),
-                    notes=notes[0],
-                    held_out_remedy=held_out_remedy(len(rows), len(y)),
-                )
-            ) from None
+            advice = joined([notes[0], held_out_remedy(len(rows), len(y))])
+            raise Infeasible(joined([message_of(failure), advice], "\n")) from None
         if is_refitted and goal.promised:
             warnings.warn(refitting.UNPROMISED, stacklevel=2)
             choice = refitting.without_promise(choice)

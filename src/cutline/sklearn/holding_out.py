@@ -63,11 +63,11 @@ def _effective_rows(counted: Array, weights: Array | None, groups: Array | None)
 
 def held_out_note(held_out: int, rows: int) -> str:
     return message(
-        "{held_out:,} of the {rows:,} rows ({other_held_out:percent}) were held out to choose the "
+        "{held_out:,} of the {rows:,} rows ({share:percent}) were held out to choose the "
         "threshold, and the model was fitted to the others.",
         held_out=held_out,
         rows=rows,
-        other_held_out=held_out / rows,
+        share=held_out / rows,
     )
 
 

@@ -8,9 +8,12 @@ import numpy as np
 
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
+from cutline.messages import message
 
-RESCALED = "The refitted model's scores spread differently from the folds' models', so those were put on its scale."
-UNPROMISED = (
+RESCALED = message(
+    "The refitted model's scores spread differently from the folds' models', so those were put on its scale."
+)
+UNPROMISED = message(
     "The bounds are not guaranteed: the threshold was chosen on the scores of models fitted to folds, and is used with "
     "one refitted to all rows. For a guarantee, leave cv unset, which holds rows out."
 )

@@ -43,7 +43,7 @@ def response(estimator: Any, features: Any, methods: Sequence[str]) -> Any:
     raise InputError(
         message(
             "this needs {methods}, which {name} does not have.",
-            methods=" or ".join(methods),
+            methods=message("{first} or {second}", first=methods[0], second=methods[1]) if methods[1:] else methods[0],
             name=type(estimator).__name__,
         )
     )

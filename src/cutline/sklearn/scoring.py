@@ -161,8 +161,8 @@ class Scorer:
         if not (known := np.isin(truth, classes)).all() and len(classes) <= 2:
             raise InputError(
                 message(
-                    "the labels hold {value}, but the classes are {classes}.",
-                    value=listed([truth[~known][0]]),
+                    "the labels hold {stranger}, but the classes are {classes}.",
+                    stranger=listed([truth[~known][0]]),
                     classes=listed(classes),
                 )
             )

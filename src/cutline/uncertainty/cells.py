@@ -12,6 +12,7 @@ from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally, accumulated
+from cutline.messages import message
 from cutline.metrics.decisions import defined_gradient, gradient
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
@@ -25,7 +26,7 @@ _UNIT = np.eye(4)
 _WITH_TAILS = [TP, FP, FN, TN, FN, FP]
 # Recall, FPR and prevalence fix the whole matrix, and their errors are independent.
 _RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES[1]))
-ONE_CLUSTER = "a single cluster holds a whole class, so the error cannot be estimated"
+ONE_CLUSTER = message("a single cluster holds a whole class, so the error cannot be estimated")
 
 
 class Effective(NamedTuple):
@@ -358,7 +359,7 @@ class Cells:
         known = self._known
         value, undefined, no_interval = record.of(self.counts), record.undefined, ONE_CLUSTER
         if np.isnan(self.counts.tn).any():
-            no_interval = "tn was not given"
+            no_interval = message("tn was not given")
             undefined = undefined if np.isnan(record.of(replace(known, tn=1.0))).all() else no_interval
         with np.errstate(all="ignore"):
             # Costs can be vast, so the slopes are scaled before they are squared.

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from cutline.messages import message
+
 _NOTHING = np.array(None)
+_TOO_FEW = np.array(message("too few rows to bound it"), object)
 
 
 def _on_value(operation: Callable[[Any, Any], Any]) -> Callable[["Estimate", Any], Any]:
@@ -111,8 +114,10 @@ class Estimates:
         value, low, high = np.ravel(self.value), np.ravel(self.low), np.ravel(self.high)
         undefined = np.isnan(value)
         bounded = np.isfinite(low) & np.isfinite(high) & ~undefined
-        why_unbounded = np.where(np.isnan(low) | np.isnan(high), self.no_interval, "too few rows to bound it")
-        reason = np.where(undefined, self.undefined, np.where(bounded, _NOTHING, why_unbounded))
+        # In an array of text, a message would lose its template.
+        why_undefined, no_interval = np.asarray(self.undefined, object), np.asarray(self.no_interval, object)
+        why_unbounded = np.where(np.isnan(low) | np.isnan(high), no_interval, _TOO_FEW)
+        reason = np.where(undefined, why_undefined, np.where(bounded, _NOTHING, why_unbounded))
         ends = (
             np.where(bounded, part, nan) for part in (np.minimum(low, value), np.maximum(high, value), self.std_error)
         )

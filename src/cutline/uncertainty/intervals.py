@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.messages import message
 from cutline.metrics.record import Metric
 from cutline.uncertainty.cells import ONE_CLUSTER, Cells
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.proportions import binomial_interval, normal_quantile, tail_of
 from cutline.uncertainty.reach import reach
 
-TWO_PER_CLASS = "an interval needs at least 2 rows of each class"
-TWO_ROWS = "an interval needs at least 2 independent rows or clusters"
+TWO_PER_CLASS = message("an interval needs at least 2 rows of each class")
+TWO_ROWS = message("an interval needs at least 2 independent rows or clusters")
+_NO_SPREAD = np.array(message("the rows show no spread to estimate"), object)
 METHOD = "influence values, score interval"
 
 
@@ -58,7 +60,7 @@ def mean_estimates(
         value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, record.range, z
     )
     flat = high - low <= 1e-15 * np.abs(value)
-    reason = np.where(flat, "the rows show no spread to estimate", _why_none(enough, TWO_ROWS))
+    reason = np.where(flat, _NO_SPREAD, _why_none(enough, TWO_ROWS))
     low = np.where(enough & ~flat, low, np.nan)
     return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, record.undefined, reason)
 

@@ -13,6 +13,7 @@ from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.sample import Sample
 from cutline.counts.steps import TIED, Ranking, Steps
 from cutline.counts.tally import ScoreTally
+from cutline.messages import joined, message
 from cutline.metrics.record import Metric
 from cutline.progress import tracked
 from cutline.uncertainty.cells import Cells
@@ -21,8 +22,8 @@ from cutline.uncertainty.proportions import normal_quantile, tail_of
 from cutline.uncertainty.reach import reach
 
 _MOST_TABLED = 15
-_MOSTLY_UNDEFINED = "the value is undefined in most resamples"
-_GAVE_NAN = "the function gave NaN"
+_MOSTLY_UNDEFINED = message("the value is undefined in most resamples")
+_GAVE_NAN = message("the function gave NaN")
 
 
 def resampled(
@@ -104,7 +105,7 @@ def resampled_estimate(own: Estimate, values: Array, confidence: float, record: 
     if np.isnan(own.value) or np.isnan(own.low):
         return replace(own, std_error=nan if defined is None or np.isnan(own.value) else float(defined.std(ddof=1)))
     if defined is None:
-        return Estimate(own.value, reason=f"{_MOSTLY_UNDEFINED}: {record.undefined}")
+        return Estimate(own.value, reason=joined([_MOSTLY_UNDEFINED, record.undefined], ": "))
     low, high = _quantiles(defined, tail_of(confidence)) - defined.mean()
     error = float(defined.std(ddof=1))
     counted = normal_quantile(tail_of(confidence)) * min(error, own.std_error)
@@ -153,7 +154,7 @@ def function_estimate(
 
     lows, highs = map(_defined, np.array(list(map(both_ends, resampled_tallies(tally, resamples, seed), sizes))).T)
     if lows is None or highs is None:
-        return Estimate(value, reason=f"{_MOSTLY_UNDEFINED}: {_GAVE_NAN}")
+        return Estimate(value, reason=joined([_MOSTLY_UNDEFINED, _GAVE_NAN], ": "))
     # A function that resampling shifts, such as a best F1, is as biased in the sample, so that end goes further out.
     z = float(np.nan_to_num(cells.reach(tail), nan=np.inf))
     ends = []
@@ -163,7 +164,9 @@ def function_estimate(
     low, high = min(ends[0], value), max(ends[1], value)
     error = float(np.sqrt((lows.var(ddof=1) + highs.var(ddof=1)) / 2))
     if low == high:
-        return Estimate(value, std_error=0.0, reason="the resamples all agree, which does not make the value certain")
+        return Estimate(
+            value, std_error=0.0, reason=message("the resamples all agree, which does not make the value certain")
+        )
     method = f"percentile bootstrap, {min(len(lows), len(highs)):,} resamples, with a made-up row for each end"
     return Estimate(value, low, high, error, method, confidence)
 

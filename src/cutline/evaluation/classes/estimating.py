@@ -54,7 +54,7 @@ def _estimates(
     if fit.multiclass and settings.decides:
         overall["balanced_accuracy"] = overall["recall_macro"]
     if fit.multiclass and fit.ranks is not None and not fit.distributions:
-        reason = head.unnormalised or "the scores are not probabilities"
+        reason = head.unnormalised or message("the scores are not probabilities")
         overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
     for name, bounds in (fit.ranks.bounds if fit.ranks else {}).items():
         overall[name] = replace(overall[name], bounds=bounds)
@@ -75,7 +75,6 @@ def lead_metric(metrics: dict[str, Estimate]) -> str:
 def _notes(fit: ClassFit, names: list[str]) -> list[str]:
     counts = fit.counted.cells.counts
     notes: list[str] = []
-    kind = "classes" if fit.multiclass else "labels"
 
     def those(mask: Array) -> str:
         return listed([names[index] for index in mask.nonzero()[0].tolist()])
@@ -84,28 +83,28 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
     if (absent := (counts.positives == 0) & (flagged == 0)).any():
         notes.append(
             message(
-                "The averages leave out {those}: those {kind} are never true and never predicted.",
-                those=those(absent),
-                kind=kind,
+                "The averages leave out {names}: those classes are never true and never predicted.", names=those(absent)
+            )
+            if fit.multiclass
+            else message(
+                "The averages leave out {names}: those labels are never true and never predicted.", names=those(absent)
             )
         )
     if (unseen := (counts.positives == 0) & (flagged > 0)).any():
         notes.append(
             message(
-                "No row is truly {those}, so the averages of recall and of the rankings leave that out.",
-                those=those(unseen),
+                "No row is truly {names}, so the averages of recall and of the rankings leave that out.",
+                names=those(unseen),
             )
         )
     if (unused := (counts.positives > 0) & (flagged == 0)).any():
         notes.append(
-            message("No row is predicted as {those}. That counts as precision 0 in the averages.", those=those(unused))
+            message("No row is predicted as {names}. That counts as precision 0 in the averages.", names=those(unused))
         )
     if fit.counted.tied_rows:
+        rows = counted(fit.counted.tied_rows, "row")
         notes.append(
-            message(
-                "In {rows} the top score is tied. The tied classes share each such row equally.",
-                rows=counted(fit.counted.tied_rows, "row"),
-            )
+            message("In {rows} the top score is tied. The tied classes share each such row equally.", rows=rows)
         )
     return notes
 

@@ -6,18 +6,24 @@ from math import isnan
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import sharpness
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord, Finding
 from cutline.evaluation.slices import weak_slices
-from cutline.messages import amount, counted, joined, message
+from cutline.messages import counted, joined, message, plural
 from cutline.uncertainty.estimate import Estimate
 
 FEW_ROWS = 30
 FEW_CLUSTERS = 50
+_MEND_FIRST = {
+    "over-confident": message("Being over-confident can cause this by itself, so mend that first."),
+    "under-confident": message("Being under-confident can cause this by itself, so mend that first."),
+}
 
 
 def of_binary(evaluation: BinaryEvaluation, clipped: float, unseen: UnseenErrors | None) -> tuple[Finding, ...]:
+    """All findings of a binary evaluation. `clipped` counts the rows whose log loss was clipped."""
     found = [*of_ranking(evaluation), *_of_decisions(evaluation), *_not_probabilities(evaluation)]
     if unseen is not None and "prediction_bias" in unseen.statistics:
         found += _of_calibration(evaluation, unseen, clipped)
@@ -26,7 +32,9 @@ def of_binary(evaluation: BinaryEvaluation, clipped: float, unseen: UnseenErrors
 
 
 def _with_range(estimate: Estimate) -> str:
-    return f"{estimate.value:.3f}" + ("" if isnan(estimate.low) else f" ({estimate.low:.3f} to {estimate.high:.3f})")
+    if isnan(estimate.low):
+        return f"{estimate.value:.3f}"
+    return message("{value:.3f} ({low:.3f} to {high:.3f})", value=estimate.value, low=estimate.low, high=estimate.high)
 
 
 def is_reversed(evaluation: EvaluationRecord) -> bool:
@@ -36,16 +44,16 @@ def is_reversed(evaluation: EvaluationRecord) -> bool:
 
 
 def near_chance(evaluation: EvaluationRecord, name: str) -> Iterator[Finding]:
-    """For decisions with no scores, whose ranking cannot be judged. `name` is a metric that is 0 by chance."""
+    """A finding where decisions with no scores are little better than chance, at which the metric `name` is 0."""
     agreement = evaluation.metrics.get(name)
     if agreement is not None and evaluation.scale.hard and agreement.value < 0.15:
         yield Finding(
             "weak-decisions",
             message(
                 "The decisions agree with the labels little better than chance, if at all: {name} is "
-                "{with_range}, where chance is 0. Check that the rows and the classes' names match.",
+                "{value}, where chance is 0. Check that the rows and the classes' names match.",
                 name=name,
-                with_range=_with_range(agreement),
+                value=_with_range(agreement),
             ),
         )
 
@@ -55,25 +63,24 @@ def of_ranking(evaluation: EvaluationRecord, name: str = "roc_auc") -> Iterator[
     if auc is None or isnan(auc.value):
         return
     if auc.high < 0.5 or auc.value < 0.15:
-        remedy = "drop" if evaluation.scale.lower_is_positive else "use"
-        suspect = "the positive class" if evaluation.task == "binary" else "which column is which class"
-        yield Finding(
-            "reversed-scores",
-            message(
-                "The AUC is {with_range}: the scores rank negatives first. Nothing was flipped. Check "
-                "{suspect} or, if the score runs the other way, {remedy} {--lower-is-positive:on}.",
-                with_range=_with_range(auc),
-                suspect=suspect,
-                remedy=remedy,
-            ),
+        binary = isinstance(evaluation, BinaryEvaluation)
+        suspect = message("the positive class") if binary else message("which column is which class")
+        remedy = message(
+            "Check {suspect} or, if the score runs the other way, use {--lower-is-positive:on}.", suspect=suspect
         )
+        if evaluation.scale.lower_is_positive:
+            remedy = message(
+                "Check {suspect} or, if the score runs the other way, drop {--lower-is-positive:on}.", suspect=suspect
+            )
+        fault = message("The AUC is {auc}: the scores rank negatives first. Nothing was flipped.", auc=_with_range(auc))
+        yield Finding("reversed-scores", joined([fault, remedy]))
     elif auc.value < 0.65 and (auc.high < 0.7 or auc.low <= 0.5):
         yield Finding(
             "weak-ranking",
             message(
-                "The AUC is {with_range}, where chance is 0.5. No threshold or calibration can make up for "
+                "The AUC is {auc}, where chance is 0.5. No threshold or calibration can make up for "
                 "a weak ranking: look for better features or labels.",
-                with_range=_with_range(auc),
+                auc=_with_range(auc),
             ),
         )
 
@@ -86,51 +93,49 @@ def _of_decisions(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     rare_share = min(counts.positives, counts.negatives) / counts.total
     caught = metrics["recall" if positives_are_rare else "specificity"]
     if 0 < rare_share <= 0.15 and metrics["accuracy"].value >= 0.85 and (caught.high < 0.5 or caught.value == 0):
-        rare, blind = ("positives", "nothing") if positives_are_rare else ("negatives", "everything")
-        instead = "precision and recall" if positives_are_rare else "specificity and NPV"
-        yield Finding(
-            "accuracy-trap",
-            message(
-                "Accuracy is {value:percent}, yet {caught:percent} of the {rare} are misjudged, and "
-                "flagging {blind} gets {rare_share:percent}. Judge by {instead} instead.",
-                value=metrics["accuracy"].value,
-                caught=1 - caught.value,
-                rare=rare,
-                blind=blind,
-                rare_share=1 - rare_share,
-                instead=instead,
-            ),
-        )
-    tally, next_step = evaluation.tally, ""
+        shares = {"accuracy": metrics["accuracy"].value, "missed": 1 - caught.value, "blind": 1 - rare_share}
+        if positives_are_rare:
+            text = message(
+                "Accuracy is {accuracy:percent}, yet {missed:percent} of the positives are misjudged, and "
+                "flagging nothing gets {blind:percent}. Judge by precision and recall instead.",
+                **shares,
+            )
+        else:
+            text = message(
+                "Accuracy is {accuracy:percent}, yet {missed:percent} of the negatives are misjudged, and "
+                "flagging everything gets {blind:percent}. Judge by specificity and NPV instead.",
+                **shares,
+            )
+        yield Finding("accuracy-trap", text)
+    tally, advice = evaluation.tally, ""
     if tally is not None:
-        top, bottom = (tally.scale.oriented(tally.score(end)) for end in (-1, 0))
-        next_step = message(
-            " The scores run from {lowest:.4g} to {highest:.4g}; `cutline choose` finds a threshold.",
-            lowest=min(top, bottom),
-            highest=max(top, bottom),
+        low, high = sorted(tally.scale.oriented(tally.score(end)) for end in (-1, 0))
+        advice = message(
+            "The scores run from {low:.4g} to {high:.4g}; `cutline choose` finds a threshold.", low=low, high=high
         )
     if counts.tp + counts.fp == 0:
-        yield Finding(
-            "nothing-flagged", message("No row is flagged, so precision is undefined.{next_step}", next_step=next_step)
-        )
+        yield Finding("nothing-flagged", joined([message("No row is flagged, so precision is undefined."), advice]))
     elif counts.fn + counts.tn == 0 and counts.fp > 0:
-        yield Finding("everything-flagged", message("Every row is flagged.{next_step}", next_step=next_step))
+        yield Finding("everything-flagged", joined([message("Every row is flagged."), advice]))
 
 
 def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     tally = evaluation.tally
     if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
-        missing = "calibration" if evaluation.settings.decides else "calibration and no default threshold"
-        yield Finding(
-            "not-probabilities",
-            message(
-                "The scores run from {lowest:.4g} to {highest:.4g}, so they are not probabilities and "
-                "there is no {missing}. If they are logits, add {--logits:on}.",
-                lowest=tally.score(0),
-                highest=tally.score(-1),
-                missing=missing,
-            ),
-        )
+        ends = {"low": tally.score(0), "high": tally.score(-1)}
+        if evaluation.settings.decides:
+            text = message(
+                "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
+                "calibration. If they are logits, add {--logits:on}.",
+                **ends,
+            )
+        else:
+            text = message(
+                "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
+                "calibration and no default threshold. If they are logits, add {--logits:on}.",
+                **ends,
+            )
+        yield Finding("not-probabilities", text)
 
 
 def biased(unseen: UnseenErrors, confidence: float) -> Array:
@@ -145,8 +150,7 @@ def biased(unseen: UnseenErrors, confidence: float) -> Array:
 
 def bias_causes(others: Sequence[Finding], usual: str) -> str:
     """The causes of a bias. A fault of confidence among the `others` comes first, as it shifts the mean by itself."""
-    first = [message("Being {code} can cause this by itself, so mend that first.", code=other.code) for other in others]
-    return joined([*first, usual])
+    return joined([*(_MEND_FIRST[other.code] for other in others), usual])
 
 
 def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped: float) -> list[Finding]:
@@ -156,7 +160,7 @@ def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped:
         strict = unseen.estimates("calibration_slope", sharpness.EVIDENCE).only()
         factor = slope.value if strict.low > 1 or strict.high < 1 else 1.0
         if clipped and factor != 1:
-            # A few rounded probabilities would sway the slope by themselves.
+            # A few rounded probabilities would move the slope by themselves.
             positive, scores, sample, scale = evaluation.tally.sketch(1 << 15)
             refitted = sharpness.shown_slope(positive, scale.probabilities(scores), sample)
             factor = refitted if (refitted < 1) == (factor < 1) else 1.0
@@ -169,49 +173,62 @@ def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped:
         )
         text = message(
             "The mean probability is {mean:percent}, but {share:percent} of the rows are positive "
-            "(bias {bias:+.3g}). {bias_causes}",
+            "(bias {bias:+.3g}). {causes}",
             mean=share + bias,
             share=share,
             bias=bias,
-            bias_causes=bias_causes(found, usual),
+            causes=bias_causes(found, usual),
         )
         found.append(Finding("prediction-bias", text))
     return found
 
 
 def _of_size(evaluation: BinaryEvaluation) -> Iterator[Finding]:
-    cells = evaluation.cells
-    known = ("positive",) if np.isnan(cells.counts.tn) else ("positive", "negative")
-    for kind, rows in zip(known, cells.rows.tolist(), strict=False):
-        if rows == 0:
-            yield Finding(
-                f"few-{kind}s",
-                message("There are no {kind} rows, so many metrics are undefined. Check the labels.", kind=kind),
+    cells, (positives, negatives) = evaluation.cells, evaluation.cells.rows.tolist()
+    advice = message("Read the intervals, not the values, and label more rows if you can.")
+    if positives == 0:
+        yield Finding(
+            "few-positives", message("There are no positive rows, so many metrics are undefined. Check the labels.")
+        )
+    elif positives < FEW_ROWS - 1e-6:
+        count = round(positives)
+        size = plural("The data holds only {count} positive.", "The data holds only {count} positives.", count=count)
+        if cells.weighted:
+            size = plural(
+                "The weighted positives are worth only {count} row.",
+                "The weighted positives are worth only {count} rows.",
+                count=count,
             )
-        elif rows < FEW_ROWS - 1e-6:
-            size = message("The weighted {kind}s are worth only {rows}", kind=kind, rows=counted(round(rows), "row"))
-            size = (
-                size if cells.weighted else message("The data holds only {counted}", counted=counted(round(rows), kind))
+        yield Finding("few-positives", joined([size, advice]))
+    known = not np.isnan(cells.counts.tn)
+    if known and negatives == 0:
+        yield Finding(
+            "few-negatives", message("There are no negative rows, so many metrics are undefined. Check the labels.")
+        )
+    elif known and negatives < FEW_ROWS - 1e-6:
+        count = round(negatives)
+        size = plural("The data holds only {count} negative.", "The data holds only {count} negatives.", count=count)
+        if cells.weighted:
+            size = plural(
+                "The weighted negatives are worth only {count} row.",
+                "The weighted negatives are worth only {count} rows.",
+                count=count,
             )
-            yield Finding(
-                f"few-{kind}s",
-                message("{size}. Read the intervals, not the values, and label more rows if you can.", size=size),
-            )
-    yield from few_clusters(evaluation, "the positives")
+        yield Finding("few-negatives", joined([size, advice]))
+    yield from few_clusters(evaluation, message("the positives"))
 
 
-def few_clusters(evaluation: EvaluationRecord, what: str) -> Iterator[Finding]:
+def few_clusters(evaluation: EvaluationRecord, rows: str) -> Iterator[Finding]:
+    """A finding where the `rows` that limit the intervals come from few clusters."""
     units = float(evaluation.cells.units[0])
     if evaluation.cells.cross is not None and 0 < units < FEW_CLUSTERS:
-        yield Finding(
-            "few-clusters",
-            message(
-                "In effect, {what} come from only {clusters}, so the intervals are wide and themselves "
-                "uncertain. More clusters would help; more rows from the same ones would not.",
-                what=what,
-                clusters=counted(round(units), "cluster"),
-            ),
+        text = message(
+            "In effect, {rows} come from only {clusters}, so the intervals are wide and themselves "
+            "uncertain. More clusters would help; more rows from the same ones would not.",
+            rows=rows,
+            clusters=plural("{count} cluster", "{count} clusters", count=round(units)),
         )
+        yield Finding("few-clusters", text)
 
 
 def _of_threshold(evaluation: BinaryEvaluation) -> Iterator[Finding]:
@@ -227,22 +244,24 @@ def _of_threshold(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     end = tally.keys.searchsorted(tally.keys[start] | 1, "right")
     tied = tally.between(np.array([start, end]))[:, 1].sum()
     if tied >= 0.01 * (flagged := counts.tp + counts.fp):
-        share = f"{amount(tied)} of the {amount(flagged)}"
-        share = (
-            share
-            if evaluation.cells.squares is None
-            else message("By weight, {tied:percent} of the", tied=tied / flagged)
-        )
-        yield Finding(
-            "rows-at-threshold",
-            message(
-                "{share} flagged rows score exactly {threshold}. They are flagged because the rule is "
-                "{operator}. Check that production compares the same way.",
-                share=share,
+        if counts_rows(evaluation.cells):
+            tie = message(
+                "{tied:amount} of the {flagged:amount} flagged rows score exactly {threshold}.",
+                tied=tied,
+                flagged=flagged,
                 threshold=threshold,
-                operator=tally.scale.operator,
-            ),
+            )
+        else:
+            tie = message(
+                "By weight, {share:percent} of the flagged rows score exactly {threshold}.",
+                share=tied / flagged,
+                threshold=threshold,
+            )
+        advice = message(
+            "They are flagged because the rule is {operator}. Check that production compares the same way.",
+            operator=tally.scale.operator,
         )
+        yield Finding("rows-at-threshold", joined([tie, advice]))
 
 
 def clipped_rows(clipped: float) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ from cutline.evaluation.findings.of_binary import (
 from cutline.evaluation.records import ClassEvaluation, Finding, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.evaluation.slices import TOO_FEW, WEAK, weak_slices
-from cutline.messages import counted, joined, listed, message, percent
+from cutline.messages import joined, listed, message, plural
 from cutline.metrics.decisions import f1
 from cutline.sources.source import Source
 from cutline.uncertainty.cells import Cells
@@ -33,7 +33,7 @@ _FEW_ROWS = 10
 def class_table(
     names: list[str], cells: Cells, metrics: dict[str, Estimates], overall: dict[str, Estimate], settings: Settings
 ) -> GroupTable:
-    """A class is weak when it is far below the typical row's class, by more than chance explains across all."""
+    """The classes, weakest first. One is weak when it is far below the typical row's class, and not by chance."""
     lead = "f1" if settings.decides else "roc_auc"
     value, mark = metrics[lead].value, overall[f"{lead}_weighted"].value
     surely = max(0.5, 1 - 2 * (1 - settings.confidence) / len(names))
@@ -51,7 +51,7 @@ def class_table(
 def of_classes(
     evaluation: ClassEvaluation, source: Source, clipped: float, unseen: UnseenErrors | None
 ) -> tuple[Finding, ...]:
-    """`unseen` is of each class's scores against the rest."""
+    """All findings of a multiclass or multilabel evaluation. `unseen` is of each class against the rest."""
     table, unnormalised = evaluation.classes, source.head.unnormalised
     found = list(of_ranking(evaluation, "roc_auc_macro"))
     found += near_chance(evaluation, "kappa" if evaluation.multiclass else "mcc_micro")
@@ -62,11 +62,16 @@ def of_classes(
         found += [*confidence, *_biased_classes(table, unseen, confidence)]
     found += _few_rows(evaluation, table)
     if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
-        why = unnormalised if evaluation.settings.probabilities else "some scores lie outside 0 to 1"
+        why = unnormalised if evaluation.settings.probabilities else message("some scores lie outside 0 to 1")
         if why:
             text = message("The scores are not probabilities: {why}. If they are logits, add {--logits:on}.", why=why)
             found.append(Finding("not-probabilities", text))
-    return (*found, *clipped_rows(clipped), *few_clusters(evaluation, "the rows"), *weak_slices(evaluation.slices))
+    return (
+        *found,
+        *clipped_rows(clipped),
+        *few_clusters(evaluation, message("the rows")),
+        *weak_slices(evaluation.slices),
+    )
 
 
 def _named(table: GroupTable, places: Array | list[int], values: Array, form: str = ".2f", most: int = 5) -> str:
@@ -78,13 +83,17 @@ def _weak_classes(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Fi
     if weak:
         unsure, usual = table.status.count(TOO_FEW), evaluation.metrics[f"{table.lead}_weighted"].value
         text = message(
-            "{lead} is far below the typical {usual:.2f} for {named}. Start there: more examples, "
+            "{lead} is far below the typical {usual:.2f} for {classes}. Start there: more examples, "
             "cleaner labels or a class weight.",
             lead=table.lead,
             usual=usual,
-            named=_named(table, weak, table.metrics[table.lead].value, most=12),
+            classes=_named(table, weak, table.metrics[table.lead].value, most=12),
         )
-        caveat = message("For {others} there are too few rows to say.", others=counted(unsure, "other"))
+        caveat = plural(
+            "For {count:amount} other there are too few rows to say.",
+            "For {count:amount} others there are too few rows to say.",
+            count=unsure,
+        )
         yield Finding("weak-classes", joined([text, caveat]) if unsure else text)
 
 
@@ -93,19 +102,20 @@ def _never_wins(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Find
     if auc is None or table.counts is None:
         return
     if len(places := ((table.counts.tp + table.counts.fp == 0) & (auc.low > 0.65)).nonzero()[0]):
-        cause, remedy = "the top score", message("`cutline choose` with {--costs} or {--positive}")
-        if evaluation.task == "multilabel":
-            cause, remedy = "above its threshold", message("`cutline choose`")
-        yield Finding(
-            "never-predicted",
-            message(
-                "The AUC is good for {named}, yet no row is predicted so: it is never {cause}. The "
-                "decision rule is at fault, not the model. Try {remedy}.",
-                named=_named(table, places, auc.value),
-                cause=cause,
-                remedy=remedy,
-            ),
-        )
+        names = _named(table, places, auc.value)
+        if evaluation.multiclass:
+            text = message(
+                "The AUC is good for {classes}, yet no row is predicted so: it is never the top score. The "
+                "decision rule is at fault, not the model. Try `cutline choose` with {--costs} or {--positive}.",
+                classes=names,
+            )
+        else:
+            text = message(
+                "The AUC is good for {labels}, yet no row is predicted so: it is never above its threshold. The "
+                "decision rule is at fault, not the model. Try `cutline choose`.",
+                labels=names,
+            )
+        yield Finding("never-predicted", text)
 
 
 def _confused_pairs(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
@@ -121,7 +131,12 @@ def _confused_pairs(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[
     shown = large[binomial_interval((share * rows)[large], ((1 - share) * rows)[large].clip(0), tail)[0] > 0.25]
     if len(shown):
         pairs = [
-            f'{percent(share[place])} of "{table.names[truth[place]]}" as "{table.names[predicted[place]]}"'
+            message(
+                '{share:percent} of "{true}" as "{taken}"',
+                share=share[place],
+                true=table.names[truth[place]],
+                taken=table.names[predicted[place]],
+            )
             for place in shown[np.argsort(-weights[shown], kind="stable")]
         ]
         text = message(
@@ -133,20 +148,23 @@ def _confused_pairs(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[
 
 def _micro_macro_gap(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     micro, macro = evaluation.metrics.get("f1_micro"), evaluation.metrics.get("f1_macro")
-    kind, kinds = ("class", "classes") if evaluation.multiclass else ("label", "labels")
-    if micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low:
-        yield Finding(
-            "micro-macro-gap",
-            message(
-                "Micro F1 is {micro:.2f} but macro F1 is {macro:.2f}: the common {kinds} hide the rare "
-                "ones. Quote micro for how the rows fare as a whole, and macro if each {kind} matters as "
-                "much as any other.",
-                micro=micro.value,
-                macro=macro.value,
-                kinds=kinds,
-                kind=kind,
-            ),
+    if not (micro and macro and micro.value - macro.value > 0.1 and macro.high < micro.low):
+        return
+    if evaluation.multiclass:
+        text = message(
+            "Micro F1 is {micro:.2f} but macro F1 is {macro:.2f}: the common classes hide the rare ones. Quote "
+            "micro for how the rows fare as a whole, and macro if each class matters as much as any other.",
+            micro=micro.value,
+            macro=macro.value,
         )
+    else:
+        text = message(
+            "Micro F1 is {micro:.2f} but macro F1 is {macro:.2f}: the common labels hide the rare ones. Quote "
+            "micro for how the rows fare as a whole, and macro if each label matters as much as any other.",
+            micro=micro.value,
+            macro=macro.value,
+        )
+    yield Finding("micro-macro-gap", text)
 
 
 def _biased_classes(table: GroupTable, unseen: UnseenErrors, confidence: list[Finding]) -> Iterator[Finding]:
@@ -156,8 +174,8 @@ def _biased_classes(table: GroupTable, unseen: UnseenErrors, confidence: list[Fi
         places = shown.nonzero()[0][np.argsort(-np.abs(bias[shown]), kind="stable")]
         causes = bias_causes(confidence, message("Check whether the training data had other class shares."))
         text = message(
-            "The mean probability misses the true share for {named}. {causes}",
-            named=_named(table, places, bias, "+.3f"),
+            "The mean probability misses the true share for {classes}. {causes}",
+            classes=_named(table, places, bias, "+.3f"),
             causes=causes,
         )
         yield Finding("prediction-bias", text)
@@ -166,16 +184,17 @@ def _biased_classes(table: GroupTable, unseen: UnseenErrors, confidence: list[Fi
 def _few_rows(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
     rows, unjudged = float(evaluation.cells.rows[0]), table.status.count(TOO_FEW)
     if rows < FEW_ROWS - 1e-6 or 2 * unjudged > len(table.names):
-        kinds = "classes" if evaluation.multiclass else "labels"
-        size = counted(round(rows), "effective row" if evaluation.cells.weighted else "row")
-        yield Finding(
-            "few-rows",
-            message(
-                "With {size}, {unjudged:,} of the {count:,} {kinds} cannot be judged, and a fault could go "
-                "unseen. Read the intervals, not the values, and label more rows if you can.",
-                size=size,
-                unjudged=unjudged,
-                count=len(table.names),
-                kinds=kinds,
-            ),
+        size = plural("{count:amount} row", "{count:amount} rows", count=round(rows))
+        if evaluation.cells.weighted:
+            size = plural("{count:amount} effective row", "{count:amount} effective rows", count=round(rows))
+        numbers = {"unjudged": unjudged, "count": len(table.names)}
+        some = message("{unjudged:,} of the {count:,} labels", **numbers)
+        if evaluation.multiclass:
+            some = message("{unjudged:,} of the {count:,} classes", **numbers)
+        text = message(
+            "With {rows}, {classes} cannot be judged, and a fault could go unseen. Read the intervals, not the "
+            "values, and label more rows if you can.",
+            rows=size,
+            classes=some,
         )
+        yield Finding("few-rows", text)

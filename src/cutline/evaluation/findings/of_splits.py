@@ -32,13 +32,18 @@ def errors_by_split(rows: Rows, tree: Node, confidence: float) -> tuple[dict[str
     cells = Cells.of_decisions(at_worst, at_worst | _parts_at(nodes[runner_up], rows), rows.sample)
     if not cells.estimates(precision, confidence).only().low > 0.5:
         return errors, ()
+    total = sum(errors.values())
+    among = (
+        message("{count:amount} errors", count=total)
+        if counts_rows(cells)
+        else message("{count:amount} errors by weight", count=total)
+    )
     text = message(
-        'The split "{worst}" makes {errors:amount} of the {values:amount} errors{which}, and no other '
-        "makes more than {other_errors:amount}. Work on that split first.",
-        worst=worst,
-        errors=errors[worst],
-        values=sum(errors.values()),
-        which="" if counts_rows(cells) else " by weight",
-        other_errors=errors[runner_up],
+        'The split "{split}" makes {count:amount} of the {errors}, and no other makes more than {most:amount}. '
+        "Work on that split first.",
+        split=worst,
+        count=errors[worst],
+        errors=among,
+        most=errors[runner_up],
     )
     return errors, (Finding("weak-split", text),)

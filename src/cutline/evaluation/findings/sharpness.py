@@ -31,22 +31,21 @@ _LARGEST_FACTOR = 50
 def of_factor(factor: float) -> Iterator[Finding]:
     """The finding for a factor that is shown to differ from 1. One near or under 0 is a fault of the ranking."""
     if 0 < factor < _HARMLESS[0]:
-        code, fault, causes = "over-confident", "extreme", "overfitting, or logits that were scaled up"
-    elif factor > _HARMLESS[1]:
-        code, fault, causes = "under-confident", "timid", "strong regularisation, label smoothing, or averaged models"
-    else:
-        return
-    yield Finding(
-        code,
-        message(
-            "The probabilities are too {fault}: they would fit the labels best with their logits "
-            "multiplied by {factor:.2g}. The usual causes: {causes}. Recalibrate them before reading them "
-            "as chances.",
-            fault=fault,
+        text = message(
+            "The probabilities are too extreme: they would fit the labels best with their logits multiplied by "
+            "{factor:.2g}. The usual causes: overfitting, or logits that were scaled up. Recalibrate them before "
+            "reading them as chances.",
             factor=factor,
-            causes=causes,
-        ),
-    )
+        )
+        yield Finding("over-confident", text)
+    elif factor > _HARMLESS[1]:
+        text = message(
+            "The probabilities are too timid: they would fit the labels best with their logits multiplied by "
+            "{factor:.2g}. The usual causes: strong regularisation, label smoothing, or averaged models. Recalibrate "
+            "them before reading them as chances.",
+            factor=factor,
+        )
+        yield Finding("under-confident", text)
 
 
 def shown_slope(positive: Array, probabilities: Array, sample: Sample) -> float:
@@ -72,12 +71,12 @@ def _row_share(tally: ScoreTally) -> float:
 
 
 def _shown(departure: float, *variances: float) -> bool:
-    """A sample with few errors understates its own variance, and a wrong model its own, so the larger one counts."""
+    """Whether a departure is significant by the largest variance, since few errors or a wrong model understate one."""
     return bool(abs(departure) > normal_quantile(tail_of(EVIDENCE)) * np.sqrt(max(variances)))
 
 
 def of_classes(source: Source, rows: int) -> Iterator[Finding]:
-    """From some of the rows of a multiclass or multilabel task with probabilities."""
+    """The finding on confidence, from some of the rows of a multiclass or multilabel task with probabilities."""
     width = len(source.head.classes)
     one_in = -(-rows // max(_FEWEST_ROWS_TO_FIT, _SCORES_TO_FIT // width))
     parts = source.total(partial(_excerpt, one_in))[WHOLE]
@@ -119,7 +118,7 @@ def _joined(parts: list[Rows]) -> Sample:
 
 
 def _each_row_a_cluster(sample: Sample, length: int) -> Sample:
-    """So that a row's labels count as one piece of evidence. Counted rows are many pieces, and stay as they are."""
+    """The sample with a row's labels as one piece of evidence. Counted rows are many pieces, and stay as they are."""
     return sample if sample.copies() is not None else replace(sample.paired(length), clustered=True)
 
 

@@ -306,7 +306,9 @@ def _options_section(choice: ChoiceRecord, selection: Selection, names: list[str
 
 def _each_section(choice: ChoiceRecord, about: About) -> Section:
     """A row for each label's or branch's own threshold."""
-    part, _ = choice.policy.rule.part_nouns or ("", "")
+    part, title = message("branch"), message("Each branch, as expected on new data")
+    if choice.evaluation.task == "multilabel":
+        part, title = message("label"), message("Each label, as expected on new data")
     lead, *others = telling_metrics(choice.goal, next(iter(choice.selections.values())).expected)[:3]
     sign = 1 if choice.goal.maximize else -1
     ordered = sorted(
@@ -324,5 +326,4 @@ def _each_section(choice: ChoiceRecord, about: About) -> Section:
     ]
     headers = [part, message("threshold"), header_with_level(lead, choice.evaluation), *others, ""]
     grid = Grid(headers, rows, "l" + "r" * (len(others) + 2) + "n")
-    title = message("Each {part}, as expected on new data", part=part)
     return Section("thresholds", title, grid, not_shown(len(ordered) - len(rows)))
