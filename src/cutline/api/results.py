@@ -121,17 +121,17 @@ def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[
 
 def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
     return [
-        (*first, table.names[place], name, own[place])
+        (*first, table.names[place], name, estimates[place])
         for place in table.order.tolist()
-        for name, own in table.estimates.items()
+        for name, estimates in table.estimates.items()
     ]
 
 
 def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> dict[str, float]:
     suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if switch("intervals", intervals) else {})
     pairs = (
-        (f"{prefix}{name}{suffix}", getattr(own, field))
-        for name, own in estimates.items()
+        (f"{prefix}{name}{suffix}", getattr(estimate, field))
+        for name, estimate in estimates.items()
         for field, suffix in suffixes.items()
     )
     return {name: value for name, value in pairs if isfinite(value)}
@@ -202,23 +202,23 @@ class Evaluation(Result):
         return iter(self.metrics)
 
     def __getitem__(self, name: str) -> Estimate:
-        wanted, own = find(name), self._evaluation
+        wanted, evaluation = find(name), self._evaluation
         if wanted.name in self.metrics:
             return self.metrics[wanted.name]
         if self._by_class is None and not wanted.needs_classes:
-            if lacking := own.settings.lacking_for(wanted, scored=not own.scale.hard, priced=False):
+            if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
             if wanted.needs == "decisions":
-                return own.cells.estimates(wanted, own.settings.confidence).only()
+                return evaluation.cells.estimates(wanted, evaluation.settings.confidence).only()
             return Estimate(nan, reason=message("it needs {what}", what=message("probabilities")))
-        if self._again is not None and (found := self._again(wanted).metrics.get(wanted.name)):
-            return found
+        if self._again is not None and (estimate := self._again(wanted).metrics.get(wanted.name)):
+            return estimate
         averages = [known for known in self.metrics if known.startswith(f"{wanted.name}_m")]
         hint = message(" Name an average: {averages}.", averages=listed(averages)) if averages else ""
         if wanted.base in self.metrics:
             hint = message(" Use {base}, which is of the whole matrix.", base=wanted.base)
         raise InputError(
-            message("this {task} evaluation has no {name}.{hint}", task=own.task, name=wanted.name, hint=hint)
+            message("this {task} evaluation has no {name}.{hint}", task=evaluation.task, name=wanted.name, hint=hint)
         )
 
     def _tally(self, of: Any) -> ScoreTally:
@@ -237,7 +237,7 @@ class Evaluation(Result):
         """
         import polars as pl
 
-        own = self._evaluation
+        evaluation = self._evaluation
         if kind != "reliability" and kind not in curves.KINDS:
             raise InputError(
                 message(
@@ -246,14 +246,14 @@ class Evaluation(Result):
                     kinds=listed([*curves.KINDS, "reliability"], 9),
                 )
             )
-        if self._by_class and of is None and (kind != "reliability" or own.tally is None):
+        if self._by_class and of is None and (kind != "reliability" or evaluation.tally is None):
             return pl.concat(
                 self.curve(kind, of=name).select(pl.lit(name).alias("class"), pl.all())
                 for name in self._by_class.classes.names
             )
         tally = self._tally(of)
         if kind != "reliability":
-            frame = frame_of(curves.threshold_curve(tally, kind, own.settings.costs))
+            frame = frame_of(curves.threshold_curve(tally, kind, evaluation.settings.costs))
             # These curves start where nothing is flagged, which has no threshold.
             origin = {name: [0.0] for name in frame.columns if name in ("fpr", "recall", "flag_rate")}
             return (
@@ -261,9 +261,9 @@ class Evaluation(Result):
                 if kind in ("thresholds", "pr")
                 else pl.concat([frame_of(origin), frame], how="diagonal").select(frame.columns)
             )
-        if not own.settings.probabilities:
+        if not evaluation.settings.probabilities:
             raise InputError(message("a reliability curve needs probabilities."))
-        return frame_of(curves.reliability_curve(tally, own.settings.confidence, own.settings.seed))
+        return frame_of(curves.reliability_curve(tally, evaluation.settings.confidence, evaluation.settings.seed))
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
@@ -284,12 +284,13 @@ class Evaluation(Result):
 
     def to_frame(self, of: str = "metrics") -> "pl.DataFrame":
         """A row for each metric: of the whole, or of each of the "classes" or "slices"."""
-        own = self._evaluation
+        evaluation = self._evaluation
         if of == "classes":
             return _estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
         if of == "slices":
             return _estimate_frame(
-                ["by", "slice", "metric"], [row for by, table in own.slices.items() for row in _table_rows(table, by)]
+                ["by", "slice", "metric"],
+                [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
             )
         if of != "metrics":
             raise InputError(message('to_frame() gives "metrics", "classes" or "slices", not {of!r}.', of=of))
@@ -406,7 +407,8 @@ class Comparison(Result):
         """Name to number: each model's metrics and each difference. What is undefined is left out."""
         parts = [_flat(f"{prefix}{name}.", model.metrics, intervals=intervals) for name, model in self.models.items()]
         parts += [
-            _flat(f"{prefix}{name}.change_in_", own, intervals=intervals) for name, own in self.differences.items()
+            _flat(f"{prefix}{name}.change_in_", changes, intervals=intervals)
+            for name, changes in self.differences.items()
         ]
         return {name: value for part in parts for name, value in part.items()}
 

@@ -11,7 +11,7 @@ from cutline.uncertainty.estimate import Estimate
 Status = Literal["holds", "broken", "inconclusive"]
 
 
-class Tested(NamedTuple):
+class BoundTest(NamedTuple):
     requirement: Requirement
     subject: str | None
     """The label or split, where the policy has several thresholds."""
@@ -24,7 +24,7 @@ class Tested(NamedTuple):
 class GoalCheck(NamedTuple):
     """The goal's metric against the bad end of its saved forecast. A total is compared per row."""
 
-    tests: tuple[Tested, ...]
+    tests: tuple[BoundTest, ...]
     status: Status
     decides: bool
     """False where the goal is only what the requirements trade against, so that it cannot break the policy."""
@@ -36,6 +36,6 @@ class GoalCheck(NamedTuple):
 class CheckRecord:
     evaluation: EvaluationRecord
     policy: PolicyRecord
-    tests: tuple[Tested, ...]
+    tests: tuple[BoundTest, ...]
     status: Status
     goal: GoalCheck

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, nan
 from typing import NamedTuple
 
-from cutline.checking.check_record import CheckRecord, GoalCheck, Status, Tested
+from cutline.checking.check_record import BoundTest, CheckRecord, GoalCheck, Status
 from cutline.checking.evidence import Evidence, gather_evidence
 from cutline.checking.saved_forecast import Target, compared_name, targets
 from cutline.choosing.policy_record import PolicyRecord
@@ -31,7 +31,7 @@ class Lacking(NamedTuple):
 def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: Lacking) -> CheckRecord:
     """Tests each of a policy's requirements, and its goal against the forecast."""
     evaluation, evidence = gather_evidence(policy.rule, rows, settings)
-    parts = [own for part, own in evidence.items() if part is not None] or list(evidence.values())
+    parts = [of_part for part, of_part in evidence.items() if part is not None] or list(evidence.values())
     goal_targets, untested = targets(policy)
     if lacking.costs and policy.objective and policy.objective[0].needs_costs:
         goal_targets, untested = [], lacking.costs
@@ -85,20 +85,20 @@ class _Judge:
     lacking: Lacking
     dropped: int
 
-    def requirement(self, bound: Requirement, evidence: Evidence) -> Tested:
+    def requirement(self, bound: Requirement, evidence: Evidence) -> BoundTest:
         estimate = evidence.estimate(bound.metric, self.confidence)
         if not bound.metric.total:
-            return Tested(bound, evidence.title, estimate, *self._tested(bound, bound, evidence))
-        return Tested(bound, evidence.title, estimate, *self._of_total(bound, estimate.value, evidence))
+            return BoundTest(bound, evidence.title, estimate, *self._tested(bound, bound, evidence))
+        return BoundTest(bound, evidence.title, estimate, *self._of_total(bound, estimate.value, evidence))
 
-    def target(self, target: Target, evidence: Evidence) -> Tested:
+    def target(self, target: Target, evidence: Evidence) -> BoundTest:
         estimate, rows = evidence.estimate(target.bound.metric, self.confidence), 1.0
         if target.bound.metric.total:
             rows = evidence.weight or nan
             ends = {end: getattr(estimate, end) / rows for end in ("value", "low", "high", "std_error")}
             estimate = replace(estimate, **ends)
-        bound, lenient = (replace(own, bound=own.bound * rows) for own in (target.bound, target.lenient))
-        return Tested(target.bound, evidence.title, estimate, *self._tested(bound, lenient, evidence))
+        bound, lenient = (replace(per_row, bound=per_row.bound * rows) for per_row in (target.bound, target.lenient))
+        return BoundTest(target.bound, evidence.title, estimate, *self._tested(bound, lenient, evidence))
 
     def _tested(self, bound: Requirement, lenient: Requirement, evidence: Evidence) -> tuple[Status, str | None]:
         """The status of a bound on the population that the rows came from."""

@@ -93,14 +93,14 @@ def _of_parts(policy: PolicyRecord, stored: Any, metric: Metric, *, maximize: bo
     confidence = policy.read_with.confidence or 0.95
     tail = tail_of(confidence if 0.5 <= confidence < 1 else 0.95)
     widening = normal_quantile(tail / max(1, len(parts))) / normal_quantile(tail)
-    found, lacking = [], []
+    tested, lacking = [], []
     for part in parts:
         if (ends := _range_in(stored.get(part), compared_name(metric), maximize=maximize)) is None:
             lacking.append(part)
             continue
         value, bad_end = ends
-        found.append(_target(part, metric, bad_end, value + widening * (bad_end - value), maximize=maximize))
-    return found, _no_forecast(
+        tested.append(_target(part, metric, bad_end, value + widening * (bad_end - value), maximize=maximize))
+    return tested, _no_forecast(
         message("{metric} for {parts}", metric=metric.name, parts=listed(lacking))
     ) if lacking else None
 

@@ -57,3 +57,19 @@ class ChoiceRecord:
     """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
     dropped: int = 0
     """How many rows were left out for a missing value, and so are in no total."""
+
+    @property
+    def strengths(self) -> tuple[Strength, ...]:
+        """How firmly each requirement is promised, as the first threshold has it; nothing where none was tuned."""
+        first = self.selection or next(iter(self.selections.values()), None)
+        return first.strengths if first else ()
+
+    @property
+    def saving(self) -> float | None:
+        """How much less the rule by costs comes to than the usual one, where both were tried."""
+        costs = self.rule_costs
+        if len(costs) < 2:
+            return None
+        return (
+            costs["argmax"] - costs["least-cost"] if "argmax" in costs else costs["threshold"] - costs["expected-loss"]
+        )

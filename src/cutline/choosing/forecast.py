@@ -73,65 +73,65 @@ class Trials:
     usable: Array
 
 
-def run_trials(found: BestThreshold, goal: Goal | None, halves: Halves) -> Trials:
+def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves) -> Trials:
     """With no goal the threshold stays where it is, as it was not tuned on these rows."""
-    near = found.search.thinned(_RESAMPLED_THRESHOLDS, found.place)
+    near = best.search.thinned(_RESAMPLED_THRESHOLDS, best.place)
     chosen_on, left_out = (half.priced(near.costs) for half in halves.counts(near.tally, near.starts))
-    own = int(near.starts.searchsorted(found.start))
-    places = np.full(len(chosen_on.tp), own)
+    chosen_place = int(near.starts.searchsorted(best.start))
+    places = np.full(len(chosen_on.tp), chosen_place)
     if goal is not None:
-        places = best_places(goal, chosen_on, permitted(goal, chosen_on, found.seen), whole_counts=False)
+        places = best_places(goal, chosen_on, permitted(goal, chosen_on, best.seen), whole_counts=False)
     usable = places != NONE
-    places = np.where(usable, places, own)
+    places = np.where(usable, places, chosen_place)
     return Trials(
         near.counts.pick(places), left_out.pick((np.arange(len(places)), places)), near.starts[places], usable
     )
 
 
-def forecast(record: Metric, own: Estimate, shifts: Array, confidence: float) -> Estimate:
+def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: float) -> Estimate:
     """`shifts` are by how much rows that were left out fared differently from all rows, at each trial's threshold."""
     shifts = shifts[np.isfinite(shifts)]
-    if isnan(own.value):
-        return Estimate(nan, reason=own.reason)
+    if isnan(in_sample.value):
+        return Estimate(nan, reason=in_sample.reason)
     if len(shifts) < _FEWEST_USABLE_SPLITS:
         return Estimate(nan, reason=message("too few rows: most resamples had no threshold to score"))
-    value = own.value + shifts.mean()
-    low, high = own.value + np.quantile(shifts, [tail_of(confidence), 1 - tail_of(confidence)])
+    value = in_sample.value + shifts.mean()
+    low, high = in_sample.value + np.quantile(shifts, [tail_of(confidence), 1 - tail_of(confidence)])
     # Where the sample shows few errors, resamples of it show none of the rest, so the metric's own interval is a floor.
     # And a trial at a far threshold can shift by more than the range leaves room for at this one.
-    least, most = record.range
-    inner_low, inner_high = np.clip([own.low + shifts.mean(), own.high + shifts.mean()], least, most)
+    least, most = metric.range
+    inner_low, inner_high = np.clip([in_sample.low + shifts.mean(), in_sample.high + shifts.mean()], least, most)
     low = np.fmax(np.fmin(low, inner_low), (inner_low + least) / 2)
     ends = [value, low, np.fmin(np.fmax(high, inner_high), (inner_high + most) / 2)]
     size = max(1.0, float(np.abs(shifts).max()))
     error = size * float((shifts / size).std())
     method = message("{count} resamples, chosen on one half and scored on the other", count=len(shifts))
-    value, low, high = np.clip(ends, *record.range).tolist()
+    value, low, high = np.clip(ends, *metric.range).tolist()
     return Estimate(value, min(low, value), max(high, value), error, method, confidence)
 
 
-def select(found: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
-    search, tally = found.search, found.search.tally
-    records = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
-    cells = search.cells(found.place)
+def select(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
+    search, tally = best.search, best.search.tally
+    metrics = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
+    cells = search.cells(best.place)
     usable = trials.usable & (cells.rows.min() > _FEWEST_ROWS_TO_FORECAST)
     expected = {}
-    for record in records:
-        shifts = record.of(trials.left_out) - record.of(trials.whole)
-        own = cells.estimates(record, settings.confidence).only()
-        expected[record.name] = forecast(record, own, shifts[usable], settings.confidence)
+    for metric in metrics:
+        shifts = metric.of(trials.left_out) - metric.of(trials.whole)
+        in_sample = cells.estimates(metric, settings.confidence).only()
+        expected[metric.name] = forecast(metric, in_sample, shifts[usable], settings.confidence)
 
     def option_at(threshold: float | None, counts: ConfusionCounts, *, qualifies: bool) -> Alternative:
-        return Alternative(threshold, counts, {record.name: float(record.of(counts)) for record in records}, qualifies)
+        return Alternative(threshold, counts, {metric.name: float(metric.of(counts)) for metric in metrics}, qualifies)
 
     options = {
-        name: option_at(search.threshold(place), search.counts.pick(place), qualifies=bool(found.allowed[place]))
-        for name, place in _other_places(found, goal).items()
+        name: option_at(search.threshold(place), search.counts.pick(place), qualifies=bool(best.allowed[place]))
+        for name, place in _other_places(best, goal).items()
     }
     if (default := next(iter(settings.score_thresholds), None)) is not None:
         counts = tally.at(default).priced(settings.costs)
         place = int(search.starts.searchsorted(tally.index(tally.scale.cut(default))))
-        qualifies = bool(found.allowed[place]) and all(bound.met_by(counts) for bound in goal.requirements)
+        qualifies = bool(best.allowed[place]) and all(bound.met_by(counts) for bound in goal.requirements)
         options["default"] = option_at(default, counts, qualifies=qualifies)
 
     name, sign = goal.objective.name, 1 if goal.maximize else -1
@@ -140,43 +140,43 @@ def select(found: BestThreshold, goal: Goal, trials: Trials, settings: Settings)
     if usable.sum() >= _FEWEST_USABLE_SPLITS:
         tail = tail_of(settings.confidence)
         ends = np.quantile(trials.starts[usable], [tail, 1 - tail], method="nearest")
-        looser, stricter = min(ends[0], found.start), max(ends[1], found.start)
+        looser, stricter = min(ends[0], best.start), max(ends[1], best.start)
         stability = threshold_from(tally, int(looser)), threshold_from(tally, int(stricter))
     return Selection(
-        search.threshold(found.place),
+        search.threshold(best.place),
         expected,
-        tuple(strength(bound, goal, found.seen) for bound in goal.requirements),
+        tuple(strength(bound, goal, best.seen) for bound in goal.requirements),
         stability,
         options,
         {other: sign * (outlook - options[other].values[name]) for other in ("default", "nothing") if other in options},
         float(cells.counts.total),
-        _cost_ratios(found) if goal.objective.needs_costs else None,
-        _allowed_ranges(found) if goal.requirements else (),
+        _cost_ratios(best) if goal.objective.needs_costs else None,
+        _allowed_ranges(best) if goal.requirements else (),
     )
 
 
-def _other_places(found: BestThreshold, goal: Goal) -> dict[str, int]:
-    counts, place, last = found.search.counts, found.place, len(found.search.starts) - 1
+def _other_places(best: BestThreshold, goal: Goal) -> dict[str, int]:
+    counts, place, last = best.search.counts, best.place, len(best.search.starts) - 1
     flagged = (counts.tp + counts.fp)[::-1]
     fewer = last - int(flagged.searchsorted(flagged[last - place] / _STEP))
     more = last - int(flagged.searchsorted(flagged[last - place] * _STEP, "right") - 1)
     places = {"stricter": max(fewer, place + 1), "looser": min(more, place - 1), "nothing": last}
     if goal.promised:
-        places["in_sample"] = found.in_sample_place
-    return {name: own for name, own in places.items() if 0 <= own < last + (name != "stricter")}
+        places["in_sample"] = best.in_sample_place
+    return {name: other for name, other in places.items() if 0 <= other < last + (name != "stricter")}
 
 
-def _cost_ratios(found: BestThreshold) -> tuple[float, float]:
-    counts, costs = found.search.counts, found.search.costs
+def _cost_ratios(best: BestThreshold) -> tuple[float, float]:
+    counts, costs = best.search.counts, best.search.costs
     alarms, misses = (counts.fp, counts.fn) if costs else (counts.fp * counts.cost_fp, counts.fn * counts.cost_fn)
-    more_alarms, more_misses = alarms - alarms[found.place], misses - misses[found.place]
-    stricter, looser = found.allowed & (more_misses > 0), found.allowed & (more_misses < 0)
+    more_alarms, more_misses = alarms - alarms[best.place], misses - misses[best.place]
+    stricter, looser = best.allowed & (more_misses > 0), best.allowed & (more_misses < 0)
     low = (-more_alarms[stricter] / more_misses[stricter]).max(initial=0)
     return float(low) + 0.0, float((-more_alarms[looser] / more_misses[looser]).min(initial=inf))
 
 
-def _allowed_ranges(found: BestThreshold) -> tuple[tuple[float, float], ...]:
-    tally, starts, allowed = found.search.tally, found.search.starts, found.allowed[:-1]
+def _allowed_ranges(best: BestThreshold) -> tuple[tuple[float, float], ...]:
+    tally, starts, allowed = best.search.tally, best.search.starts, best.allowed[:-1]
     firsts = run_starts(allowed)
     lasts = np.append(firsts[1:], len(allowed)) - 1
     ends = [tally.scale.oriented(tally.lowest_scores(starts[places[allowed[firsts]]])) for places in (firsts, lasts)]

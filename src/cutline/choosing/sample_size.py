@@ -120,7 +120,7 @@ def _growth(counts: ConfusionCounts, goal: Goal, seen: Cells) -> float | None:
 
     def enough(growth: float) -> bool:
         # A total is a bound on this file, so it is held as a share of a larger one.
-        bounds = [replace(own, bound=own.bound * growth) if own.metric.total else own for own in goal.requirements]
+        bounds = [replace(each, bound=each.bound * growth) if each.metric.total else each for each in goal.requirements]
         allowed = permitted(replace(goal, requirements=tuple(bounds)), counts.recounted(counts.cells * growth), seen)
         return bool((allowed & supported)[:-1].any())
 

@@ -46,8 +46,8 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
     lines.append(rows_needed(near.counts, goal, seen))
     at = search.counts.pick(in_sample_place)
-    shown = {record.name: record for record in (*(bound.metric for bound in goal.requirements), goal.objective)}
-    figures = ", ".join(f"{name} {amount(record.of(at))}" for name, record in shown.items())
+    shown = {metric.name: metric for metric in (*(bound.metric for bound in goal.requirements), goal.objective)}
+    figures = ", ".join(f"{name} {amount(metric.of(at))}" for name, metric in shown.items())
     outcome = {"figures": figures, "basis": basis(seen), "threshold": search.threshold(in_sample_place)}
     lines.append(
         message("{--in-sample:on} would flag nothing, with {figures} ({basis}) and no promise.", **outcome)

@@ -54,8 +54,8 @@ class ChosenRule(NamedTuple):
 
 
 def _selected(tally: ScoreTally, goal: Goal, settings: Settings) -> Selection:
-    found = find_threshold(tally, goal, settings.costs)
-    return select(found, goal, run_trials(found, goal, Halves(tally.sample, settings.seed)), settings)
+    best = find_threshold(tally, goal, settings.costs)
+    return select(best, goal, run_trials(best, goal, Halves(tally.sample, settings.seed)), settings)
 
 
 def _at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
@@ -67,7 +67,10 @@ def _at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord
         "accuracy-trap",
         "never-predicted",
     }
-    return replace(evaluation, findings=(*more, *(f for f in evaluation.findings if f.code not in beside_the_point)))
+    return replace(
+        evaluation,
+        findings=(*more, *(finding for finding in evaluation.findings if finding.code not in beside_the_point)),
+    )
 
 
 def choose_threshold(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
@@ -88,16 +91,16 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
     by_saving = replace(rows, scores=saving, scale=Scale(), ends=None, groupings={}).tally()
     untuned = not goal.requirements and goal.objective.needs_costs
     try:
-        found = _fixed(by_saving, 0.0, settings) if untuned else find_threshold(by_saving, goal, settings.costs)
+        best = _fixed(by_saving, 0.0, settings) if untuned else find_threshold(by_saving, goal, settings.costs)
     except Infeasible:
         if by_expected_loss:
             raise
         return choose_threshold(source, goal, settings)
-    costs = {"expected-loss": float(decisions.cost.of(found.search.counts.pick(found.place)))}
+    costs = {"expected-loss": float(decisions.cost.of(best.search.counts.pick(best.place)))}
 
     if by_expected_loss:
-        trials = run_trials(found, None if untuned else goal, Halves(by_saving.sample, settings.seed))
-        selection = select(found, goal, trials, settings.with_rule(None))
+        trials = run_trials(best, None if untuned else goal, Halves(by_saving.sample, settings.seed))
+        selection = select(best, goal, trials, settings.with_rule(None))
         if untuned:
             selection = replace(selection, threshold=0.0, stability=None, cost_ratios=None)
         rule = ExpectedLoss(selection.threshold)
@@ -124,7 +127,7 @@ def _fixed(tally: ScoreTally, threshold: float | None, settings: Settings) -> Be
 
 
 def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, chosen: bool) -> list[Finding]:
-    found, metrics = [], evaluation.metrics
+    findings, metrics = [], evaluation.metrics
     slope, intercept = metrics["calibration_slope"], metrics["calibration_intercept"]
     faults = []
     if slope.high < 0.85 or slope.low > 1.2:
@@ -137,7 +140,7 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
             "keep to a score threshold.",
             faults=listed(faults, quoted=False),
         )
-        found.append(Finding("miscalibrated", text))
+        findings.append(Finding("miscalibrated", text))
     saving = costs.get("threshold", 0) - costs["expected-loss"]
     if not chosen and saving > 0.01 * costs["threshold"]:
         text = message(
@@ -150,8 +153,8 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
             rule="expected-loss",
             share=saving / costs["threshold"],
         )
-        found.append(Finding("expected-loss-saves", text))
-    return found
+        findings.append(Finding("expected-loss-saves", text))
+    return findings
 
 
 def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
@@ -161,12 +164,12 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
 
     def tune(tally: ScoreTally, index: int, shared: list[float | None] | None = None) -> tuple[Selection, Trials] | str:
         try:
-            found = _fixed(tally, shared[0], settings) if shared else find_threshold(tally, goal, settings.costs)
+            best = _fixed(tally, shared[0], settings) if shared else find_threshold(tally, goal, settings.costs)
         except Infeasible as failure:
             return message_of(failure)
-        trials = run_trials(found, None if shared else goal, Halves(tally.sample, settings.seed))
+        trials = run_trials(best, None if shared else goal, Halves(tally.sample, settings.seed))
         defaults = settings.score_thresholds
-        selection = select(found, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
+        selection = select(best, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
         return replace(selection, threshold=shared[0], stability=None, shared=True) if shared else selection, trials
 
     tally_of = source.revisit(views, 0)
@@ -226,16 +229,16 @@ def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> di
             shifts = (over_classes.average_weights(moved, whole.positives, how) * np.nan_to_num(moved)).sum(axis=-1)
             if how == "micro":
                 shifts = over_classes.average(base, left_out, how) - over_classes.average(base, whole, how)
-            record = over_classes.averaged(base, how)
-            expected[record.name] = forecast(
-                record, evaluation.metrics[record.name], shifts, evaluation.settings.confidence
+            metric = over_classes.averaged(base, how)
+            expected[metric.name] = forecast(
+                metric, evaluation.metrics[metric.name], shifts, evaluation.settings.confidence
             )
     return expected
 
 
 def _cost_of_top_scores(costs: Array, _: Group, rows: Rows) -> float:
-    own = decided(replace(rows, predicted=None), TopScore()).rows
-    return float(weighted_sum(costs[own.truth, own.predicted], own.sample.weights))
+    by_top_score = decided(replace(rows, predicted=None), TopScore()).rows
+    return float(weighted_sum(costs[by_top_score.truth, by_top_score.predicted], by_top_score.sample.weights))
 
 
 def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> ChosenRule:
@@ -243,7 +246,7 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
     evaluation = evaluate_source(source, settings.with_rule(rule))
     usual = source.total(partial(_cost_of_top_scores, rule.matrix))[WHOLE]
     costs = {"argmax": usual, "least-cost": evaluation.metrics["cost"].value}
-    found = []
+    findings = []
     if costs["least-cost"] > usual:
         text = message(
             "{basis}, least expected cost comes to {cost:amount}, more than the top score's "
@@ -252,18 +255,18 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
             cost=costs["least-cost"],
             usual=usual,
         )
-        found.append(Finding("miscalibrated", text))
+        findings.append(Finding("miscalibrated", text))
     expected = {name: evaluation.metrics[name] for name in ("cost", "accuracy", "f1_macro")}
-    return ChosenRule(rule, _at_choice(evaluation, *found), expected, rule_costs=costs)
+    return ChosenRule(rule, _at_choice(evaluation, *findings), expected, rule_costs=costs)
 
 
 def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) -> ChosenRule:
     """A threshold for each two-way split of a hierarchy, with its first branch as the positive class."""
     selections, failures = {}, {}
     for node in tree.splits():
-        if len(node.children) == 2 and len(own := node.rows_under(source.head)):
+        if len(node.children) == 2 and len(under := node.rows_under(source.head)):
             try:
-                selections[node.children[0].name] = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
+                selections[node.children[0].name] = _selected(under.tally(), goal, settings.with_rule(Threshold(0.5)))
             except Infeasible as failure:
                 failures[node.title] = message_of(failure)
     _refuse(failures, of_labels=False)

@@ -44,7 +44,8 @@ def _without_promises(goal: Goal, gap: LabelGap) -> Goal:
 def _without_forecasts(chosen: ChosenRule, goal: Goal, gap: LabelGap) -> ChosenRule:
     def sound(expected: dict[str, Estimate]) -> dict[str, Estimate]:
         return {
-            name: _WITHHELD if name in goal.biased or gap.spoils(find(name)) else own for name, own in expected.items()
+            name: _WITHHELD if name in goal.biased or gap.spoils(find(name)) else each
+            for name, each in expected.items()
         }
 
     def of_selection(selection: Selection) -> Selection:
@@ -55,5 +56,5 @@ def _without_forecasts(chosen: ChosenRule, goal: Goal, gap: LabelGap) -> ChosenR
         evaluation=led_by(chosen.evaluation, gap),
         expected=sound(chosen.expected),
         selection=chosen.selection and of_selection(chosen.selection),
-        selections=chosen.selections and {name: of_selection(own) for name, own in chosen.selections.items()},
+        selections=chosen.selections and {name: of_selection(each) for name, each in chosen.selections.items()},
     )

@@ -25,10 +25,10 @@ _ALL_AGREE = message("on these rows the models are identical in this respect, so
 _NO_SPREAD = message("every row shows the same difference, so its variance is zero and its error cannot be estimated")
 
 
-class Pair(NamedTuple):
+class PairedMetric(NamedTuple):
     """One metric of the baseline and of a candidate."""
 
-    record: Metric
+    metric: Metric
     old: Estimate
     new: Estimate
     spread: Spread | None
@@ -44,7 +44,7 @@ class Pair(NamedTuple):
         if isnan(value):
             return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
         value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
-        if spread is None or not isfinite(spread.variance) or self.record.no_interval:
+        if spread is None or not isfinite(spread.variance) or self.metric.no_interval:
             return Estimate(
                 value, reason=old.reason or new.reason or message("too few rows to estimate the error"), p_value=nan
             )
@@ -71,11 +71,11 @@ class Pair(NamedTuple):
     def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
         """The interval's ends. They also allow for disagreements that the paired variance has not seen."""
         step, error = self._row_step(z), margin / z
-        if error and worst_step is None and self.record.needs in ("ranking", "probabilities"):
+        if error and worst_step is None and self.metric.needs in ("ranking", "probabilities"):
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
             step = faded(step, self._errors() / 3)
         step = max(step, worst_step or 0)
-        width = self.record.range[1] - self.record.range[0]
+        width = self.metric.range[1] - self.metric.range[0]
         # Disagreements that mostly run one way are a count, whose long tail points away from 0.
         one_way = 0.0
         if value and error and (worst_step is not None or error < 2 * step):
@@ -87,17 +87,17 @@ class Pair(NamedTuple):
 
     def _errors(self) -> float:
         """The effective number of errors of the model that has fewer."""
-        if self.record.better == "ideal":
+        if self.metric.better == "ideal":
             return float(self.baseline.cells.units.min())
-        each = (Statistic(own.value, own.std_error**2) for own in (self.old, self.new))
+        each = (Statistic(model.value, model.std_error**2) for model in (self.old, self.new))
         with np.errstate(all="ignore"):
-            return min(float(effective_errors(own, *self.record.range)) for own in each)
+            return min(float(effective_errors(model, *self.metric.range)) for model in each)
 
     def _row_step(self, z: float) -> float:
         """How far one row moves the metric, as the two models' own intervals show it."""
-        least, most = self.record.range
-        values, errors = np.array([(own.value, own.std_error) for own in (self.old, self.new)]).T
-        distances = np.array([(own.value - own.low, own.high - own.value) for own in (self.old, self.new)]).T
+        least, most = self.metric.range
+        values, errors = np.array([(model.value, model.std_error) for model in (self.old, self.new)]).T
+        distances = np.array([(model.value - model.low, model.high - model.value) for model in (self.old, self.new)]).T
         rooms = np.array([values - least, most - values])
         with np.errstate(all="ignore"):
             # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
@@ -110,32 +110,32 @@ class Pair(NamedTuple):
 
         At 95%, the gate then has to allow for three such rows.
         """
-        record = self.record
-        if record.needs == "ranking" or record.name == "roc_auc_hand_till":
+        metric = self.metric
+        if metric.needs == "ranking" or metric.name == "roc_auc_hand_till":
             return 0.8 * self._worst_misranking()
         # For the decision metrics and the calibration fits, the usual step is already that.
-        if record.needs == "decisions" or isinf(record.range[0]):
+        if metric.needs == "decisions" or isinf(metric.range[0]):
             return 0.0
-        worst = LARGEST_LOSS if record.name == "log_loss" else 1
+        worst = LARGEST_LOSS if metric.name == "log_loss" else 1
         return 0.8 * worst * float(self.baseline.cells.unseen_shares(0).max())
 
     def _worst_misranking(self) -> float:
-        record, cells = self.record, self.baseline.cells
+        metric, cells = self.metric, self.baseline.cells
         positive, negative = (cells.unseen_shares(0) * cells.counts.total).tolist()
         positives, negatives, part = cells.counts.positives, cells.counts.negatives, 1.0
         if isinstance(self.baseline, ClassEvaluation):
             classes = self.baseline.classes
             support, negative = classes.rows[classes.rows > 0], positive
-            pooled = record.average in ("micro", "weighted")
+            pooled = metric.average in ("micro", "weighted")
             positives, part = (support.sum(), 1) if pooled else (support.min(), 1 / len(support))
             negatives = inf
-        if record.name.startswith("average_precision"):
+        if (metric.base or metric.name) == "average_precision":
             # Three negatives above all rows lower the precision at every positive.
             share = max(positive, negative * log1p(positives / (3 * negative))) / positives * self.new.value
         else:
-            max_fpr = self.baseline.settings.max_fpr if record.needs_max_fpr else None
+            max_fpr = self.baseline.settings.max_fpr if metric.needs_max_fpr else None
             share = max(positive / positives, negative / negatives / (max_fpr or 1))
-            share *= (max_fpr or 1) if record.name == "partial_auc_raw" else record.range[1] - record.range[0]
+            share *= (max_fpr or 1) if metric.name == "partial_auc_raw" else metric.range[1] - metric.range[0]
         return float(part * share)
 
     def worsening(self, *, at_worst: bool = False) -> Estimate:
@@ -150,17 +150,17 @@ class Pair(NamedTuple):
         return replace(usual, high=self._turned(self.difference(self._worst_step())).high)
 
     def _turned(self, change: Estimate) -> Estimate:
-        record, spread = self.record, self.spread
-        if record.better == "lower" or isnan(change.value):
+        metric, spread = self.metric, self.spread
+        if metric.better == "lower" or isnan(change.value):
             return change
-        if record.better == "higher":
+        if metric.better == "higher":
             return replace(change, value=-change.value, low=-change.high, high=-change.low)
-        value = record.badness(self.new.value) - record.badness(self.old.value)
+        value = metric.badness(self.new.value) - metric.badness(self.old.value)
         if isnan(change.low) or spread is None or self.same_model:
             return replace(change, value=value)
         # |b| - |a| has the size of the smaller of b - a and b + a, and the sign of their product. That holds where an
         # error straddles the ideal, which a linear approximation does not.
-        both = self.new.value + self.old.value - 2 * record.ideal
+        both = self.new.value + self.old.value - 2 * metric.ideal
         down, up = self.old.value - self.old.low, self.new.high - self.new.value
         down, up = down + self.new.value - self.new.low, up + self.old.high - self.old.value
         apart = self.old.std_error + self.new.std_error

@@ -9,7 +9,7 @@ from cutline.counts.arrays import Array, sum_in_parallel
 from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
-from cutline.evaluation.binary.evaluating import Measured, decision_metrics
+from cutline.evaluation.binary.evaluating import BinaryStatistics, decision_metrics
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, named_means, named_moments
 from cutline.evaluation.settings import Settings
 from cutline.metrics.decisions import defined_gradient
@@ -35,7 +35,7 @@ class Spread(NamedTuple):
     variance_of_sum: float = nan
 
 
-def of_scores(old: Measured, new: Measured, rows: Rows, settings: Settings) -> dict[str, Spread]:
+def of_scores(old: BinaryStatistics, new: BinaryStatistics, rows: Rows, settings: Settings) -> dict[str, Spread]:
     """The ranking and probability metrics of a binary task."""
     spreads = {}
     few = float(old.cells.rows.min())
@@ -45,9 +45,9 @@ def of_scores(old: Measured, new: Measured, rows: Rows, settings: Settings) -> d
         lines = {metric: line for metric, line in RESCALED.items() if line.statistic == name}
         for metric, line in lines.items():
             slope = line.apply(1, settings.max_fpr) - line.apply(0, settings.max_fpr)
-            own = variance * slope**2 if few > 1 + 1e-9 else nan
+            rescaled = variance * slope**2 if few > 1 + 1e-9 else nan
             spreads[metric] = (
-                Spread(own, "paired DeLong") if name == "roc_auc" else Spread(own, freedom=max(few - 1, 1))
+                Spread(rescaled, "paired DeLong") if name == "roc_auc" else Spread(rescaled, freedom=max(few - 1, 1))
             )
         if not lines:
             both = paired_variance(*pair, rows.sample, sign=1) if METRICS[name].better == "ideal" else nan
@@ -63,9 +63,9 @@ def of_decisions(
     rules = [each.rule or AsGiven() for each in settings]
     old, new = (cell_codes(rows.truth, rule.decide(model)) for rule, model in zip(rules, models, strict=True))
     joint, sample = 4 * old + new, rows.sample
-    records = decision_metrics(settings[0], priced=settings[0].costs is not None)
-    slopes = [np.array([defined_gradient(record, own.counts) for record in records]) for own in cells]
-    table = (slopes[1][:, None, :] - slopes[0][:, :, None]).reshape(len(records), 16)
+    metrics = decision_metrics(settings[0], priced=settings[0].costs is not None)
+    slopes = [np.array([defined_gradient(metric, side.counts) for metric in metrics]) for side in cells]
+    table = (slopes[1][:, None, :] - slopes[0][:, :, None]).reshape(len(metrics), 16)
     positive = np.isin(np.arange(16) // 4, (TP, FN))
     weights, row_weights = sample.totals(joint, 16)
     total = weights.sum()
@@ -73,7 +73,7 @@ def of_decisions(
     if sample.clustered and sample.units is not None:
         by_unit = np.bincount(16 * sample.units + joint, sample.weights, 16 * sample.unit_count).reshape(-1, 16) / total
         strata = [positive, ~positive] if sample.stratified else [np.ones(16, bool)]
-        centres = sum(np.outer(table @ (weights * own) / (weights @ own), own) for own in strata)
+        centres = sum(np.outer(table @ (weights * stratum) / (weights @ stratum), stratum) for stratum in strata)
         variances = np.einsum("mc,cd,md->m", table - centres, by_unit.T @ by_unit, table - centres).clip(0)
     else:
         pooled = sample.pooled(joint, 16)
@@ -84,7 +84,7 @@ def of_decisions(
         disagreements = [4 * TP + FN, 4 * FN + TP, 4 * FP + TN, 4 * TN + FP]
         variances = variances + ((table[:, disagreements] * np.repeat(row_weight, 2)) ** 2).sum(axis=1) / 2
 
-    spreads = {record.name: Spread(float(variance)) for record, variance in zip(records, variances, strict=True)}
+    spreads = {metric.name: Spread(float(variance)) for metric, variance in zip(metrics, variances, strict=True)}
     if sample.independent and row_weights is None:
         lost, gained = weights[[4 * TP + FN, 4 * TN + FP]].sum(), weights[[4 * FN + TP, 4 * FP + TN]].sum()
         spreads["accuracy"] = with_mcnemar(spreads["accuracy"], lost, gained)
@@ -108,17 +108,17 @@ def of_matched(
     """The decision metrics where each model's threshold is matched again in each paired resample."""
     halves = Halves(tallies[0].sample, settings.seed)
     priced = settings.is_priced(tallies[0].sample)
-    records: list[Metric] = decision_metrics(settings, priced=priced)
+    metrics: list[Metric] = decision_metrics(settings, priced=priced)
     values = []
     for tally, start in zip(tallies, starts, strict=True):
         counts = halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs)
         places = matched_place(match, counts)
-        values.append([record.of(counts.pick((np.arange(len(places)), places))) for record in records])
+        values.append([metric.of(counts.pick((np.arange(len(places)), places))) for metric in metrics])
     spreads = {}
-    for record, resampled in zip(records, np.subtract(values[1], values[0]), strict=True):
+    for metric, resampled in zip(metrics, np.subtract(values[1], values[0]), strict=True):
         defined = resampled[np.isfinite(resampled)]
         variance = float(defined.var()) if 2 * len(defined) > len(resampled) else nan
-        spreads[record.name] = Spread(variance, "paired resamples, matched in each", halves.freedom)
+        spreads[metric.name] = Spread(variance, "paired resamples, matched in each", halves.freedom)
     return spreads
 
 
@@ -126,20 +126,20 @@ def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> di
     """Every metric of a multiclass or multilabel task. Clustered rows must be in order of cluster."""
 
     def of_batch(part: slice) -> dict[tuple[str, ...], Moments]:
-        own = [rows.subset(part) for rows in models]
-        old, new = (fit.row_values(rows) for fit, rows in zip(fits, own, strict=True))
+        batch = [rows.subset(part) for rows in models]
+        old, new = (fit.row_values(rows) for fit, rows in zip(fits, batch, strict=True))
         changes = {name: np.subtract(new[name], old[name], dtype=np.float64) for name in old if name in new}
         if "accuracy" in changes:
             change = changes["accuracy"]
             changes |= {"lost": change == -1, "gained": change == 1, "shared": change % 1 != 0}
-        return named_moments(changes, own[0])
+        return named_moments(changes, batch[0])
 
-    found = named_means(sum_in_parallel(of_batch, batches(models[0])), models[0])
-    lost, gained, shared = (found.pop(name, None) for name in ("lost", "gained", "shared"))
-    spreads = {name: Spread(mean.variance) for name, mean in found.items() if name != CLIPPED}
+    mean_changes = named_means(sum_in_parallel(of_batch, batches(models[0])), models[0])
+    lost, gained, shared = (mean_changes.pop(name, None) for name in ("lost", "gained", "shared"))
+    spreads = {name: Spread(mean.variance) for name, mean in mean_changes.items() if name != CLIPPED}
     if "recall_macro" in spreads and models[0].task == "multiclass":
         spreads["balanced_accuracy"] = spreads["recall_macro"]
     if lost and gained and shared and not shared.value and models[0].sample.independent:
-        rows = fits[0].counted.rows
+        rows = fits[0].totals.rows
         spreads["accuracy"] = with_mcnemar(spreads["accuracy"], round(lost.value * rows), round(gained.value * rows))
     return spreads

@@ -9,13 +9,13 @@ import numpy as np
 
 from cutline.comparing import paired_variances as differences
 from cutline.comparing.comparison_record import ComparisonRecord, Gate, Outcome, Verdict
-from cutline.comparing.difference_intervals import Pair
+from cutline.comparing.difference_intervals import PairedMetric
 from cutline.comparing.paired_variances import Spread
 from cutline.counts.arrays import in_parallel
 from cutline.counts.decimals import threshold_from
 from cutline.counts.rows import Rows
 from cutline.evaluation.any_task import completed, decided_by
-from cutline.evaluation.binary.evaluating import Measured, evaluate_binary, measure_groups
+from cutline.evaluation.binary.evaluating import BinaryStatistics, evaluate_binary, measure_groups
 from cutline.evaluation.classes.class_fit import ClassFit, fit_classes
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.findings.of_binary import is_reversed
@@ -42,14 +42,14 @@ class _Model(NamedTuple):
     rows: Rows
     evaluation: EvaluationRecord
     fitted: Any
-    """The whole's `Measured` or `ClassFit`."""
+    """The whole's `BinaryStatistics` or `ClassFit`."""
     gap: LabelGap | None
 
 
 def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Model:
     """One model's evaluation, with what pairing it to another needs."""
     evaluation: EvaluationRecord
-    fitted: ClassFit | Measured
+    fitted: ClassFit | BinaryStatistics
     if rows.task != "binary":
         source = decided_by(InMemory(rows), settings)
         fits = fit_classes(source, settings)
@@ -84,7 +84,9 @@ def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model:
     spreads = differences.of_scores(old.fitted, new.fitted, old.rows, settings[0])
     if match is not None:
         tallies = old.fitted.tally, new.fitted.tally
-        first, second = (tally.index(own.cut(tally.scale)) for tally, own in zip(tallies, settings, strict=True))
+        first, second = (
+            tally.index(setting.cut(tally.scale)) for tally, setting in zip(tallies, settings, strict=True)
+        )
         return spreads | differences.of_matched(tallies, (first, second), match, settings[0])
     if settings[0].decides and settings[1].decides:
         cells = old.fitted.cells, new.fitted.cells
@@ -92,7 +94,7 @@ def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model:
     return spreads
 
 
-def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Pair]:
+def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, PairedMetric]:
     """Each metric that both models have."""
     before, after, same = old.evaluation.metrics, new.evaluation.metrics, _same_model(old, new)
     # With vast weights a total's variance is past any float. It then has no interval.
@@ -100,11 +102,13 @@ def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, Pai
         spreads = _spreads(old, new, match, same_model=same)
     gaps = [] if same else [gap for gap in (old.gap, new.gap) if gap is not None]
 
-    def spoilt(record: Metric) -> str | None:
-        return next((gap.why_it_spoils(record) for gap in gaps if gap.spoils(record)), None)
+    def spoilt(metric: Metric) -> str | None:
+        return next((gap.why_it_spoils(metric) for gap in gaps if gap.spoils(metric)), None)
 
     return {
-        name: Pair(find(name), before[name], after[name], spreads.get(name), old.evaluation, same, spoilt(find(name)))
+        name: PairedMetric(
+            find(name), before[name], after[name], spreads.get(name), old.evaluation, same, spoilt(find(name))
+        )
         for name in before
         if name in after
     }
@@ -134,7 +138,7 @@ def _detectable(change: Estimate, confidence: float, candidates: int) -> float:
 
 def _refuse_reversed(baseline: str, models: dict[str, EvaluationRecord]) -> None:
     """Refuses a baseline that is read backwards: any model beats it, so no verdict would mean anything."""
-    reversed_models = [name for name, model in models.items() if is_reversed(model)]
+    reversed_models = {name: model.auc for name, model in models.items() if model.auc and is_reversed(model.auc)}
     if baseline not in reversed_models:
         return
     model = models[baseline]
@@ -155,12 +159,11 @@ def _refuse_reversed(baseline: str, models: dict[str, EvaluationRecord]) -> None
         remedy = message("Its higher scores mean positive. Name only the models that run the other way, in {--reverse}")
     else:
         remedy = message("If its lower scores mean positive, say so: {name:--reverse}", name=baseline)
-    auc = model.metrics.get("roc_auc") or model.metrics["roc_auc_macro"]
     raise InputError(
         message(
             'the baseline "{baseline}" ranks negatives first (AUC {auc:.3f}), so a guess would beat it.\n{remedy}',
             baseline=baseline,
-            auc=auc.value,
+            auc=reversed_models[baseline].value,
             remedy=remedy,
         )
     )
@@ -172,36 +175,36 @@ def _outcome(worsening: Estimate, margin: float) -> Outcome:
     return "fail" if worsening.low > margin else "inconclusive"
 
 
-def _judged(record: Metric, name: str, models: Sequence[_Model]) -> Metric:
+def _judged(metric: Metric, name: str, models: Sequence[_Model]) -> Metric:
     """The metric that the option `name` gives, if it can judge these models."""
     for rows, evaluation, *_ in models:
-        if record.name not in evaluation.metrics:
+        if metric.name not in evaluation.metrics:
             settings = evaluation.settings
             lacking = settings.lacking_for(
-                record, scored=rows.scores is not None, priced=settings.is_priced(rows.sample)
+                metric, scored=rows.scores is not None, priced=settings.is_priced(rows.sample)
             )
             hint = message("It needs {what} for every model.", what=lacking or message("several classes"))
-            if averages := [metric for metric in evaluation.metrics if metric.startswith(f"{record.name}_m")]:
+            if averages := [known for known in evaluation.metrics if known.startswith(f"{metric.name}_m")]:
                 hint = message("Name an average: {averages}.", averages=listed(averages))
             raise InputError(
                 message(
-                    "{option}: this comparison has no such metric. {hint}", option=option(name, record.name), hint=hint
+                    "{option}: this comparison has no such metric. {hint}", option=option(name, metric.name), hint=hint
                 )
             )
-    given = option(name, record.name)
-    if record.no_interval:
+    given = option(name, metric.name)
+    if metric.no_interval:
         raise InputError(
             message(
                 "{option} cannot judge a model, because it has no interval: {why}.",
                 option=given,
-                why=record.no_interval,
+                why=metric.no_interval,
             )
         )
-    if record.better == "neither":
+    if metric.better == "neither":
         raise InputError(
             message("{option} cannot judge a model, because it is neither better high nor low.", option=given)
         )
-    return record
+    return metric
 
 
 def compare_models(
@@ -216,23 +219,27 @@ def compare_models(
     old, candidates = prepared[0], dict(zip(names[1:], prepared[1:], strict=True))
     _refuse_reversed(names[0], {name: model.evaluation for name, model in zip(names, prepared, strict=True)})
     pairs = {name: _pairs(old, new, question.match) for name, new in candidates.items()}
-    raw = {name: {metric: pair.difference() for metric, pair in own.items()} for name, own in pairs.items()}
+    raw = {name: {metric: pair.difference() for metric, pair in by_metric.items()} for name, by_metric in pairs.items()}
     changes: dict[str, dict[str, Estimate]] = {name: {} for name in raw}
     for key in old.evaluation.metrics:
-        for name, change in _adjusted({name: own[key] for name, own in raw.items() if key in own}).items():
+        for name, change in _adjusted(
+            {name: by_metric[key] for name, by_metric in raw.items() if key in by_metric}
+        ).items():
             changes[name][key] = change
 
     confidence = old.evaluation.settings.confidence
     record = _judged(metric, "metric", prepared)
     verdicts: dict[str, Verdict] = {
         name: _verdict(worse, confidence)
-        for name, worse in _adjusted({name: own[record.name].worsening() for name, own in pairs.items()}).items()
+        for name, worse in _adjusted(
+            {name: by_metric[record.name].worsening() for name, by_metric in pairs.items()}
+        ).items()
     }
     gate = None
     if question.gate is not None and question.margin is not None:
         gated = _judged(question.gate, "gate", prepared).name
-        worse = {name: own[gated].worsening(at_worst=True) for name, own in pairs.items()}
-        outcomes = {name: _outcome(own, question.margin) for name, own in worse.items()}
+        worse = {name: by_metric[gated].worsening(at_worst=True) for name, by_metric in pairs.items()}
+        outcomes = {name: _outcome(change, question.margin) for name, change in worse.items()}
         worst = min(outcomes.values(), key=("fail", "inconclusive", "pass").index)
         gate = Gate(question.gate, question.margin, worst, outcomes, worse)
     return ComparisonRecord(
@@ -241,25 +248,27 @@ def compare_models(
         record,
         changes,
         verdicts,
-        {name: _detectable(own[record.name], confidence, len(candidates)) for name, own in changes.items()},
+        {name: _detectable(by_metric[record.name], confidence, len(candidates)) for name, by_metric in changes.items()},
         gate,
         question.match,
         _by_slice(dict(zip(names, prepared, strict=True)), record),
     )
 
 
-def _by_slice(models: dict[str, _Model], record: Metric) -> dict[str, dict[str, dict[str, Estimate]]]:
+def _by_slice(models: dict[str, _Model], metric: Metric) -> dict[str, dict[str, dict[str, Estimate]]]:
     """The difference within each slice, at the whole's thresholds. P-values are adjusted across all of a column."""
     baseline, *candidates = models
-    found: dict[str, dict[str, dict[str, Estimate]]] = {}
+    by_column: dict[str, dict[str, dict[str, Estimate]]] = {}
     for column in models[baseline].rows.groupings:
         parts = {name: model.rows.split(model.rows.groupings[column]) for name, model in models.items()}
         changes = {}
         for part in parts[baseline]:
-            own = {name: _prepare(parts[name][part], model.evaluation.settings, None) for name, model in models.items()}
+            within = {
+                name: _prepare(parts[name][part], model.evaluation.settings, None) for name, model in models.items()
+            }
             for name in candidates:
-                changes[part, name] = _pairs(own[baseline], own[name], None)[record.name].difference()
-        found[column] = {part: {} for part in parts[baseline]}
+                changes[part, name] = _pairs(within[baseline], within[name], None)[metric.name].difference()
+        by_column[column] = {part: {} for part in parts[baseline]}
         for (part, name), change in _adjusted(changes).items():
-            found[column][part][name] = change
-    return found
+            by_column[column][part][name] = change
+    return by_column

@@ -85,7 +85,7 @@ class Labelling:
         digits = (
             self.digits
             if fits(self.digits)
-            else bisect_left(range(1, self.digits), True, key=lambda own: not fits(own))
+            else bisect_left(range(1, self.digits), True, key=lambda kept: not fits(kept))
         )
         floors = floors_at(digits)
         starts = run_starts(floors)

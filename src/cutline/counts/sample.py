@@ -126,7 +126,7 @@ def concatenated(samples: list[Sample], lengths: list[int]) -> Sample:
     )
     weighted = any(sample.weighted for sample in samples) or bool((row_weights != row_weights[:1]).any())
     rows = np.concatenate(
-        [np.ones(length) if (own := sample.row_counts()) is None else own for sample, length in pairs]
+        [np.ones(length) if (counts := sample.row_counts()) is None else counts for sample, length in pairs]
     )
     return Sample(weights, row_weights, rows, weighted=weighted, magnitude=magnitude_of(row_weights.max(initial=0)))
 

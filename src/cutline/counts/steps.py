@@ -83,9 +83,9 @@ def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: fl
         fp_above = (fp_beyond + len(keys) - count) - (first - rank)
         fp = fp_above if start is first else fp_above + (first - start)
     else:
-        own = weights * positive
-        tp = _from_the_top(own, tp_beyond).take(first)
-        negatives = _from_the_top(weights - own, fp_beyond)
+        positive_weights = weights * positive
+        tp = _from_the_top(positive_weights, tp_beyond).take(first)
+        negatives = _from_the_top(weights - positive_weights, fp_beyond)
         fp_above = negatives.take(first)
         fp = fp_above if start is first else negatives.take(start)
     if not by_entry:
@@ -103,9 +103,9 @@ def _framed(places: Array, end: int) -> Array:
 
 def _run_beginnings(keys: Array, lasts: Array) -> Array:
     # Most runs are one key long, and a look at the neighbour is much cheaper than a search.
-    found = keys.take(lasts)
-    longer = (keys.take(lasts - 1) == found).nonzero()[0]
-    lasts[longer] = keys.searchsorted(found.take(longer))
+    last_keys = keys.take(lasts)
+    longer = (keys.take(lasts - 1) == last_keys).nonzero()[0]
+    lasts[longer] = keys.searchsorted(last_keys.take(longer))
     return lasts
 
 

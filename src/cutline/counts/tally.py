@@ -149,8 +149,8 @@ class ScoreTally:
 
     def _steps(self, index: int, *, by_entry: bool = False) -> Steps:
         part, weights = self.blocks[index], self.sample.weights
-        own = None if weights is None else weights[part]
-        return steps_of(self.keys[part], own, *self._beyond[index + 1], by_entry=by_entry)
+        part_weights = None if weights is None else weights[part]
+        return steps_of(self.keys[part], part_weights, *self._beyond[index + 1], by_entry=by_entry)
 
     def passing_ranking(self) -> Ranking:
         """A ranking for one use: each piece is made, used and dropped while it is still in cache."""
@@ -178,8 +178,8 @@ class ScoreTally:
             lengths = np.append(cuts[1:], len(positive)) - cuts
             # For an empty stretch, reduceat gives the element there rather than 0.
             if mass is None:
-                own = np.minimum(np.add.reduceat(positive, cuts, dtype=np.int32), lengths)
-                return low, np.array([own, lengths - own])
+                positives = np.minimum(np.add.reduceat(positive, cuts, dtype=np.int32), lengths)
+                return low, np.array([positives, lengths - positives])
             return low, np.array([np.add.reduceat(mass * side, cuts) for side in (positive, ~positive)]) * (lengths > 0)
 
         sums = np.zeros((2, len(starts) + 1))
@@ -231,9 +231,9 @@ class ScoreTally:
         """Those of `score_starts` that do not merely split a stretch of negatives."""
         steps = self.passing_ranking().whole().keys
         assert steps is not None
-        own, next_up = self.keys.searchsorted(steps - 1), self.keys.searchsorted(steps, "right")
+        at_step, next_up = self.keys.searchsorted(steps - 1), self.keys.searchsorted(steps, "right")
         top = self.keys.searchsorted(self.keys[-1:] >> 1 << 1)
-        return np.unique(np.concatenate([[0, len(self)], own, next_up, top]))
+        return np.unique(np.concatenate([[0, len(self)], at_step, next_up, top]))
 
     def lowest_scores(self, starts: Array) -> Array:
         return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]

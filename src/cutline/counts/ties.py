@@ -63,30 +63,30 @@ class _Table(NamedTuple):
 
     @staticmethod
     def of(common: Array) -> "_Table":
-        own = np.tile(common.view(f"u{common.itemsize}"), 2)
-        labels, width = np.arange(len(own)) >= len(common), 8 * common.itemsize
-        size = min(15, max(8, len(own).bit_length() + 6))
+        bits = np.tile(common.view(f"u{common.itemsize}"), 2)
+        labels, width = np.arange(len(bits)) >= len(common), 8 * common.itemsize
+        size = min(15, max(8, len(bits).bit_length() + 6))
         # A multiplier in the middle half of its range always parts a score's two labels.
-        tries = np.random.default_rng(0).integers(1 << (width - 2), 3 << (width - 2), 32, own.dtype) | 1
-        slots = np.sort((own + labels) * tries[:, None] >> (width - size), axis=1)
+        tries = np.random.default_rng(0).integers(1 << (width - 2), 3 << (width - 2), 32, bits.dtype) | 1
+        slots = np.sort((bits + labels) * tries[:, None] >> (width - size), axis=1)
         multiplier = tries[np.count_nonzero(np.diff(slots), axis=1).argmax()]
-        table = _Table(np.full(1 << size, own[0]), np.zeros(1 << size, bool), multiplier, width - size)
-        chosen = (own + labels) * multiplier >> table.shift
-        table.bits[chosen], table.labels[chosen] = own, labels
+        table = _Table(np.full(1 << size, bits[0]), np.zeros(1 << size, bool), multiplier, width - size)
+        chosen = (bits + labels) * multiplier >> table.shift
+        table.bits[chosen], table.labels[chosen] = bits, labels
         return table
 
     def tally(self, scores: Array, positive: Array) -> tuple[Array, Array]:
         """Each slot's rows, and the rows that were missed."""
         counts, missed = np.zeros(len(self.bits), np.int64), [np.empty(0, np.intp)]
-        hashes, found = np.empty((2, BLOCK), self.bits.dtype)
+        hashes, held = np.empty((2, BLOCK), self.bits.dtype)
         for part in blocks(len(scores)):
             bits = scores[part].view(self.bits.dtype)
-            own = np.add(bits, positive[part], out=hashes[: len(bits)])
-            own *= self.multiplier
-            own >>= self.shift
-            slots = own.view(np.int64) if own.itemsize == 8 else own.astype(np.intp)
+            hashed = np.add(bits, positive[part], out=hashes[: len(bits)])
+            hashed *= self.multiplier
+            hashed >>= self.shift
+            slots = hashed.view(np.int64) if hashed.itemsize == 8 else hashed.astype(np.intp)
             counts += np.bincount(slots, minlength=len(counts))
-            strangers = self.bits.take(slots, out=found[: len(bits)], mode="wrap") != bits
+            strangers = self.bits.take(slots, out=held[: len(bits)], mode="wrap") != bits
             if strangers.any():
                 missed.append(strangers.nonzero()[0] + part.start)
                 np.subtract.at(counts, slots[missed[-1] - part.start], 1)

@@ -69,9 +69,9 @@ class Stops:
         tally: ScoreTally, most: int, costs: tuple[float, float] | None = None, including: Sequence[float | None] = ()
     ) -> "Stops":
         """The stops are dense near the first of `including`."""
-        own = [tally.index(tally.scale.cut(threshold)) for threshold in including]
-        starts = np.union1d(telling_starts(tally, most, own[:1]), np.array(own, np.intp))
-        given = dict(zip(reversed(own), reversed(including), strict=True))
+        known = [tally.index(tally.scale.cut(threshold)) for threshold in including]
+        starts = np.union1d(telling_starts(tally, most, known[:1]), np.array(known, np.intp))
+        given = dict(zip(reversed(known), reversed(including), strict=True))
         return Stops(tally, starts, tally.counts_from(starts).priced(costs), given)
 
     @cached_property

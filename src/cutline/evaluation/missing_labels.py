@@ -277,5 +277,5 @@ def _g_statistic(rows: Array, share: Array, expected: Array) -> Array:
 def _effective_rows(inside: Array, outside: Array, share: Array, heaviest: float) -> Array:
     """How many unweighted rows would tell the share inside as well as the weighted ones do."""
     # A side with few labelled rows may be the most thinly sampled, so one row of the largest weight joins each.
-    within, without = ((own[SQUARED_WEIGHT] + heaviest**2) / (own[WEIGHT] + heaviest) for own in (inside, outside))
+    within, without = ((sums[SQUARED_WEIGHT] + heaviest**2) / (sums[WEIGHT] + heaviest) for sums in (inside, outside))
     return np.asarray((inside[WEIGHT] + outside[WEIGHT]) / ((1 - share) * within + share * without))

@@ -36,108 +36,108 @@ from cutline.uncertainty.resampling import (
 )
 
 
-def _of_tally(record: Metric, settings: Settings, tally: ScoreTally) -> float:
-    if record.needs == "decisions":
-        return float(record.of(tally.counts_at(tally.index(settings.cut(tally.scale))).priced(settings.costs)))
-    if record.needs == "ranking":
-        return float(record.function(tally.passing_ranking(), settings.max_fpr))
-    if record in PER_ROW:
-        return float(means(tally.total(partial(calibration.loss_moments, [record])), tally.sample)[0].value)
-    return float(measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[record.name].value)
+def _of_tally(metric: Metric, settings: Settings, tally: ScoreTally) -> float:
+    if metric.needs == "decisions":
+        return float(metric.of(tally.counts_at(tally.index(settings.cut(tally.scale))).priced(settings.costs)))
+    if metric.needs == "ranking":
+        return float(metric.function(tally.passing_ranking(), settings.max_fpr))
+    if metric in PER_ROW:
+        return float(means(tally.total(partial(calibration.loss_moments, [metric])), tally.sample)[0].value)
+    return float(measure(Tallied(tally, 0, tally.total), settings, in_full=True).statistics[metric.name].value)
 
 
-def _of_classes(record: Metric, settings: Settings, rows: Rows) -> float:
+def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
     source = decided_by(InMemory(rows), settings)
     rows = source.head
-    with_ranks = record.needs == "ranking" or record.name in ("roc_auc_hand_till", "ece")
-    settings = settings.with_rule(None) if record.name.startswith("top_") and rows.scores is not None else settings
+    with_ranks = metric.needs == "ranking" or metric.name in ("roc_auc_hand_till", "ece")
+    settings = settings.with_rule(None) if metric.shortlist and rows.scores is not None else settings
     fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]
-    if record.name == "balanced_accuracy" and fit.multiclass:
-        record = find("recall_macro")
-    if record.average and record.base in [base.name for base in fit.bases]:
-        return float(average(find(record.base or ""), fit.counted.cells.counts, record.average))
-    if record.name in ("accuracy", "hamming_loss", "subset_accuracy", "cost") and settings.decides:
+    if metric.name == "balanced_accuracy" and fit.multiclass:
+        metric = find("recall_macro")
+    if metric.average and metric.base in [base.name for base in fit.bases]:
+        return float(average(find(metric.base or ""), fit.totals.cells.counts, metric.average))
+    if metric.name in ("accuracy", "hamming_loss", "subset_accuracy", "cost") and settings.decides:
         rows = decided(rows, settings.rule).rows
         values = fit.decision_means(rows)
-    elif record.needs == "probabilities" or record in LABEL_RANKING or record.name.startswith("top_"):
+    elif metric.needs == "probabilities" or metric in LABEL_RANKING or metric.shortlist:
         values = replace(fit, ranks=None).score_values(rows)
     else:
         values = {}
-    if record.name in values:
-        return float(np.average(values[record.name], weights=rows.sample.weights))
-    if record.name not in fit.unaveraged_values:
+    if metric.name in values:
+        return float(np.average(values[metric.name], weights=rows.sample.weights))
+    if metric.name not in fit.unaveraged_values:
         raise InputError(
             message(
                 "this {task} task has no metric {name}. cl.evaluate shows those that it has.",
                 task=rows.task,
-                name=record.name,
+                name=metric.name,
             )
         )
-    return fit.unaveraged_values[record.name]
+    return fit.unaveraged_values[metric.name]
 
 
-def _tally_for(source: InMemory, record: Metric, settings: Settings) -> ScoreTally:
+def _tally_for(source: InMemory, metric: Metric, settings: Settings) -> ScoreTally:
     rows = source.head
-    lacking = settings.lacking_for(record, scored=rows.scores is not None, priced=settings.is_priced(rows.sample))
-    if record.needs_classes or lacking:
-        what = message("several classes") if record.needs_classes else lacking
-        raise InputError(message("{metric} needs {what}.", metric=record.name, what=what))
-    return rows.decision_tally() if record.needs == "decisions" and rows.predicted is not None else source.whole_tally
+    lacking = settings.lacking_for(metric, scored=rows.scores is not None, priced=settings.is_priced(rows.sample))
+    if metric.needs_classes or lacking:
+        what = message("several classes") if metric.needs_classes else lacking
+        raise InputError(message("{metric} needs {what}.", metric=metric.name, what=what))
+    return rows.decision_tally() if metric.needs == "decisions" and rows.predicted is not None else source.whole_tally
 
 
-def metric_value(source: InMemory, record: Metric, settings: Settings) -> float:
+def metric_value(source: InMemory, metric: Metric, settings: Settings) -> float:
     """One metric with no interval."""
     if source.head.task == "binary":
-        return _of_tally(record, settings, _tally_for(source, record, settings))
-    return _of_classes(record, settings, source.groups[WHOLE])
+        return _of_tally(metric, settings, _tally_for(source, metric, settings))
+    return _of_classes(metric, settings, source.groups[WHOLE])
 
 
-def resampled_metric(source: InMemory, record: Metric, settings: Settings, resamples: int) -> Estimate:
+def resampled_metric(source: InMemory, metric: Metric, settings: Settings, resamples: int) -> Estimate:
     """One metric with its bootstrap interval."""
-    rows, value = source.head, metric_value(source, record, settings)
+    rows, value = source.head, metric_value(source, metric, settings)
     if rows.task == "binary":
-        tally = _tally_for(source, record, settings)
-        values = _resampled_binary(tally, record, settings, resamples)
-        own, cells = _own_estimate(tally, record, settings)
+        tally = _tally_for(source, metric, settings)
+        values = _resampled_binary(tally, metric, settings, resamples)
+        analytic, cells = _analytic_estimate(tally, metric, settings)
     else:
         rows = source.groups[WHOLE]
         drawn = resampled(rows.sample, len(rows), None, resamples, settings.seed)
         values = np.array(
-            [_of_classes(record, settings, replace(rows.subset(kept), sample=sample)) for kept, sample in drawn]
+            [_of_classes(metric, settings, replace(rows.subset(kept), sample=sample)) for kept, sample in drawn]
         )
         evaluation = evaluate_classes(decided_by(source, settings), settings)
-        own, cells = evaluation.metrics[record.name], evaluation.cells
-    if not record.no_interval or record.average:
-        return resampled_estimate(replace(own, value=value), values, settings.confidence, record)
+        analytic, cells = evaluation.metrics[metric.name], evaluation.cells
+    if not metric.no_interval or metric.average:
+        return resampled_estimate(replace(analytic, value=value), values, settings.confidence, metric)
     with np.errstate(all="ignore"):
         shares = cells.unseen_shares(0)
-        if record.needs == "ranking":
+        if metric.needs == "ranking":
             shares = shares * cells.counts.total / np.array([cells.counts.positives, cells.counts.negatives])
-    return inflated_estimate(value, values, float(shares.max()), settings.confidence, record)
+    return inflated_estimate(value, values, float(shares.max()), settings.confidence, metric)
 
 
-def _own_estimate(tally: ScoreTally, record: Metric, settings: Settings) -> tuple[Estimate, Cells]:
+def _analytic_estimate(tally: ScoreTally, metric: Metric, settings: Settings) -> tuple[Estimate, Cells]:
     """The metric as `evaluate` gives it, with no more work than it needs."""
-    if record.needs == "decisions" and (not record.needs_costs or tally.sample.error_costs is None):
+    if metric.needs == "decisions" and (not metric.needs_costs or tally.sample.error_costs is None):
         cut = settings.cut(tally.scale)
         cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
-        return cells.estimates(record, settings.confidence).only(), cells
-    settings = replace(settings, probabilities=record.needs == "probabilities")
-    measured = measure(Tallied(tally, 0, tally.total), settings, in_full=settings.probabilities or record is ks)
+        return cells.estimates(metric, settings.confidence).only(), cells
+    settings = replace(settings, probabilities=metric.needs == "probabilities")
+    measured = measure(Tallied(tally, 0, tally.total), settings, in_full=settings.probabilities or metric is ks)
     cells = Cells.stack([measured.cells])
-    return score_estimates([measured], cells, settings)[record.name].only(), measured.cells
+    return score_estimates([measured], cells, settings)[metric.name].only(), measured.cells
 
 
-def _resampled_binary(tally: ScoreTally, record: Metric, settings: Settings, resamples: int) -> Array:
+def _resampled_binary(tally: ScoreTally, metric: Metric, settings: Settings, resamples: int) -> Array:
     alike = tally.sample.row_weights is None and tally.sample.units is None and tally.sample.error_costs is None
-    if alike and record.needs == "decisions":
+    if alike and metric.needs == "decisions":
         counts = tally.counts_at(tally.index(settings.cut(tally.scale))).priced(settings.costs)
-        return np.asarray(record.of(resample_counts(counts, resamples, settings.seed)))
-    if alike and record.needs == "ranking":
+        return np.asarray(metric.of(resample_counts(counts, resamples, settings.seed)))
+    if alike and metric.needs == "ranking":
         steps = tally.passing_ranking().whole()
         # Precision changes along a straight rise of the ROC curve; the other ranking metrics see only its corners.
-        steps = steps if record.name == "average_precision" else steps.corners()
-        return resample_steps(steps, partial(record.function, max_fpr=settings.max_fpr), resamples, settings.seed)
+        steps = steps if metric.name == "average_precision" else steps.corners()
+        return resample_steps(steps, partial(metric.function, max_fpr=settings.max_fpr), resamples, settings.seed)
     return np.array(
-        [_of_tally(record, settings, drawn) for drawn in resampled_tallies(tally, resamples, settings.seed)]
+        [_of_tally(metric, settings, drawn) for drawn in resampled_tallies(tally, resamples, settings.seed)]
     )

@@ -8,7 +8,7 @@ import numpy as np
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.sample import class_factors
 from cutline.counts.scale import Scale
-from cutline.evaluation.binary.evaluating import Measured, estimates
+from cutline.evaluation.binary.evaluating import BinaryStatistics, estimates
 from cutline.evaluation.classes.class_fit import class_bases
 from cutline.evaluation.findings.of_binary import of_binary
 from cutline.evaluation.findings.of_classes import class_table
@@ -32,7 +32,7 @@ def evaluate_counts(matrices: Sequence[ConfusionCounts], settings: Settings) -> 
         factors = class_factors(counts.positives, counts.negatives, settings.prevalence)
         cells, squares = (cells * np.tile(factors, 2) ** power for power in (1, 2))
     counted = Cells(counts.recounted(cells).priced(settings.costs), squares, stratified=squares is not None)
-    metrics = {name: column.only() for name, column in estimates([Measured(0, counted)], settings).items()}
+    metrics = {name: column.only() for name, column in estimates([BinaryStatistics(0, counted)], settings).items()}
     rows = None if np.isnan(counts.total) else round(counts.total)
     evaluation = BinaryEvaluation(rows=rows, settings=settings, scale=Scale(hard=True), metrics=metrics, cells=counted)
     return replace(evaluation, findings=of_binary(evaluation, 0, None))

@@ -74,6 +74,11 @@ class _OfAnyTask:
     """Binary: the scores. Multiclass: each row's top probability. Multilabel: all labels pooled."""
 
     @property
+    def auc(self) -> Estimate | None:
+        """The AUC, or its macro average over several classes; None where there are no scores."""
+        return self.metrics.get("roc_auc") or self.metrics.get("roc_auc_macro")
+
+    @property
     def confusion(self) -> ConfusionCounts | None:
         """The four counts of the decisions, where one matrix holds them all."""
         return None

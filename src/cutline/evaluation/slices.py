@@ -57,7 +57,7 @@ def _below_the_rest(value: Array, variance: Array, size: Array, reach: Array) ->
 
 
 def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
-    found = []
+    findings = []
     for column, table in tables.items():
         value = table.metrics[table.lead].value
         weak = [place for place in np.argsort(value).tolist() if table.status[place] == WEAK]
@@ -74,5 +74,5 @@ def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
                 usual=usual,
                 count=len(table.names),
             )
-            found.append(Finding("weak-slice", text))
-    return found
+            findings.append(Finding("weak-slice", text))
+    return findings

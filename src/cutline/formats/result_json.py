@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cutline.checking.check_record import CheckRecord, Tested
+from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.messages import SHELL, reworded, worded
-from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate, Estimates
 
 FORMAT = 1
@@ -140,11 +139,6 @@ def _class_parts(evaluation: ClassEvaluation) -> Document:
     return document
 
 
-def _requirements(goal: Goal, selection: Selection | None) -> list[Document]:
-    strengths = selection.strengths if selection else ()
-    return [{"text": bound.text, "guarantee": own} for bound, own in zip(goal.requirements, strengths, strict=False)]
-
-
 def _selection(selection: Selection) -> Document:
     return {
         "threshold": selection.threshold,
@@ -167,10 +161,10 @@ def _selection(selection: Selection) -> Document:
 
 def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
     document = evaluation_document(choice.evaluation)
-    first = choice.selection or next(iter(choice.selections.values()), None)
+    promises = zip(choice.goal.requirements, choice.strengths, strict=False)
     document |= {
         "goal": choice.goal.text,
-        "requirements": _requirements(choice.goal, first),
+        "requirements": [{"text": bound.text, "guarantee": strength} for bound, strength in promises],
         "expected": _each(choice.expected),
     }
     if choice.selection is not None:
@@ -182,10 +176,8 @@ def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
         document["branches"] = {name: _selection(selection) for name, selection in choice.selections.items()}
     if choice.rule_costs:
         document["rule_costs"] = dict(choice.rule_costs)
-    if len(costs := choice.rule_costs) == 2:
-        document["saving"] = (
-            costs["argmax"] - costs["least-cost"] if "argmax" in costs else costs["threshold"] - costs["expected-loss"]
-        )
+    if choice.saving is not None:
+        document["saving"] = choice.saving
     return document | {"policy": policy}
 
 
@@ -199,7 +191,8 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
         "differences": {name: _each(changes) for name, changes in comparison.differences.items()},
         "models": {name: evaluation_document(model) for name, model in comparison.models.items()},
         "slices": {
-            column: {name: _each(own) for name, own in slices.items()} for column, slices in comparison.slices.items()
+            column: {name: _each(by_model) for name, by_model in slices.items()}
+            for column, slices in comparison.slices.items()
         },
     }
     if comparison.match is not None:
@@ -215,7 +208,7 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
     return document
 
 
-def _tested(test: Tested) -> Document:
+def _tested(test: BoundTest) -> Document:
     document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
     return document | estimate_document(test.estimate) | ({"reason": worded(test.reason, SHELL)} if test.reason else {})
 

@@ -60,20 +60,32 @@ def agreement(c: ConfusionCounts) -> Agreement:
     return Agreement(tp * tn - fp * fn, flags * passes, positives * negatives, flags * negatives + passes * positives)
 
 
-@metric("decisions", "(TP + TN) / all rows", undefined=NO_ROWS, aliases=("acc",), whole_matrix=True, share_of_rows=True)
+@metric(
+    "decisions",
+    "(TP + TN) / all rows",
+    undefined=NO_ROWS,
+    aliases=("acc",),
+    whole_matrix=True,
+    share_of_rows=True,
+    symmetric=True,
+)
 def accuracy(c: ConfusionCounts) -> Share:
     """How often is the decision right? Trust it only when the classes are near balance."""
     return Share(c.tp + c.tn, c.fp + c.fn)
 
 
-@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True)
+@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True, symmetric=True)
 def balanced_accuracy(c: ConfusionCounts) -> Any:
     """How often is the decision right, if both classes count equally? A blind guess gets 0.5."""
     return (_value(recall, c) + _value(specificity, c)) / 2
 
 
 @metric(
-    "decisions", "TP / (TP + FP)", undefined=message("no row is flagged"), aliases=("ppv", "positive_predictive_value")
+    "decisions",
+    "TP / (TP + FP)",
+    undefined=message("no row is flagged"),
+    aliases=("ppv", "positive_predictive_value"),
+    zero_if_never_flagged=True,
 )
 def precision(c: ConfusionCounts) -> Share:
     """Of the flagged rows, how many are positive? Watch it when a false alarm is costly."""
@@ -151,6 +163,7 @@ def f_beta(beta: float) -> Metric:
     range=(-1, 1),
     aliases=("matthews", "matthews_corrcoef", "phi"),
     whole_matrix=True,
+    symmetric=True,
 )
 def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How strongly do decisions and labels correlate? It is high only when all four counts are good."""
@@ -166,6 +179,7 @@ def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agre
     aliases=("cohen_kappa",),
     can_rise_with_false_alarms=True,
     whole_matrix=True,
+    symmetric=True,
 )
 def kappa(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How much of the way from chance agreement to full agreement do the decisions go?"""
@@ -173,7 +187,14 @@ def kappa(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = ag
     return 2 * sums.covariance / sums.chance_errors
 
 
-@metric("decisions", "recall - fpr", undefined=ONE_CLASS, range=(-1, 1), aliases=("youden_j", "informedness"))
+@metric(
+    "decisions",
+    "recall - fpr",
+    undefined=ONE_CLASS,
+    range=(-1, 1),
+    aliases=("youden_j", "informedness"),
+    symmetric=True,
+)
 def youden(c: ConfusionCounts) -> Any:
     """How far above the chance line is this point of the ROC curve?"""
     return _value(recall, c) - _value(fpr, c)

@@ -48,8 +48,7 @@ def averaged(base: Metric, how: str) -> Metric:
 def class_values(base: Metric, counts: ConfusionCounts) -> Array:
     """Each class's value as it enters an average, along the last axis. NaN leaves a class out."""
     values: Array = base.of(counts)
-    if base.name == "precision":
-        # Leaving these out would reward a model for never predicting its hardest class.
+    if base.zero_if_never_flagged:
         values = np.where(np.isnan(values) & (counts.positives > 0), 0.0, values)
     return np.where(counts.positives + counts.fp > 0, values, np.nan)
 
@@ -91,10 +90,10 @@ def average_gradients(base: Metric, counts: ConfusionCounts) -> dict[str, Array]
     """How each average moves with each cell's share of each class: four rows, a column for each class."""
     size, values = len(counts.tp), class_values(base, counts)
     distinct, places = counts.distinct
-    own = defined_gradient(base, distinct)[:, places]
+    of_each_class = defined_gradient(base, distinct)[:, places]
     slopes = {"micro": np.broadcast_to(defined_gradient(base, pooled(counts))[:, None] / size, (4, size))}
     for how in ("macro", "weighted"):
-        slopes[how] = own * zero_for_nan(average_weights(values, counts.positives, how))
+        slopes[how] = of_each_class * zero_for_nan(average_weights(values, counts.positives, how))
         slopes[how][[TP, FN]] += support_slopes(values, counts.positives / counts.total, how)
     return {how: slopes[how] for how in averages_of(base)}
 
@@ -117,6 +116,7 @@ WHOLE_MATRIX = (over_all_classes(decisions.mcc), over_all_classes(decisions.kapp
     "the mean AUC over all ordered pairs of classes",
     undefined=message("fewer than two classes have rows"),
     aliases=("hand_till", "auc_hand_till", "roc_auc_ovo"),
+    ranks_classes=True,
 )
 def roc_auc_hand_till(class_balanced_aucs: Array) -> Any:
     """How well is each class told from each other one? The classes' sizes do not move it (Hand and Till 2001)."""
@@ -124,7 +124,12 @@ def roc_auc_hand_till(class_balanced_aucs: Array) -> Any:
 
 
 @metric(
-    "classes", "the share of rows whose true class is among the k highest scores", undefined=NO_ROWS, share_of_rows=True
+    "classes",
+    "the share of rows whose true class is among the k highest scores",
+    undefined=NO_ROWS,
+    share_of_rows=True,
+    ranks_classes=True,
+    shortlist=True,
 )
 def top_k_accuracy(above: Array, tied: Array, k: int) -> Array:
     """Is the right class on a shortlist of k? Name it with a number, as in top_3_accuracy. Ties share the credit."""
@@ -153,11 +158,11 @@ class Disagreement(NamedTuple):
         """From places in the order. A distance is raised to `power`, which is 1 or 2."""
         shares, places = weights / weights.sum(), np.arange(size)
 
-        def mean_distances(own: Array) -> Array:
+        def mean_distances(marginal: Array) -> Array:
             if power == 2:
-                return np.asarray((places - own @ places) ** 2 + own @ (places - own @ places) ** 2)
-            below = own.cumsum()[:-1]
-            return np.asarray(own @ places + np.append(0, (2 * below - 1).cumsum()))
+                return np.asarray((places - marginal @ places) ** 2 + marginal @ (places - marginal @ places) ** 2)
+            below = marginal.cumsum()[:-1]
+            return np.asarray(marginal @ places + np.append(0, (2 * below - 1).cumsum()))
 
         labels, decisions = (np.bincount(side, shares, size) for side in (truth, predicted))
         observed, from_labels = float(shares @ np.abs(truth - predicted) ** power), mean_distances(labels)
@@ -182,6 +187,7 @@ _ONE_CLASS = message("the labels and the decisions are all of the same class")
     range=(-1, 1),
     aliases=("qwk", "quadratic_weighted_kappa"),
     on_request=True,
+    needs_class_order=True,
 )
 def quadratic_kappa(truth: Array, predicted: Array, weights: Array, size: int) -> Disagreement:
     """How near are the decisions among ordered classes, where a miss by two counts four times a miss by one? The
@@ -196,14 +202,12 @@ def quadratic_kappa(truth: Array, predicted: Array, weights: Array, size: int) -
     range=(-1, 1),
     aliases=("linear_weighted_kappa",),
     on_request=True,
+    needs_class_order=True,
 )
 def linear_kappa(truth: Array, predicted: Array, weights: Array, size: int) -> Disagreement:
     """How near are the decisions among ordered classes, where a miss by two counts twice a miss by one? The order is
     that of the classes as listed, or of numbers."""
     return Disagreement.of(truth, predicted, weights, size, 1)
-
-
-ORDERED = {record.name: record for record in (quadratic_kappa, linear_kappa)}
 
 
 def _paths(shared: Array, true_depth: Array, predicted_depth: Array) -> ConfusionCounts:
@@ -252,8 +256,8 @@ def subset_accuracy(row: ConfusionCounts) -> Any:
 @metric("labels", "the mean of each row's own F1", undefined=message("no row has a true or a predicted label"))
 def f1_samples(row: ConfusionCounts) -> Share:
     """How good is the typical row's set of labels? A row with no true and no predicted label is left out."""
-    own = decisions.f1.of(row)
-    return Share(zero_for_nan(own), zero_for_nan(1 - own))
+    row_f1 = decisions.f1.of(row)
+    return Share(zero_for_nan(row_f1), zero_for_nan(1 - row_f1))
 
 
 class LabelRanks(NamedTuple):
@@ -277,13 +281,21 @@ class LabelRanks(NamedTuple):
     "the mean over a row's true labels of (true labels ranked as high) / (labels ranked as high)",
     undefined=NO_ROWS,
     aliases=("lrap",),
+    ranks_classes=True,
 )
 def label_ranking_average_precision(ranks: LabelRanks) -> Array:
     """Do a row's true labels come first in its ranking? A row with no true label counts as 1."""
     return ranks.row_means(ranks.true_rank / ranks.rank, ranks.true_labels, 1.0)
 
 
-@metric("labels", "the mean rank of a row's lowest true label", undefined=NO_ROWS, better="lower", range=(0, np.inf))
+@metric(
+    "labels",
+    "the mean rank of a row's lowest true label",
+    undefined=NO_ROWS,
+    better="lower",
+    range=(0, np.inf),
+    ranks_classes=True,
+)
 def coverage_error(ranks: LabelRanks) -> Array:
     """How far down a row's ranking must one read to see all its true labels? A row with none counts as 0."""
     deepest = np.zeros(len(ranks.true_labels), ranks.rank.dtype)
@@ -297,6 +309,7 @@ def coverage_error(ranks: LabelRanks) -> Array:
     undefined=NO_ROWS,
     better="lower",
     aliases=("label_ranking_loss",),
+    ranks_classes=True,
 )
 def ranking_loss(ranks: LabelRanks) -> Array:
     """How often does a false label outrank a true one in the same row? A row with no such pair counts as 0."""

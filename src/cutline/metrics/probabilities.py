@@ -56,6 +56,7 @@ def prediction_bias(rows: Forecasts) -> Array:
     undefined=NO_ROWS,
     better="lower",
     aliases=("brier_score", "brier_score_loss"),
+    symmetric=True,
 )
 def brier(rows: Forecasts) -> Array:
     """How far are the probabilities from what happened? It is miscalibration - discrimination + uncertainty."""
@@ -106,6 +107,7 @@ def brier_uncertainty(fit: Calibration) -> Any:
     better="lower",
     range=(0, inf),
     aliases=("logloss", "cross_entropy"),
+    symmetric=True,
 )
 def log_loss(rows: Forecasts) -> Array:
     """How surprised is the model by what happened? It punishes a confident error far more than Brier does."""

@@ -1,4 +1,4 @@
-"""Metrics of how well the scores order the rows, and how much each row sways them."""
+"""Metrics of how well the scores order the rows, and each row's influence on them."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -32,6 +32,7 @@ def _unit(ranking: Ranking) -> Any:
     "P(a positive scores above a negative), with ties as half",
     undefined=ONE_CLASS,
     aliases=("auc", "auroc", "roc_auc_score", "c_statistic"),
+    symmetric=True,
 )
 def roc_auc(ranking: Ranking, max_fpr: float | None = None) -> Any:
     """How often does a positive outrank a negative? It judges all thresholds at once and picks none. Chance is 0.5."""
@@ -53,31 +54,44 @@ def auc_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Infl
 
     def of_piece(index: int) -> Array:
         tp, fp, fp_above, *_ = ranking.piece(index)
-        found = tp / positives - value
+        recall = tp / positives - value
         table = np.empty((3, len(tp) - 1))
-        np.divide(found[:-1] + found[1:], 2 * negatives, out=table[TIED])
+        np.divide(recall[:-1] + recall[1:], 2 * negatives, out=table[TIED])
         np.divide((1 - value) - (fp[:-1] + fp_above[:-1]) / (2 * negatives), positives, out=table[POSITIVE])
-        np.divide(found[1:], negatives, out=table[GAP])
+        np.divide(recall[1:], negatives, out=table[GAP])
         return table
 
     return of_piece
 
 
-@metric("ranking", "2 roc_auc - 1", undefined=ONE_CLASS, range=(-1, 1), aliases=("somers_d", "accuracy_ratio"))
+@metric(
+    "ranking",
+    "2 roc_auc - 1",
+    undefined=ONE_CLASS,
+    range=(-1, 1),
+    aliases=("somers_d", "accuracy_ratio"),
+    symmetric=True,
+)
 def gini(ranking: Ranking, max_fpr: float | None = None) -> Any:
     """The AUC as credit scoring states it: 0 for chance and 1 for a perfect ranking."""
     return RESCALED["gini"].apply(roc_auc.function(ranking), max_fpr)
 
 
-@metric("ranking", "the largest |recall - fpr| at any threshold", undefined=ONE_CLASS, no_interval=BIASED_UPWARD)
+@metric(
+    "ranking",
+    "the largest |recall - fpr| at any threshold",
+    undefined=ONE_CLASS,
+    no_interval=BIASED_UPWARD,
+    symmetric=True,
+)
 def ks(ranking: Ranking, max_fpr: float | None = None) -> Any:
     """How far apart are the two classes' score distributions, where they differ most?"""
     positives, negatives = np.asarray(ranking.positives)[..., None], np.asarray(ranking.negatives)[..., None]
 
     def widest(steps: Steps) -> Any:
-        found = _ratio(steps.tp, positives)
-        ahead = found - _ratio(steps.fp, negatives)
-        behind = _ratio(steps.fp_above[..., :-1], negatives) - found[..., 1:]
+        recall = _ratio(steps.tp, positives)
+        ahead = recall - _ratio(steps.fp, negatives)
+        behind = _ratio(steps.fp_above[..., :-1], negatives) - recall[..., 1:]
         return np.maximum(ahead.max(axis=-1), behind.max(axis=-1))
 
     return np.max(ranking.map(widest), axis=0)
@@ -113,8 +127,8 @@ def average_precision_bias(ranking: Ranking, positive: float, negative: float) -
     for index in range(ranking.piece_count)[-2:]:
         steps = ranking.piece(index)
         tp, fp, flagged = steps.tp[:-1], steps.fp[:-1], _flagged(steps)
-        own = fp / flagged * positive / np.maximum(flagged - positive, positive)
-        bias += dot(steps.positives, fp / flagged * (own + tp / flagged * (negative / flagged)))
+        self_count = fp / flagged * positive / np.maximum(flagged - positive, positive)
+        bias += dot(steps.positives, fp / flagged * (self_count + tp / flagged * (negative / flagged)))
         unopposed += dot(steps.positives, fp == 0)
     return bias / ranking.positives, unopposed / ranking.positives * (negative / (unopposed + negative))
 

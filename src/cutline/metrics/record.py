@@ -72,7 +72,17 @@ class Metric:
     """Where each row has one class, the name means a figure of the whole matrix, and no average against the rest."""
     share_of_rows: bool = False
     """With several classes or labels, it is the share of the rows that are right."""
+    symmetric: bool = False
+    """It is the same whichever of two classes is called positive."""
+    zero_if_never_flagged: bool = False
+    """A class with true rows and no flags enters its averages as 0. Leaving it out would reward never predicting it."""
+    ranks_classes: bool = False
+    """It is of several classes or labels, and reads their scores and not the decisions."""
+    shortlist: bool = False
+    """It is a top-k accuracy, for some k."""
+    needs_class_order: bool = False
     no_interval: str | None = None
+    """Why it has no interval, if it has none."""
     base: str | None = None
     """The binary metric that this one averages over classes."""
     average: str | None = None

@@ -114,7 +114,7 @@ def explanation(name: str | None) -> Outline:
             Section("which", message("Which to pick"), Grid([message("when"), message("lead with")], WHICH, "ll"))
         ]
         sections += [
-            Section(needs, title, None, [", ".join(record.name for record in needing(needs))])
+            Section(needs, title, None, [", ".join(metric.name for metric in needing(needs))])
             for needs, title in GROUPS.items()
         ]
         sections.append(Section("terms", message("Terms"), None, [", ".join(TERMS)]))
@@ -123,16 +123,16 @@ def explanation(name: str | None) -> Outline:
     key = name.strip().lower().replace("_", " ").replace("-", " ")
     if (key := _OTHER_NAMES.get(key.removesuffix("s"), _OTHER_NAMES.get(key, key))) in TERMS:
         return Outline(key.upper() if len(key) <= 3 else key, [TERMS[key]], None, [])
-    record = lookup(name)
-    if record is None:
+    metric = lookup(name)
+    if metric is None:
         hint = suggestion(name, [*METRICS, *TERMS]) or message(" `cutline explain` lists them.")
         raise InputError(message('"{name}" is no metric or term.{hint}', name=name[:80], hint=hint))
     rows = [
-        [message("formula"), record.formula],
-        [message("range"), _range_text(record)],
-        [message("undefined when"), record.undefined],
-        [message("also called"), ", ".join(record.aliases)],
-        [message("no interval"), record.no_interval or ""],
+        [message("formula"), metric.formula],
+        [message("range"), _range_text(metric)],
+        [message("undefined when"), metric.undefined],
+        [message("also called"), ", ".join(metric.aliases)],
+        [message("no interval"), metric.no_interval or ""],
     ]
     facts = Section("facts", "", Grid(["", ""], [row for row in rows if row[1]], "nl"))
-    return Outline(record.name, [record.meaning], None, [facts])
+    return Outline(metric.name, [metric.meaning], None, [facts])

@@ -31,7 +31,7 @@ _Line = list[tuple[str, str]]
 
 def printable(text: str) -> str:
     """A name from a file must not move the cursor, break a line or turn the text around."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROL.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
 
 
 def _width(text: str) -> int:
@@ -134,7 +134,7 @@ def _fitted_widths(columns: list[_Column], width: int) -> list[int]:
 
 def _blocks(columns: list[_Column], width: int) -> list[list[_Column]] | None:
     """The columns in runs that fit, each led by the row names. None where some column does not fit beside those."""
-    if _span([own.full_width for own in columns]) <= width or _span([own.least_width for own in columns]) <= width:
+    if _span([each.full_width for each in columns]) <= width or _span([each.least_width for each in columns]) <= width:
         return [columns]
     names = [column for column in columns if column.names_rows]
     room = width - _span([column.least_width for column in names])

@@ -140,9 +140,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         go to the estimator's `fit`.
         """
         given = {"weight": sample_weight, "cluster": groups, "cost_fp": cost_fp, "cost_fn": cost_fn}
-        per_row = {name: np.asarray(own) for name, own in given.items() if own is not None and not np.isscalar(own)}
+        per_row = {
+            name: np.asarray(column) for name, column in given.items() if column is not None and not np.isscalar(column)
+        }
         options = {name: getattr(self, name) for name in _GOAL} | {
-            name: own for name, own in given.items() if own is not None
+            name: column for name, column in given.items() if column is not None
         }
         # A mistake in the options should not wait for the models to be fitted.
         switch("with_proba", self.with_proba)
@@ -330,7 +332,7 @@ def _unscored(*_: Any) -> float:
 
 def _options_for_rows(per_row: dict[str, Array], rows: Array, all_rows: int, goal: Goal) -> dict[str, Array]:
     """The weights, clusters and costs of the rows that the threshold is chosen on."""
-    options = {name: own[rows] for name, own in per_row.items()}
+    options = {name: column[rows] for name, column in per_row.items()}
     if "cluster" not in options and len(np.unique(rows)) < len(rows):
         # A row that several splits hold out is still one row of evidence.
         options["cluster"] = rows

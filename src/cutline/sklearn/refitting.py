@@ -58,17 +58,17 @@ def rescaled(refitted: Any, folds: list[Fold], scores: list[Array], rows: int, s
         targets = np.bincount(places, np.sort(refitted_scores[fold.fitted_to])) / np.bincount(places)
         # Interpolating the shift keeps apart the scores that lie beyond every level.
         moved.append(held_out_scores + np.interp(held_out_scores, levels, targets - levels))
-    return [own.clip(0, 1) for own in moved] if hasattr(refitted, "predict_proba") else moved
+    return [fold_scores.clip(0, 1) for fold_scores in moved] if hasattr(refitted, "predict_proba") else moved
 
 
 def without_promise(choice: Choice) -> Choice:
     """The same choice, whose bounds are said to be met only on the sample."""
-    record, bounds = choice.record, choice.record.goal.requirements
+    metric, bounds = choice.record, choice.record.goal.requirements
     options = {
         name: other._replace(qualifies=all(bound.met_by(other.counts) for bound in bounds))
-        for name, other in record.selection.options.items()
+        for name, other in metric.selection.options.items()
         if name != "in_sample"
     }
-    selection = replace(record.selection, strengths=("in-sample",) * len(bounds), options=options)
-    record = replace(record, goal=replace(record.goal, in_sample=True), selection=selection)
-    return Choice(record, choice.about, choice.policy)
+    selection = replace(metric.selection, strengths=("in-sample",) * len(bounds), options=options)
+    metric = replace(metric, goal=replace(metric.goal, in_sample=True), selection=selection)
+    return Choice(metric, choice.about, choice.policy)

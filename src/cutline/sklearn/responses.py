@@ -65,4 +65,6 @@ def label_scores(estimator: Any, features: Any, methods: Sequence[str]) -> Any:
     if not isinstance(scores, list):
         return scores
     # Forests and MultiOutputClassifier give a matrix for each label, with one column where it was never or always true.
-    return np.column_stack([own @ (classes == 1) for own, classes in zip(scores, estimator.classes_, strict=True)])
+    return np.column_stack(
+        [matrix @ (classes == 1) for matrix, classes in zip(scores, estimator.classes_, strict=True)]
+    )

@@ -17,7 +17,6 @@ from cutline.data.resolving import data_free_settings
 from cutline.evaluation.one_metric import metric_value
 from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
-from cutline.metrics.over_classes import ORDERED
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal
 from cutline.request.parsing import build
@@ -30,11 +29,6 @@ _OPTIONS = ("threshold", "max_fpr", "prevalence", "cost_fp", "cost_fn", "costs",
 _QUICK = {"roc_auc": quick.roc_auc, "average_precision": quick.average_precision}
 # With several classes these equal averages that need only each class's counts.
 _AS_AVERAGES = {"accuracy": "recall_micro", "balanced_accuracy": "recall_macro"}
-_SAME_FOR_EITHER_CLASS = {
-    *("accuracy", "balanced_accuracy", "mcc", "kappa", "youden"),
-    *("roc_auc", "gini", "ks", "brier", "log_loss"),
-}
-_RANKING_OF_SEVERAL = re.compile(r"roc_auc_hand_till|top_\d+_accuracy|label_ranking_.*|coverage_error|ranking_loss")
 
 
 def scorer(
@@ -115,7 +109,7 @@ class Scorer:
             return responses.PROBABILITIES
         if "threshold" in self.options:
             return responses.PROBABILITIES_FIRST
-        if self.goal or self.metric.needs == "ranking" or _RANKING_OF_SEVERAL.fullmatch(self.metric.name):
+        if self.goal or self.metric.needs == "ranking" or self.metric.ranks_classes:
             # Probabilities can round to ties that a binary margin keeps apart.
             return responses.MARGINS_FIRST if binary else responses.PROBABILITIES_FIRST
         return None
@@ -130,7 +124,7 @@ class Scorer:
         truth, classes = np.asarray(truth).ravel(), responses.classes_of(estimator)
         if self.positive is not None or (len(classes) <= 2 and not self._is_over_classes):
             return self._binary_task(estimator, features, truth, classes)
-        if self.metric.name in ORDERED:
+        if self.metric.needs_class_order:
             # The estimator lists its classes by the alphabet, which is no order of theirs.
             return truth, {"predicted": estimator.predict(features)}
         if methods is None:
@@ -146,7 +140,7 @@ class Scorer:
     def _binary_task(self, estimator: Any, features: Any, truth: Any, classes: list[Any]) -> tuple[Any, dict[str, Any]]:
         positive = self.positive
         if positive is None:
-            symmetric = self.metric.name in _SAME_FOR_EITHER_CLASS and not (self.goal or self.options)
+            symmetric = self.metric.symmetric and not (self.goal or self.options)
             if not symmetric and not has_default_positive(classes):
                 raise InputError(
                     message(

@@ -33,7 +33,7 @@ def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, 
     lost = np.isnan(after[0]) & ~np.isnan(before)
     once_flagged = _once_flagged(base, cells)
 
-    found = {}
+    by_average = {}
     for how in ("macro", "weighted"):
         old = np.where(np.isnan(before), 0, 1 if how == "macro" else support)
         new = np.where(np.isnan(after), 0, 1 if how == "macro" else others.positives)
@@ -52,8 +52,10 @@ def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, 
             biases.append(float(zero_for_nan(mean - over_classes.mean_of(once_flagged, support, how))))
         # A listed class that no row has may never occur, so it is not the next error.
         added = added[:, ~np.isnan(before)]
-        found[how] = Unseen(-added.min(initial=0), added.max(initial=0), None, (min(biases), max(biases)), variance)
-    return found
+        by_average[how] = Unseen(
+            -added.min(initial=0), added.max(initial=0), None, (min(biases), max(biases)), variance
+        )
+    return by_average
 
 
 def _plausible(jackknife_bias: float) -> tuple[float, float]:

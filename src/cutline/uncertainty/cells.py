@@ -29,7 +29,7 @@ _RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES
 ONE_CLUSTER = message("a single cluster holds a whole class, so the error cannot be estimated")
 
 
-class Effective(NamedTuple):
+class EffectiveSample(NamedTuple):
     """A share's part and rest as counts of independent rows, and the weight of one such row in each."""
 
     hits: Any
@@ -110,14 +110,14 @@ class Cells:
             self, counts=counts, squares=add(self.squares, other.squares), cross=add(self.cross, other.cross)
         )
 
-    def carried_to(self, counts: ConfusionCounts, record: Metric, tail: float) -> "Cells":
+    def carried_to(self, counts: ConfusionCounts, metric: Metric, tail: float) -> "Cells":
         """Counts at other thresholds, taken to have the row weights and the metric's design effect seen here."""
         if self.squares is None and self.cross is None:
             return Cells(counts)
-        sides = record.share_weights
+        sides = metric.share_weights
         if sides is None:
             rates = [self.design_effect(*rate, tail) for rate in _RATES]
-            inflation = np.max(rates) * self._correlation_factor(record) ** 2
+            inflation = np.max(rates) * self._correlation_factor(metric) ** 2
         else:
             inflation = self.design_effect(*sides, tail)
         row_weights = inflation * self._cell_row_weight.reshape(4, *[1] * np.ndim(counts.tp))
@@ -141,7 +141,7 @@ class Cells:
     def _class_row_weight(self) -> Array:
         squares, weights = self._squares[:2] + self._squares[2:], self._class_weights
         # A class with no rows borrows the other's, so that no absolute unit of weight comes in.
-        squares, weights = (np.where(weights > 0, own, own[::-1]) for own in (squares, weights))
+        squares, weights = (np.where(weights > 0, sums, sums[::-1]) for sums in (squares, weights))
         return np.asarray(np.where(weights > 0, squares, 1) / np.where(weights > 0, weights, 1))
 
     @lazy
@@ -258,7 +258,7 @@ class Cells:
             blended = (evidence * seen + inflation(part + rest)) / (evidence + 1)
         return blended * (self.reach(tail, _CLASSES @ (part + rest) > 0) / normal_quantile(tail)) ** 2
 
-    def effective(self, part: Array, rest: Array, design_effect: Any = 1.0) -> Effective:
+    def effective(self, part: Array, rest: Array, design_effect: Any = 1.0) -> EffectiveSample:
         """Korn and Graubard's (1998) effective sample, with a row weight for each side of the share."""
         if self.squares is None and all(len(set(side.tolist()) - {0}) == 1 for side in (part, rest)):
             weights = [part.max(), rest.max()]
@@ -266,11 +266,11 @@ class Cells:
             padded = self._weights + self._unseen[:4]
             weights = [_sum(side * side, self._cell_row_weight * padded) / _sum(side, padded) for side in (part, rest)]
         hits, misses = (_sum(side, self._weights) / each for side, each in zip((part, rest), weights, strict=True))
-        return Effective(hits / design_effect, misses / design_effect, *weights)
+        return EffectiveSample(hits / design_effect, misses / design_effect, *weights)
 
-    def is_binomial(self, record: Metric) -> bool:
+    def is_binomial(self, metric: Metric) -> bool:
         """Whether the metric is a share whose part and rest were both left to chance."""
-        sides = record.share_weights
+        sides = metric.share_weights
         return sides is not None and not (self.stratified and (_CLASSES @ (sides[0] + sides[1])).all())
 
     def _share_interval(self, part: Array, rest: Array, tail: float) -> tuple[Array, Array, Array]:
@@ -295,34 +295,34 @@ class Cells:
             self._rates[tail] = np.array(cells)
         return self._rates[tail]
 
-    def _combined_interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any]:
+    def _combined_interval(self, metric: Metric, value: Any, tail: float) -> tuple[Any, Any]:
         """Squares and adds how far each rate's own interval moves the metric (MOVER: Zou and Donner 2008)."""
         nudged = self._nudged(tail)
-        moved = record.of(self.counts.recounted(nudged))
+        moved = metric.of(self.counts.recounted(nudged))
         with np.errstate(all="ignore"):
             logs = np.log(moved / value)
-            is_ratio = np.isinf(record.range[1]) and not record.total
+            is_ratio = np.isinf(metric.range[1]) and not metric.total
             on_logs = is_ratio & (value > 0)
             shifts = zero_for_nan(np.where(on_logs, logs, moved - value))
-            widening = self._correlation_factor(record)
+            widening = self._correlation_factor(metric)
             down, up = (widening * np.hypot.reduce(np.maximum(0, side * shifts).max(axis=1)) for side in (-1, 1))
             low = np.where(on_logs, value * np.exp(-down), value - down)
             high = np.where(on_logs, value * np.exp(up), value + up)
         unknown = np.isnan(nudged).any(axis=(0, 1, 2))
-        return np.where(unknown, np.nan, low).clip(*record.range), np.minimum(high, self._most(record))
+        return np.where(unknown, np.nan, low).clip(*metric.range), np.minimum(high, self._most(metric))
 
-    def _most(self, record: Metric) -> Any:
+    def _most(self, metric: Metric) -> Any:
         """The most that the metric can be: a total is greatest with all rows in one cell."""
-        if not record.total:
-            return record.range[1]
+        if not metric.total:
+            return metric.range[1]
         in_one_cell = np.multiply.outer(_UNIT, self.counts.total)
-        return record.of(self.counts.recounted(in_one_cell)).max(axis=0)
+        return metric.of(self.counts.recounted(in_one_cell)).max(axis=0)
 
-    def _correlation_factor(self, record: Metric) -> Any:
+    def _correlation_factor(self, metric: Metric) -> Any:
         """By what factor the three rates' moving together, under weights or within a cluster, changes the error."""
         if self.cross is None and not self.weighted:
             return 1.0
-        slopes = self.centred(defined_gradient(record, self.counts))
+        slopes = self.centred(defined_gradient(metric, self.counts))
         with np.errstate(invalid="ignore"):
             slopes = zero_for_nan(slopes / np.abs(slopes).max(axis=0))
         between = self._class_means(slopes)
@@ -333,11 +333,11 @@ class Cells:
         evidence = (self._weights / self._cell_row_weight).min(axis=0) * (self.cross is None)
         return np.sqrt(np.fmax(together, 1 - (1 - zero_for_nan(together)) * evidence / (evidence + 10)))
 
-    def interval(self, record: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
+    def interval(self, metric: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
         """The ends, and the method's name."""
-        sides = record.share_weights
-        if sides is None or not self.is_binomial(record):
-            return *self._combined_interval(record, value, tail), "MOVER"
+        sides = metric.share_weights
+        if sides is None or not self.is_binomial(metric):
+            return *self._combined_interval(metric, value, tail), "MOVER"
         low, high, exact = self._share_interval(*sides, tail)
         suffix = "" if self.squares is None and self.cross is None else ", effective rows"
         return low, high, np.array([f"Wilson{suffix}", f"Clopper-Pearson{suffix}"], object)[exact.astype(np.intp)]
@@ -350,23 +350,23 @@ class Cells:
     def _distinct(self) -> "Cells":
         return Cells(self.counts.distinct[0])
 
-    def estimates(self, record: Metric, confidence: float) -> Estimates:
+    def estimates(self, metric: Metric, confidence: float) -> Estimates:
         if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
-            return self._distinct._estimates(record, confidence).take(places)
-        return self._estimates(record, confidence)
+            return self._distinct._estimates(metric, confidence).take(places)
+        return self._estimates(metric, confidence)
 
-    def _estimates(self, record: Metric, confidence: float) -> Estimates:
+    def _estimates(self, metric: Metric, confidence: float) -> Estimates:
         known = self._known
-        value, undefined, no_interval = record.of(self.counts), record.undefined, ONE_CLUSTER
+        value, undefined, no_interval = metric.of(self.counts), metric.undefined, ONE_CLUSTER
         if np.isnan(self.counts.tn).any():
             no_interval = message("tn was not given")
-            undefined = undefined if np.isnan(record.of(replace(known, tn=1.0))).all() else no_interval
+            undefined = undefined if np.isnan(metric.of(replace(known, tn=1.0))).all() else no_interval
         with np.errstate(all="ignore"):
             # Costs can be vast, so the slopes are scaled before they are squared.
-            slopes = self.centred(gradient(record, known))
+            slopes = self.centred(gradient(metric, known))
             size = np.fmax(np.abs(slopes).max(axis=0), 1)
             error = size * np.sqrt(self._quadratic(slopes / size)) / self._weights.sum(axis=0)
-        low, high, method = self.interval(record, value, tail_of(confidence))
+        low, high, method = self.interval(metric, value, tail_of(confidence))
         return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
 
 

@@ -29,7 +29,7 @@ class UnitSums:
 
     def table(self) -> Array:
         if self._waiting:
-            units, blocks = np.concatenate([own for own, _ in self._waiting]), [rows for _, rows in self._waiting]
+            units, blocks = np.concatenate([block for block, _ in self._waiting]), [rows for _, rows in self._waiting]
             table = np.empty((len(blocks[0]), self._size))
             for sums, parts in zip(table, zip(*blocks, strict=True), strict=True):
                 sums[:] = np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
@@ -60,13 +60,13 @@ class Statistic(NamedTuple):
     variance: Any = nan
     by_unit: Array | None = None
     """Each unit's influence, where the sample has units."""
-    sway: tuple[float, float] = (0.0, 0.0)
+    error_sizes: tuple[float, float] = (0.0, 0.0)
     """The size of an unseen positive's error and of an unseen negative's, where only the rows can tell it."""
     bias: Any = 0.0
     least_variance: float = 0.0
     """Of a fit: the variance for one row if its model were right, which a sample with few errors understates."""
     mean_squares: tuple[float, float] = (0.0, 0.0)
-    """Of costs by row: the mean square of each class's amounts, whose means are the `sway`."""
+    """Of costs by row: the mean square of each class's amounts, whose means are the `error_sizes`."""
 
     @staticmethod
     def stack(parts: Sequence["Statistic"]) -> "Statistic":
@@ -89,7 +89,7 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
         sides = np.array([positive, ~positive])
         strata = list(weights * sides)
         (first, mass), (lean, squared) = (
-            (dot(values[:, None], own), own.sum(axis=1)) for own in (weights * sides, squares * sides)
+            (dot(values[:, None], by_class), by_class.sum(axis=1)) for by_class in (weights * sides, squares * sides)
         )
     else:
         first = lean = weighted.sum(axis=1, keepdims=True)

@@ -51,21 +51,21 @@ def interval_ends(value: Any, error: Any, unseen: Unseen, limits: tuple[Any, Any
 
 
 def mean_estimates(
-    record: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
+    metric: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
 ) -> Estimates:
     """For a statistic that sums over rows of any class."""
     tail = tail_of(confidence)
     z, enough = normal_quantile(tail), cells.units.sum(axis=0) > 1 + 1e-9
     low, high = interval_ends(
-        value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, record.range, z
+        value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, metric.range, z
     )
     flat = high - low <= 1e-15 * np.abs(value)
     reason = np.where(flat, _NO_SPREAD, _why_none(enough, TWO_ROWS))
     low = np.where(enough & ~flat, low, np.nan)
-    return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, record.undefined, reason)
+    return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, metric.undefined, reason)
 
 
-def share_estimates(record: Metric, value: float, variance: float, cells: Cells, confidence: float) -> Estimates:
+def share_estimates(metric: Metric, value: float, variance: float, cells: Cells, confidence: float) -> Estimates:
     """For a share of rows: the binomial interval, on as many rows as would give its variance."""
     tail, units = tail_of(confidence), cells.units.sum(axis=0)
     with np.errstate(all="ignore"):
@@ -77,21 +77,21 @@ def share_estimates(record: Metric, value: float, variance: float, cells: Cells,
     low, high, _ = binomial_interval(np.asarray(share * rows), np.asarray((1 - share) * rows), tail)
     enough, method = units > 1 + 1e-9, "influence values, binomial on effective rows"
     low, reason = np.where(enough, low, np.nan), _why_none(enough, TWO_ROWS)
-    return Estimates(value, low, high, np.sqrt(variance), method, confidence, record.undefined, reason)
+    return Estimates(value, low, high, np.sqrt(variance), method, confidence, metric.undefined, reason)
 
 
 def two_class_estimates(
-    record: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
+    metric: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
 ) -> Estimates:
     """For a statistic that sets the classes against each other, so that the smaller one limits what is known."""
     tail, fewest = tail_of(confidence), cells.rows.min(axis=0)
     z, enough = normal_quantile(tail), fewest > 1 + 1e-9
     # The first term of Student's t, which spares the usual case the import of SciPy.
     widening = np.maximum(cells.reach(tail) / z, 1 + (z * z + 1) / 4 / np.maximum(fewest - 1, 1))
-    low, high = interval_ends(value, np.sqrt(variance + unseen.variance) * widening, unseen, record.range, z)
-    method = "DeLong, score interval" if record.name == "roc_auc" else METHOD
+    low, high = interval_ends(value, np.sqrt(variance + unseen.variance) * widening, unseen, metric.range, z)
+    method = "DeLong, score interval" if metric.name == "roc_auc" else METHOD
     low, reason = np.where(enough, low, np.nan), _why_none(enough, TWO_PER_CLASS)
-    return Estimates(value, low, high, np.sqrt(variance), method, confidence, record.undefined, reason)
+    return Estimates(value, low, high, np.sqrt(variance), method, confidence, metric.undefined, reason)
 
 
 def _why_none(enough: Array, otherwise: str) -> Array:

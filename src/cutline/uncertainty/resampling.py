@@ -44,7 +44,7 @@ def resampled(
             weights = times * (1.0 if sample.row_weights is None else sample.row_weights)
         if sample.stratified and positive is not None:
             # The prevalence is given, so each class keeps its total.
-            before, after = (np.bincount(positive, own, 2) for own in (sample.mass(length), weights))
+            before, after = (np.bincount(positive, masses, 2) for masses in (sample.mass(length), weights))
             weights = weights * (before / np.where(after > 0, after, 1))[positive.astype(np.intp)]
         kept = weights.nonzero()[0]
         yield kept, replace(sample, weights=weights, units=None, unit_count=0, clustered=False).take(kept)
@@ -95,34 +95,39 @@ def resample_steps(steps: Steps, statistic: Callable[[Ranking], Array], resample
     return np.concatenate([values for part in parts for values in part])
 
 
-def resampled_estimate(own: Estimate, values: Array, confidence: float, record: Metric) -> Estimate:
+def resampled_estimate(analytic: Estimate, values: Array, confidence: float, metric: Metric) -> Estimate:
     """A named metric's percentile interval, with each end moved out as far as its own interval's is.
 
-    Resamples repeat only the errors that were seen. `own` also allows for the rest, and for bias, by as much as it
+    Resamples repeat only the errors that were seen. `analytic` also allows for the rest, and for bias, by as much as it
     reaches past z standard errors.
     """
     defined = _defined(values)
-    if np.isnan(own.value) or np.isnan(own.low):
-        return replace(own, std_error=nan if defined is None or np.isnan(own.value) else float(defined.std(ddof=1)))
+    if np.isnan(analytic.value) or np.isnan(analytic.low):
+        return replace(
+            analytic, std_error=nan if defined is None or np.isnan(analytic.value) else float(defined.std(ddof=1))
+        )
     if defined is None:
-        return Estimate(own.value, reason=joined([_MOSTLY_UNDEFINED, record.undefined], ": "))
+        return Estimate(analytic.value, reason=joined([_MOSTLY_UNDEFINED, metric.undefined], ": "))
     low, high = _quantiles(defined, tail_of(confidence)) - defined.mean()
     error = float(defined.std(ddof=1))
-    counted = normal_quantile(tail_of(confidence)) * min(error, own.std_error)
-    low, high = min(low, low + counted + own.low - own.value), max(high, high - counted + own.high - own.value)
+    counted = normal_quantile(tail_of(confidence)) * min(error, analytic.std_error)
+    low, high = (
+        min(low, low + counted + analytic.low - analytic.value),
+        max(high, high - counted + analytic.high - analytic.value),
+    )
     # Past both the metric's own interval and every resample may lie values that it cannot take.
-    low = max(own.value + low, min(own.low, float(defined.min())))
-    high = min(own.value + high, max(own.high, float(defined.max())))
+    low = max(analytic.value + low, min(analytic.low, float(defined.min())))
+    high = min(analytic.value + high, max(analytic.high, float(defined.max())))
     method = f"percentile bootstrap, {len(defined):,} resamples, widened for unseen errors"
-    return Estimate(own.value, min(low, own.value), max(high, own.value), error, method, confidence)
+    return Estimate(analytic.value, min(low, analytic.value), max(high, analytic.value), error, method, confidence)
 
 
-def inflated_estimate(value: float, values: Array, step: float, confidence: float, record: Metric) -> Estimate:
+def inflated_estimate(value: float, values: Array, step: float, confidence: float, metric: Metric) -> Estimate:
     """For a statistic that noise inflates, such as ECE. One unseen row moves it by up to `step`."""
     defined, z = _defined(values), normal_quantile(tail_of(confidence))
     if np.isnan(value) or defined is None:
-        return Estimate(value, reason=record.undefined if np.isnan(value) else _MOSTLY_UNDEFINED)
-    least, most = record.range
+        return Estimate(value, reason=metric.undefined if np.isnan(value) else _MOSTLY_UNDEFINED)
+    least, most = metric.range
     error, inflation = float(defined.std(ddof=1)), max(0.0, float(defined.mean()) - value)
     # Where the true value is 0, all of the sample's is noise, and resampling adds only a third as much again.
     low = max(least, value - 4 * inflation - float(reach(error, step, np.inf, z)))

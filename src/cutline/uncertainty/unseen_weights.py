@@ -95,14 +95,14 @@ def _among_first(weights: Array, squares: Array, factors: Array) -> Array:
     return _weights_among(weights[:, :end].sum(axis=1), squares[:, :end].sum(axis=1), factors)
 
 
-def _below_lowest(own: int, weights: Array, squares: Array, factors: Array) -> float:
+def _below_lowest(side: int, weights: Array, squares: Array, factors: Array) -> float:
     """The weight that a row of one class would have just beyond the first score that the class has."""
     rows = _rows(weights, squares)
-    members, everyone = rows[own].cumsum(), np.append(0, rows.sum(axis=0).cumsum())
+    members, everyone = rows[side].cumsum(), np.append(0, rows.sum(axis=0).cumsum())
     if not members[-1]:
         return np.nan
     first, third = np.minimum(members.searchsorted([1e-9, 3 - 1e-9]), len(members) - 1)
     # The next rows of the class would come at longer intervals than its last few.
     distance = max(_FEWEST_NEIGHBOURS, 6 * (everyone[third + 1] - everyone[first]) / members[third])
     near = np.s_[:, max(0, everyone.searchsorted(everyone[first] - distance + 1e-6) - 1) : first + 1]
-    return float(_weights_among(weights[near].sum(axis=1), squares[near].sum(axis=1), factors)[own])
+    return float(_weights_among(weights[near].sum(axis=1), squares[near].sum(axis=1), factors)[side])

@@ -26,18 +26,18 @@ class LossSums(NamedTuple):
     """The rows whose true class was given less than EPSILON."""
 
 
-def _forecasts(records: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Moments]:
+def _forecasts(metrics: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Moments]:
     positive, scores, sample, scale = entries
     probabilities = scale.probabilities(scores)
     # From logits, 1 - p would round a confident error's small likelihood away.
     likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
     forecasts = Forecasts(probabilities - positive, likelihood)
-    losses = np.array([record.function(forecasts) for record in records])
+    losses = np.array([metric.function(forecasts) for metric in metrics])
     return probabilities, forecasts, moments(losses, sample, positive)
 
 
-def loss_moments(records: Sequence[Metric], entries: Entries) -> Moments:
-    return _forecasts(records, entries)[2]
+def loss_moments(metrics: Sequence[Metric], entries: Entries) -> Moments:
+    return _forecasts(metrics, entries)[2]
 
 
 def loss_sums(entries: Entries) -> LossSums:
@@ -60,8 +60,8 @@ _EDGES: dict[Scale, list[float]] = {}
 def _bin_edges(scale: Scale) -> list[float]:
     """The inner edges in the scores' own type, so that a float32 0.7 lies in the bin that starts at 0.7."""
     if scale not in _EDGES:
-        own = Scale() if scale.logits or scale.dtype == "int64" else scale
-        _EDGES[scale] = [own.rounded(edge / ECE_BINS) for edge in range(1, ECE_BINS)]
+        typed = Scale() if scale.logits or scale.dtype == "int64" else scale
+        _EDGES[scale] = [typed.rounded(edge / ECE_BINS) for edge in range(1, ECE_BINS)]
     return _EDGES[scale]
 
 
@@ -112,8 +112,8 @@ def _derivatives(point: _Point, inverse: Array | None, entries: Entries, logits:
         shifted = sigmoid(logits + point.shift)
     else:
         # Shifting the log odds multiplies the odds, which needs no exponential for each row.
-        own = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
-        shifted = own / (own + (1 - own) * np.exp(-point.shift))
+        stated = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
+        shifted = stated / (stated + (1 - stated) * np.exp(-point.shift))
     fitted = sigmoid(point.level + point.slope * centred)
 
     shift_error, error = entries.positive - shifted, entries.positive - fitted
@@ -191,7 +191,7 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
         for value, mean in zip((float(fit[0].slope), float(fit[0].shift)), means(fit[2], tally.sample), strict=True)
     )
     point, inverse = fit[0], fit[1] * weight
-    intercept = intercept._replace(sway=(inverse[0, 0], inverse[0, 0]))
+    intercept = intercept._replace(error_sizes=(inverse[0, 0], inverse[0, 0]))
     if not (has_slope and inverse[2, 2] > 0):
         return slope if has_slope else undefined, intercept
     # An error flattens the line by its distance from the pivot, and would lie among the other class's scores.
@@ -200,4 +200,4 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
         inverse[2, 2] * np.sqrt(np.average(distances[side], weights=mass[side]))
         for side in (~sketch.positive, sketch.positive)
     )
-    return slope._replace(sway=(below, above), least_variance=inverse[2, 2]), intercept
+    return slope._replace(error_sizes=(below, above), least_variance=inverse[2, 2]), intercept

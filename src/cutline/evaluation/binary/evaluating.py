@@ -30,7 +30,7 @@ from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class BinaryStatistics:
     rows: int
     cells: Cells
     statistics: dict[str, Statistic] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Measured:
 
 def measure(
     tallied: Tallied, settings: Settings, *, in_full: bool, losses: Sequence[Metric] = probabilities.PER_ROW
-) -> Measured:
+) -> BinaryStatistics:
     """Slices and classes are many, so they go without the costly fits that `in_full` adds.
 
     `losses` is PER_ROW, or its first few.
@@ -56,7 +56,7 @@ def measure(
     if tally.sample.error_costs is not None:
         statistics["cost"] = _cost_by_row(tally, cut)
     if tally.scale.hard:
-        return Measured(tallied.rows, cells, statistics)
+        return BinaryStatistics(tallied.rows, cells, statistics)
 
     ranking, fit, clipped = tally.ranking(), None, 0.0
     statistics |= measure_ranking(tally, ranking, cells, settings.max_fpr)
@@ -65,17 +65,17 @@ def measure(
     if settings.probabilities:
         sums = tallied.losses or (tally.total(calibration.loss_sums) if in_full else None)
         each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
-        statistics |= zip((record.name for record in losses), each, strict=False)
+        statistics |= zip((metric.name for metric in losses), each, strict=False)
         if sums and in_full:
             clipped = sums.clipped
             fit = calibration.summary(tally, ranking, statistics["brier"].value, sums)
-            statistics |= {record.name: Statistic(float(record.function(fit))) for record in probabilities.OF_THE_FIT}
+            statistics |= {metric.name: Statistic(float(metric.function(fit))) for metric in probabilities.OF_THE_FIT}
             fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
             statistics["calibration_slope"], statistics["calibration_intercept"] = fits
     bounds = hard_bounds(tally, ranking, settings.max_fpr, fit)
     ends = np.array([tally.lowest_scores(np.array([0]))[0], tally.score(-1)])
     lowest, highest = tally.scale.probabilities(ends).tolist()
-    return Measured(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest))
+    return BinaryStatistics(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest))
 
 
 def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
@@ -95,54 +95,54 @@ def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
         first, second = amounts / (np.array([tally.positives, tally.negatives]) / tally.sample.magnitude)
     by_unit = None if mean.by_unit is None else mean.by_unit * weight
     variance = mean.variance * weight * weight
-    return Statistic(mean.value * weight, variance, by_unit, sway=tuple(first), mean_squares=tuple(second))
+    return Statistic(mean.value * weight, variance, by_unit, error_sizes=tuple(first), mean_squares=tuple(second))
 
 
 def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
     if not settings.decides:
         return []
-    extra = [record for record in settings.extra if record.needs == "decisions" and not record.average]
-    return [record for record in needing("decisions") if priced or not record.needs_costs] + extra
+    extra = [metric for metric in settings.extra if metric.needs == "decisions" and not metric.average]
+    return [metric for metric in needing("decisions") if priced or not metric.needs_costs] + extra
 
 
-def estimates(groups: Sequence[Measured], settings: Settings) -> dict[str, Estimates]:
+def estimates(groups: Sequence[BinaryStatistics], settings: Settings) -> dict[str, Estimates]:
     """Every metric, over the groups."""
     cells, first = Cells.stack([group.cells for group in groups]), groups[0]
     priced = settings.costs is not None or "cost" in first.statistics
-    records = decision_metrics(settings, priced=priced)
-    return {record.name: cells.estimates(record, settings.confidence) for record in records} | score_estimates(
+    metrics = decision_metrics(settings, priced=priced)
+    return {metric.name: cells.estimates(metric, settings.confidence) for metric in metrics} | score_estimates(
         groups, cells, settings
     )
 
 
-def unseen_errors(groups: Sequence[Measured], cells: Cells, settings: Settings) -> UnseenErrors:
+def unseen_errors(groups: Sequence[BinaryStatistics], cells: Cells, settings: Settings) -> UnseenErrors:
     stacked = {name: Statistic.stack([group.statistics[name] for group in groups]) for name in groups[0].statistics}
     return UnseenErrors(stacked, cells, np.array([group.extremes for group in groups]).T, settings.max_fpr)
 
 
-def score_estimates(groups: Sequence[Measured], cells: Cells, settings: Settings) -> dict[str, Estimates]:
+def score_estimates(groups: Sequence[BinaryStatistics], cells: Cells, settings: Settings) -> dict[str, Estimates]:
     """The metrics that come from statistics rather than from the four counts."""
-    unseen, found = unseen_errors(groups, cells, settings), {}
+    unseen, columns = unseen_errors(groups, cells, settings), {}
     for name, statistic in unseen.statistics.items():
         if (record := METRICS.get(name)) and record.no_interval:
-            found[name] = Estimates(statistic.value, undefined=record.undefined, no_interval=record.no_interval)
+            columns[name] = Estimates(statistic.value, undefined=record.undefined, no_interval=record.no_interval)
             continue
-        found[name] = own = unseen.estimates(name, settings.confidence)
+        columns[name] = column = unseen.estimates(name, settings.confidence)
         for metric, line in RESCALED.items():
             if line.statistic == name:
-                found[metric] = own.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
+                columns[metric] = column.rescaled(partial(line.apply, max_fpr=settings.max_fpr))
     if any(group.bounds for group in groups):
-        for name, column in found.items():
-            found[name] = replace(column, bounds=[group.bounds.get(name) for group in groups])
-    return {name: found[name] for name in METRICS if name in found}
+        for name, column in columns.items():
+            columns[name] = replace(column, bounds=[group.bounds.get(name) for group in groups])
+    return {name: columns[name] for name in METRICS if name in columns}
 
 
 def _decisions(rows: Rows) -> Rows:
     return replace(rows, scores=None)
 
 
-def measure_groups(source: Source, settings: Settings) -> dict[Group, Measured]:
-    def work(group: Group, _: int, tallied: Tallied) -> Measured:
+def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStatistics]:
+    def work(group: Group, _: int, tallied: Tallied) -> BinaryStatistics:
         measured = measure(tallied, settings, in_full=group is WHOLE)
         return replace(measured, ranking=None, tally=measured.tally if group is WHOLE else None)
 
@@ -151,13 +151,15 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, Measured]:
         views.append(_decisions)
     # Where both are given, the scores speak for the ranking and the model's own decisions for the rest.
     return {
-        group: own if not rest else replace(own, cells=rest[0].cells, statistics=own.statistics | rest[0].statistics)
-        for group, (own, *rest) in source.digest(views, work).items()
+        group: of_scores
+        if not rest
+        else replace(of_scores, cells=rest[0].cells, statistics=of_scores.statistics | rest[0].statistics)
+        for group, (of_scores, *rest) in source.digest(views, work).items()
     }
 
 
 def evaluate_binary(
-    source: Source, settings: Settings, groups: dict[Group, Measured] | None = None
+    source: Source, settings: Settings, groups: dict[Group, BinaryStatistics] | None = None
 ) -> BinaryEvaluation:
     groups = groups or measure_groups(source, settings)
     whole, head = groups[WHOLE], source.head
@@ -172,7 +174,7 @@ def evaluate_binary(
             lowest=whole.tally.score(0),
             highest=whole.tally.score(-1),
         )
-        metrics |= {record.name: Estimate(np.nan, reason=reason) for record in needing("probabilities")}
+        metrics |= {metric.name: Estimate(np.nan, reason=reason) for metric in needing("probabilities")}
     evaluation = BinaryEvaluation(
         rows=whole.rows,
         settings=settings,
@@ -188,7 +190,7 @@ def evaluate_binary(
     return replace(evaluation, findings=findings.of_binary(evaluation, whole.clipped, unseen))
 
 
-def _slice_table(groups: list[Measured], names: list[str], settings: Settings, *, ordered: bool) -> GroupTable:
+def _slice_table(groups: list[BinaryStatistics], names: list[str], settings: Settings, *, ordered: bool) -> GroupTable:
     cells = Cells.stack([group.cells for group in groups])
     metrics = estimates(groups, settings)
     lead = "roc_auc" if "roc_auc" in metrics else "balanced_accuracy"

@@ -35,15 +35,15 @@ def hard_bounds(tally: ScoreTally, ranking: Ranking, max_fpr: float | None, fit:
         values = [float(value_of(case)) for case in (best, worst)]
         return min(*values, float(value_of(ranking))), max(*values, float(value_of(ranking)))
 
-    records = [record for record in needing("ranking") if max_fpr or not record.needs_max_fpr]
-    bounds = {record.name: between(partial(record.function, max_fpr=max_fpr)) for record in records}
+    metrics = [metric for metric in needing("ranking") if max_fpr or not metric.needs_max_fpr]
+    bounds = {metric.name: between(partial(metric.function, max_fpr=max_fpr)) for metric in metrics}
     # At worst, none of a gap's positives is helped by the others.
-    found = np.where(blurred[:-1], steps.tp[1:], steps.tp[:-1])
-    lowest = dot(steps.positives, np.divide(found, found + steps.fp[:-1], out=found * 0, where=found > 0))
+    hits = np.where(blurred[:-1], steps.tp[1:], steps.tp[:-1])
+    lowest = dot(steps.positives, np.divide(hits, hits + steps.fp[:-1], out=hits * 0, where=hits > 0))
     bounds["average_precision"] = float(lowest / ranking.positives), bounds["average_precision"][1]
     if fit is not None:
-        for record in (probabilities.brier_miscalibration, probabilities.brier_discrimination):
+        for metric in (probabilities.brier_miscalibration, probabilities.brier_discrimination):
             ends = (fit._replace(recalibrated_brier=recalibrated_brier(case)) for case in (ranking, best))
-            low, high = sorted(record.function(end) for end in ends)
-            bounds[record.name] = low, high
+            low, high = sorted(metric.function(end) for end in ends)
+            bounds[metric.name] = low, high
     return bounds

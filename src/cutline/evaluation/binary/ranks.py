@@ -43,11 +43,11 @@ def measure_ranking(tally: ScoreTally, ranking: Ranking, cells: Cells, max_fpr: 
         return moments(by_entry, sample.take(part), labels_of(tally.keys[part]))
 
     spreads = means(sum_in_parallel(of_piece, range(ranking.piece_count)), sample)
-    found = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
+    statistics = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
     weights = tally.positives / cells.rows[0], cells.stray_weights[1]
     bias, unopposed = average_precision_bias(ranking, *weights)
-    found["average_precision"] = found["average_precision"]._replace(sway=(0.0, unopposed), bias=bias)
-    return found
+    statistics["average_precision"] = statistics["average_precision"]._replace(error_sizes=(0.0, unopposed), bias=bias)
+    return statistics
 
 
 def thinned(steps: Steps) -> Steps:
@@ -76,7 +76,7 @@ class Buckets(NamedTuple):
             return None
         buckets = Buckets(float(edges[0]), 1 / span, 23 - min(max(len(edges).bit_length() + 1, 8), 13), edges[:0])
         size = int(buckets.place(np.array([np.inf]))[0]) + 1
-        opened, closing = (np.bincount(buckets.place(own), minlength=size) for own in (edges, tops))
+        opened, closing = (np.bincount(buckets.place(ends), minlength=size) for ends in (edges, tops))
         steps = opened.cumsum()
         clear = steps == closing.cumsum() - closing
         return buckets._replace(gaps=np.where(clear, steps + GAP * (len(edges) + 1), -1).astype(np.int32))

@@ -56,8 +56,8 @@ class UnseenErrors:
         with np.errstate(all="ignore"):
             unseen = getattr(self, name)(statistic)
         estimate = two_class_estimates if name in MISRANKED or name == "calibration_slope" else mean_estimates
-        record = METRICS.get(name) or METRICS["partial_auc_raw"]
-        return estimate(record, statistic.value, statistic.variance, unseen, self.cells, confidence)
+        metric = METRICS.get(name) or METRICS["partial_auc_raw"]
+        return estimate(metric, statistic.value, statistic.variance, unseen, self.cells, confidence)
 
     def _class_shares(self, ranking: Statistic) -> Array:
         """An unseen row's share of its own class."""
@@ -75,7 +75,7 @@ class UnseenErrors:
         return Unseen(step * recall.value, step * (1 - recall.value))
 
     def average_precision(self, precision: Statistic) -> Unseen:
-        value, unopposed = precision.value, precision.sway[1]
+        value, unopposed = precision.value, precision.error_sizes[1]
         share = np.maximum(self._class_shares(precision)[0], unopposed / value)
         step = MISRANKED["average_precision"] * share
         # Many errors among light rows say nothing of one among heavy rows.
@@ -125,15 +125,15 @@ class UnseenErrors:
 
     def calibration_slope(self, slope: Statistic) -> Unseen:
         lacking = np.maximum(0, slope.least_variance * self.cells.row_shares.min(axis=0) - slope.variance)
-        fall = (self._shares * slope.sway).max(axis=0)
+        fall = (self._shares * slope.error_sizes).max(axis=0)
         return Unseen(fall, np.minimum(fall, np.sqrt(slope.variance + lacking)) / 4, variance=lacking)
 
     def calibration_intercept(self, intercept: Statistic) -> Unseen:
-        rise, fall = 1.3 * np.log1p(self._shares * self._worst_misses * intercept.sway)
+        rise, fall = 1.3 * np.log1p(self._shares * self._worst_misses * intercept.error_sizes)
         return Unseen(fall, rise)
 
     def cost(self, cost: Statistic) -> Unseen:
-        counts, mean = self.cells.counts, np.array(cost.sway)
+        counts, mean = self.cells.counts, np.array(cost.error_sizes)
         # A mean square of few amounts is usually well under the population's.
         spread = (np.array(cost.mean_squares) / mean / mean) ** (1 + 5 / np.sqrt(self.cells.rows))
         shares = self.cells.unseen_shares(effective_errors(cost, 0, np.inf)) * counts.total

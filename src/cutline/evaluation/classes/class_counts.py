@@ -18,7 +18,7 @@ from cutline.rules.untuned import TopScore
 from cutline.uncertainty.cells import Cells
 
 
-class Decided(NamedTuple):
+class DecidedRows(NamedTuple):
     """Rows with their decisions. A row whose top score is tied appears once for each tied class, with a part of its
     weight, so that neither the classes' names nor their order can matter."""
 
@@ -27,54 +27,54 @@ class Decided(NamedTuple):
     shares: Array | None = None
 
 
-def decided(rows: Rows, rule: Rule | None) -> Decided:
+def decided(rows: Rows, rule: Rule | None) -> DecidedRows:
     if rows.predicted is not None or rows.scores is None:
-        return Decided(replace(rows, scores=None))
+        return DecidedRows(replace(rows, scores=None))
     if rule is not None and rule != TopScore():
-        return Decided(replace(rows, scores=None, predicted=rule.decide(rows)))
+        return DecidedRows(replace(rows, scores=None, predicted=rule.decide(rows)))
     top, origins = np.divmod((rows.scores.max(axis=1) == rows.scores.T).ravel().nonzero()[0], len(rows))
     if len(top) == len(rows):
         predicted = np.empty_like(top)
         predicted[origins] = top
-        return Decided(replace(rows, scores=None, predicted=predicted))
+        return DecidedRows(replace(rows, scores=None, predicted=predicted))
     order = origins.argsort(kind="stable")
     origins = origins[order]
     repeated, shares = replace(rows, scores=None).subset(origins), 1 / np.bincount(origins)[origins]
     sample = replace(repeated.sample, weights=repeated.sample.mass(len(origins)) * shares)
-    return Decided(replace(repeated, predicted=top[order], sample=sample), origins, shares)
+    return DecidedRows(replace(repeated, predicted=top[order], sample=sample), origins, shares)
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class SparseMatrix:
     """A sparse confusion matrix that adds."""
 
     codes: Array
     weights: Array
 
-    def __add__(self, other: "Pairs") -> "Pairs":
+    def __add__(self, other: "SparseMatrix") -> "SparseMatrix":
         codes, places = dense_codes(np.concatenate([self.codes, other.codes]))
-        return Pairs(codes, np.bincount(places, np.concatenate([self.weights, other.weights])))
+        return SparseMatrix(codes, np.bincount(places, np.concatenate([self.weights, other.weights])))
 
     def matrix(self, size: int) -> Matrix:
         return Matrix(self.codes // size, self.codes % size, self.weights)
 
 
-class Counted(NamedTuple):
+class ClassTotals(NamedTuple):
     rows: int
     whole: Cells
     """All rows in one cell, which tells the sample's effective size."""
     cells: Cells
-    pairs: Pairs | None
+    pairs: SparseMatrix | None
     shares: dict[str, Share]
     tied_rows: int
 
 
-def count_classes(rows: Rows, settings: Settings) -> Counted:
+def count_classes(rows: Rows, settings: Settings) -> ClassTotals:
     everything = np.ones(len(rows), bool)
     whole = Cells.of_decisions(everything, everything, rows.sample)
     if not settings.decides:
         cells = _label_cells(rows.truth, rows.truth, rows.sample) if rows.task == "multilabel" else whole
-        return Counted(rows.count, whole, cells, None, {}, 0)
+        return ClassTotals(rows.count, whole, cells, None, {}, 0)
     verdicts, origins, _ = decided(rows, settings.rule)
     verdicts = verdicts.pooled()
     assert verdicts.predicted is not None
@@ -84,12 +84,12 @@ def count_classes(rows: Rows, settings: Settings) -> Counted:
         for name, share in row_shares(verdicts, settings).items()
     }
     if rows.task == "multilabel":
-        return Counted(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
+        return ClassTotals(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
     size = len(rows.classes)
     tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
     codes, pooled = pooled_pairs(truth, predicted, size, sample)
-    pairs = Pairs(codes, pooled.mass(len(codes)))
-    return Counted(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
+    pairs = SparseMatrix(codes, pooled.mass(len(codes)))
+    return ClassTotals(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
 
 
 def row_confusions(rows: Rows) -> ConfusionCounts:
@@ -105,7 +105,7 @@ def label_sums(marks: list[Array], table: Array) -> Array:
 
     # Marks are sparse, and a dense product would set BLAS's threads against ours.
     length = len(marks[0])
-    column, row = np.divmod(np.concatenate([own.T for own in marks]).ravel().nonzero()[0], length)
+    column, row = np.divmod(np.concatenate([block.T for block in marks]).ravel().nonzero()[0], length)
     sums: Array = coo_array((np.ones(len(row)), (row, column)), (length, len(table))).tocsr() @ table
     return sums
 
@@ -119,7 +119,7 @@ def row_shares(rows: Rows, settings: Settings) -> dict[str, Share]:
     paths = settings.tree.paths(rows.classes)
     true, predicted = paths[rows.truth], paths[rows.predicted]
     depths = [steps.sum(axis=1) for steps in ((true == predicted) & (true >= 0), true >= 0, predicted >= 0)]
-    return {record.name: record.function(*depths) for record in over_classes.HIERARCHICAL}
+    return {metric.name: metric.function(*depths) for metric in over_classes.HIERARCHICAL}
 
 
 def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> Cells:
@@ -127,9 +127,9 @@ def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> C
     parts = ((truth, right), (predicted, ~right), (truth, ~right))
 
     def by_cell(mass: Array) -> Array:
-        own = np.array([np.bincount(owner, mass * kept, size) for owner, kept in parts])
-        rest = mass.sum() - own.sum(axis=0)
-        return np.vstack([own, np.where(rest > 1e-14 * mass.sum(), rest, 0)])
+        filled = np.array([np.bincount(owner, mass * kept, size) for owner, kept in parts])
+        rest = mass.sum() - filled.sum(axis=0)
+        return np.vstack([filled, np.where(rest > 1e-14 * mass.sum(), rest, 0)])
 
     squares = None if sample.row_weights is None else by_cell(weights * (sample.row_weights / sample.magnitude))
     cross = None

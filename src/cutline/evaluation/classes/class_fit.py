@@ -13,7 +13,7 @@ from cutline.counts.arrays import Array, dot, run_starts
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label, Rows
 from cutline.evaluation.classes.class_counts import (
-    Counted,
+    ClassTotals,
     count_classes,
     decided,
     label_sums,
@@ -38,14 +38,14 @@ CLIPPED = "clipped"
 
 def class_bases(settings: Settings) -> list[Metric]:
     """The decision metrics that each class has against the rest."""
-    extra = [record for record in settings.extra if record.needs == "decisions"]
-    return [record for record in (*needing("decisions"), *extra) if can_average(record)] if settings.decides else []
+    extra = [metric for metric in settings.extra if metric.needs == "decisions"]
+    return [metric for metric in (*needing("decisions"), *extra) if can_average(metric)] if settings.decides else []
 
 
 @dataclass(frozen=True, eq=False)
 class ClassFit:
     settings: Settings
-    counted: Counted
+    totals: ClassTotals
     ranks: RankFit | None
     multiclass: bool
     distributions: bool
@@ -54,11 +54,11 @@ class ClassFit:
 
     @lazy
     def _disagreements(self) -> dict[str, over_classes.Disagreement]:
-        if self.places is None or self.counted.pairs is None:
+        if self.places is None or self.totals.pairs is None:
             return {}
-        truth, predicted, weights = self.counted.pairs.matrix(len(self.places))
+        truth, predicted, weights = self.totals.pairs.matrix(len(self.places))
         pairs = self.places[truth], self.places[predicted], weights, len(self.places)
-        return {record.name: record.function(*pairs) for record in _ordered(self.settings)}
+        return {metric.name: metric.function(*pairs) for metric in _ordered(self.settings)}
 
     @lazy
     def bases(self) -> list[Metric]:
@@ -74,7 +74,7 @@ class ClassFit:
     @lazy
     def values(self) -> dict[str, float]:
         """Of the metrics that are no mean of their row values."""
-        counts = self.counted.cells.counts
+        counts = self.totals.cells.counts
         averages = {
             f"{base.name}_{how}": float(over_classes.average(base, counts, how))
             for base in self.bases
@@ -84,20 +84,20 @@ class ClassFit:
 
     @property
     def unaveraged_values(self) -> dict[str, float]:
-        counts = self.counted.cells.counts
-        values = {record.name: record.of(counts)[0] for record in over_classes.WHOLE_MATRIX if self.multiclass}
+        counts = self.totals.cells.counts
+        values = {metric.name: metric.of(counts)[0] for metric in over_classes.WHOLE_MATRIX if self.multiclass}
         values |= {name: disagreement.kappa for name, disagreement in self._disagreements.items()}
         with np.errstate(invalid="ignore"):
-            values |= {name: share.value for name, share in self.counted.shares.items()}
+            values |= {name: share.value for name, share in self.totals.shares.items()}
         return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
 
     def _each_slope(self) -> Iterator[tuple[str, Array]]:
         """How a metric moves when a row is a class's TP, FP or FN rather than its TN."""
-        counts = self.counted.cells.counts
+        counts = self.totals.cells.counts
         if self.multiclass:
-            for record in over_classes.WHOLE_MATRIX:
-                slopes = defined_gradient(record, counts)
-                yield record.name, slopes[:3] - slopes[3]
+            for metric in over_classes.WHOLE_MATRIX:
+                slopes = defined_gradient(metric, counts)
+                yield metric.name, slopes[:3] - slopes[3]
         for base in self.bases:
             for how, slopes in over_classes.average_gradients(base, counts).items():
                 yield f"{base.name}_{how}", slopes[:3] - slopes[3]
@@ -109,17 +109,17 @@ class ClassFit:
     def decision_means(self, rows: Rows) -> dict[str, Array]:
         """For rows that carry their decisions."""
         if not self.multiclass:
-            own = row_confusions(rows)
+            by_row = row_confusions(rows)
             values = {
-                record.name: record.function(own)
-                for record in (over_classes.hamming_loss, over_classes.subset_accuracy)
+                metric.name: metric.function(by_row)
+                for metric in (over_classes.hamming_loss, over_classes.subset_accuracy)
             }
             if self.settings.costs is not None:
-                values["cost"] = decisions.cost.of(own.priced(self.settings.costs)) * self.counted.whole.counts.total
+                values["cost"] = decisions.cost.of(by_row.priced(self.settings.costs)) * self.totals.whole.counts.total
             return values
         values = {"accuracy": rows.truth == rows.predicted}
         if self.settings.cost_matrix is not None:
-            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * self.counted.whole.counts.total
+            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * self.totals.whole.counts.total
         return values
 
     def decision_values(self, rows: Rows) -> dict[str, Array]:
@@ -132,13 +132,13 @@ class ClassFit:
             values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
             if self.places is not None:
                 places = self.places[truth], self.places[predicted]
-                values |= {name: own.influences(*places) for name, own in self._disagreements.items()}
+                values |= {name: disagreement.influences(*places) for name, disagreement in self._disagreements.items()}
         else:
             names, tables = zip(*self._kept_slopes, strict=True)
             marks = [truth & predicted, predicted > truth, truth > predicted]
             values |= zip(names, label_sums(marks, np.array(tables).reshape(len(names), -1).T).T, strict=True)
         for name, (part, rest) in row_shares(rows, self.settings).items():
-            whole = sum(self.counted.shares[name]) / self.counted.whole.counts.total
+            whole = sum(self.totals.shares[name]) / self.totals.whole.counts.total
             values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)
         return values
 
@@ -148,19 +148,19 @@ class ClassFit:
         values = self.ranks.influences(rows) if self.ranks else {}
         if not self.multiclass:
             ranks = label_ranks(rows)
-            return values | {record.name: record.function(ranks) for record in over_classes.LABEL_RANKING}
+            return values | {metric.name: metric.function(ranks) for metric in over_classes.LABEL_RANKING}
         scores, places = rows.scores.T, (rows.truth, np.arange(len(rows)))
-        own = scores[places]
-        above, tied = (scores > own).sum(axis=0), (scores == own).sum(axis=0)
+        true_scores = scores[places]
+        above, tied = (scores > true_scores).sum(axis=0), (scores == true_scores).sum(axis=0)
         usual = [over_classes.top_k(k) for k in _USUAL_TOP_K if k < len(scores)]
-        extra = [record for record in self.settings.extra if record.name.startswith("top_")]
-        values |= {record.name: record.function(above, tied) for record in usual + extra}
+        extra = [metric for metric in self.settings.extra if metric.shortlist]
+        values |= {metric.name: metric.function(above, tied) for metric in usual + extra}
         if self.distributions:
             errors = scores.astype(np.float64)
             errors[places] -= 1
-            forecasts = probabilities.Forecasts(np.sqrt(dot(errors.T, errors.T)), own.astype(np.float64))
+            forecasts = probabilities.Forecasts(np.sqrt(dot(errors.T, errors.T)), true_scores.astype(np.float64))
             values |= {
-                record.name: record.function(forecasts) for record in (probabilities.brier, probabilities.log_loss)
+                metric.name: metric.function(forecasts) for metric in (probabilities.brier, probabilities.log_loss)
             }
             values[CLIPPED] = forecasts.likelihood < probabilities.EPSILON
         return values
@@ -194,7 +194,7 @@ def named_means(sums: dict[tuple[str, ...], Moments], head: Rows) -> dict[str, S
     }
 
 
-def _count(settings: Settings, _: Group, rows: Rows) -> Counted:
+def _count(settings: Settings, _: Group, rows: Rows) -> ClassTotals:
     return count_classes(rows, settings)
 
 
@@ -204,19 +204,19 @@ def _moments(fits: dict[Group, ClassFit], group: Group, rows: Rows) -> dict[tupl
 
 def fit_classes(source: Source, settings: Settings, *, with_ranks: bool = True) -> dict[Group, ClassFit]:
     head = source.head
-    counted = source.total(partial(_count, settings))
-    ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, counted)
+    totals = source.total(partial(_count, settings))
+    ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, totals)
     multiclass = head.task == "multiclass"
     distributions = has_distributions(head, settings)
     places = _class_places(head.classes, settings) if multiclass and _ordered(settings) else None
     return {
         group: ClassFit(settings, part, ranks.get(group), multiclass, distributions, places)
-        for group, part in counted.items()
+        for group, part in totals.items()
     }
 
 
 def _ordered(settings: Settings) -> list[Metric]:
-    return [record for record in settings.extra if record.name in over_classes.ORDERED]
+    return [metric for metric in settings.extra if metric.needs_class_order]
 
 
 def _class_places(names: Sequence[Label], settings: Settings) -> Array:
@@ -240,8 +240,8 @@ def statistics_of(source: Source, fits: dict[Group, ClassFit]) -> dict[Group, di
     light = {group: replace(fit, ranks=fit.ranks and fit.ranks.for_workers()) for group, fit in fits.items()}
     statistics = {}
     for group, sums in source.total(partial(_moments, light)).items():
-        found, values = named_means(sums, source.head), fits[group].values
-        statistics[group] = found | {
-            name: found.get(name, Statistic(0))._replace(value=values[name]) for name in values
+        row_means, values = named_means(sums, source.head), fits[group].values
+        statistics[group] = row_means | {
+            name: row_means.get(name, Statistic(0))._replace(value=values[name]) for name in values
         }
     return statistics

@@ -1,4 +1,4 @@
-"""How well each class's scores rank the rows, and how much each row sways the averages over classes."""
+"""How well each class's scores rank the rows, and each row's influence on the averages over classes."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,10 +13,10 @@ from cutline.counts.rows import Rows
 from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary import calibration
-from cutline.evaluation.binary.evaluating import Measured, measure
+from cutline.evaluation.binary.evaluating import BinaryStatistics, measure
 from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
 from cutline.evaluation.binary.ranks import Lookup, thinned
-from cutline.evaluation.classes.class_counts import Counted, decided, label_sums
+from cutline.evaluation.classes.class_counts import ClassTotals, decided, label_sums
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
@@ -60,7 +60,7 @@ class _Digest:
     values: dict[str, float]
     bounds: Bounds
     lookup: Lookup | None = None
-    measured: Measured | None = None
+    measured: BinaryStatistics | None = None
     tally: ScoreTally | None = None
     exact: Lookup | None = None
 
@@ -73,7 +73,7 @@ class _Digest:
 class RankFit:
     values: dict[str, float]
     bounds: Bounds
-    per_class: list[Measured]
+    per_class: list[BinaryStatistics]
     lookups: list[Lookup]
     tables: list[Array]
     """For each class: a row for each cell, a column for each of `names`."""
@@ -123,7 +123,7 @@ def has_distributions(head: Rows, settings: Settings) -> bool:
     return head.task == "multiclass" and settings.probabilities and head.unnormalised is None
 
 
-def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted]) -> dict[Group, RankFit]:
+def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:
     head = source.head
     size = len(head.classes)
 
@@ -152,31 +152,33 @@ def fit_ranks(source: Source, settings: Settings, counted: dict[Group, Counted])
         return _Digest(values, measured.bounds, short, light, exact=exact)
 
     digests = source.digest(views_of(head, settings), digest)
-    fits = {group: _averages(parts, size, counted[group]) for group, parts in digests.items()}
+    fits = {group: _averages(parts, size, totals[group]) for group, parts in digests.items()}
     if head.task == "multilabel":
         return fits
-    supports = {group: part.cells.counts.positives for group, part in counted.items()}
-    lookups = {group: [own.exact for own in parts if own.exact] for group, parts in digests.items()}
-    placed = {group: [(lookup, _shares_above(lookup.steps)) for lookup in own] for group, own in lookups.items()}
+    supports = {group: part.cells.counts.positives for group, part in totals.items()}
+    lookups = {group: [part.exact for part in parts if part.exact] for group, parts in digests.items()}
+    placed = {group: [(lookup, _shares_above(lookup.steps)) for lookup in exact] for group, exact in lookups.items()}
     sums = source.total(partial(_balanced_sums, placed, supports))
     return {group: _with_hand_till(fit, lookups[group], supports[group], *sums[group]) for group, fit in fits.items()}
 
 
-def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
-    pooled, own, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
-    support, total = counted.cells.counts.positives, counted.whole.counts.total
-    lookups = [digest.lookup for digest in own if digest.lookup is not None]
+def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit:
+    pooled, of_classes, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
+    support, total = totals.cells.counts.positives, totals.whole.counts.total
+    lookups = [digest.lookup for digest in of_classes if digest.lookup is not None]
     assert pooled.lookup is not None
     values, bounds, names, shifts = {}, {}, [], []
-    tables: list[list[Array]] = [[] for _ in own]
+    tables: list[list[Array]] = [[] for _ in of_classes]
     for name in AVERAGED_RANKING:
-        each = np.array([digest.values[name] for digest in own])
-        ends = np.array([digest.bounds.get(name, (value, value)) for digest, value in zip(own, each, strict=True)]).T
-        influences = [digest.influences[name] for digest in own]
+        each = np.array([digest.values[name] for digest in of_classes])
+        ends = np.array(
+            [digest.bounds.get(name, (value, value)) for digest, value in zip(of_classes, each, strict=True)]
+        ).T
+        influences = [digest.influences[name] for digest in of_classes]
         for how in ("macro", "weighted"):
             names.append(f"{name}_{how}")
             values[names[-1]] = float(over_classes.mean_of(each, support, how))
-            if any(digest.bounds for digest in own):
+            if any(digest.bounds for digest in of_classes):
                 bounds[names[-1]] = tuple(over_classes.mean_of(ends, support, how).tolist())
             shifts.append(over_classes.support_slopes(each, support / total, how))
             shares = np.nan_to_num(over_classes.average_weights(each, support, how)) * total
@@ -188,7 +190,7 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
     return RankFit(
         values | (top[0].values if top else {}),
         bounds,
-        [digest.measured for digest in own if digest.measured is not None],
+        [digest.measured for digest in of_classes if digest.measured is not None],
         lookups,
         list(map(np.column_stack, tables)),
         names,
@@ -202,8 +204,8 @@ def _averages(digests: list[_Digest], size: int, counted: Counted) -> RankFit:
 
 def _shares_above(steps: Steps) -> Array:
     """For each cell of negatives, the share of the positives that outrank it."""
-    found = steps.tp / (steps.tp[0] or 1)
-    return np.concatenate([(found[:-1] + found[1:]) / 2, 0 * found[1:], found[1:]])
+    recall = steps.tp / (steps.tp[0] or 1)
+    return np.concatenate([(recall[:-1] + recall[1:]) / 2, 0 * recall[1:], recall[1:]])
 
 
 def _balanced_sums(
@@ -214,10 +216,10 @@ def _balanced_sums(
     assert rows.scores is not None
     weights = rows.sample.mass(len(rows)) / supports[group][rows.truth]
     balanced, outranked = [], np.zeros(len(rows))
-    for index, (lookup, found) in enumerate(lookups[group]):
+    for index, (lookup, above) in enumerate(lookups[group]):
         cells = lookup.cells(rows.truth == index, rows.scores[:, index])
-        outranked += found.take(cells)
-        balanced.append(UnitSums([(cells, [weights])], len(found)))
+        outranked += above.take(cells)
+        balanced.append(UnitSums([(cells, [weights])], len(above)))
     return tuple(balanced), np.bincount(rows.truth, weights * outranked, len(rows.classes))
 
 
@@ -227,16 +229,16 @@ def _with_hand_till(
     """Hand and Till's mean over pairs is the mean one-vs-rest AUC once every class weighs the same."""
     present = int(np.count_nonzero(support))
     steps = [Steps.from_cells(cells.table().reshape(3, -1)) for cells in balanced]
-    each = np.array([roc_auc.function(Ranking.of([own])) for own in steps], np.float64)
+    each = np.array([roc_auc.function(Ranking.of([staircase])) for staircase in steps], np.float64)
     tables = [
-        np.column_stack([table, lookup._replace(steps=thinned(own)).influence("roc_auc", value) / present])
-        for table, lookup, own, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
+        np.column_stack([table, lookup._replace(steps=thinned(staircase)).influence("roc_auc", value) / present])
+        for table, lookup, staircase, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
     ]
     # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.
     class_means = (outranked - (np.nansum(each) - np.nan_to_num(each))) / max(present * (present - 1), 1)
     bounds = dict(fit.bounds)
     if fit.bounds:
-        orders = [extreme_orders(own, lookup.blurred) for own, lookup in zip(steps, exact, strict=True)]
+        orders = [extreme_orders(staircase, lookup.blurred) for staircase, lookup in zip(steps, exact, strict=True)]
         best, worst = (np.array([roc_auc.function(order) for order in side]) for side in zip(*orders, strict=True))
         bounds[HAND_TILL] = tuple(float(over_classes.roc_auc_hand_till.function(side)) for side in (worst, best))  # type: ignore[assignment]
     return replace(

@@ -24,27 +24,27 @@ def unseen_by_metric(fit: ClassFit, statistics: dict[str, Statistic]) -> dict[st
 
 def _row_share(fit: ClassFit, errors: float = np.inf) -> float:
     """The share of all weight that one more wrong row would have, where so many errors were seen."""
-    return float(fit.counted.whole.unseen_shares(errors)[0])
+    return float(fit.totals.whole.unseen_shares(errors)[0])
 
 
 def _of_decisions(fit: ClassFit) -> dict[str, Unseen]:
     if not fit.bases:
         return {}
-    cells, found = fit.counted.cells, dict[str, Unseen]()
+    cells, by_metric = fit.totals.cells, dict[str, Unseen]()
     share = _row_share(fit, zero_for_nan(cells.counts.fn / cells.unit_weights[FN]).sum())
     for base in fit.bases:
-        row_weight = share * fit.counted.whole.counts.total
-        own = {"micro": pooled_average(base, cells.counts, row_weight, one_each=fit.multiclass)}
+        row_weight = share * fit.totals.whole.counts.total
+        by_average = {"micro": pooled_average(base, cells.counts, row_weight, one_each=fit.multiclass)}
         if not over_classes.averaged(base, "macro").no_interval:
-            own |= decision_averages(base, cells, share / _row_share(fit))
-        found |= {f"{base.name}_{how}": unseen for how, unseen in own.items()}
-    return found
+            by_average |= decision_averages(base, cells, share / _row_share(fit))
+        by_metric |= {f"{base.name}_{how}": unseen for how, unseen in by_average.items()}
+    return by_metric
 
 
 def _of_rankings(fit: ClassFit, statistics: dict[str, Statistic]) -> dict[str, Unseen]:
     if fit.ranks is None:
         return {}
-    cells, total, found = fit.counted.cells, fit.counted.whole.counts.total, {}
+    cells, total, by_metric = fit.totals.cells, fit.totals.whole.counts.total, {}
     support, rows = cells.counts.positives, cells.rows[0]
     for name in AVERAGED_RANKING:
         each = Statistic.stack([part.statistics[name] for part in fit.ranks.per_class])
@@ -57,38 +57,38 @@ def _of_rankings(fit: ClassFit, statistics: dict[str, Statistic]) -> dict[str, U
                 unseen = ranking_average(each.value, each.variance, shares, cells.units[0], how)
                 # A class's own value says little of its top rows where it has only a few, so the average speaks too.
                 precision = (each.value * rows + 3 * average.value) / (rows + 3)
-                bias = shares @ zero_for_nan(each.bias + each.sway[1] * (1 - precision))
+                bias = shares @ zero_for_nan(each.bias + each.error_sizes[1] * (1 - precision))
                 # A class that happens to have few rows also has a low share of them, which works the other way.
                 unseen = unseen._replace(
                     bias=(unseen.bias[0] + bias / (4 if how == "macro" else 2), unseen.bias[1] + bias)
                 )
                 share = (shares * row_weight / (support + row_weight)).max()
             fall, rise, *_ = misranking(average, MISRANKED[name] * share)
-            found[f"{name}_{how}"] = unseen._replace(fall=fall, rise=rise)
-    return found | {HAND_TILL: found["roc_auc_macro"]}
+            by_metric[f"{name}_{how}"] = unseen._replace(fall=fall, rise=rise)
+    return by_metric | {HAND_TILL: by_metric["roc_auc_macro"]}
 
 
 def _of_rows(fit: ClassFit, name: str, statistics: dict[str, Statistic]) -> Unseen:
     """For a metric that sums over rows: the effect of one more row, at its worst or its best."""
-    value, counts, total = statistics[name].value, fit.counted.cells.counts, fit.counted.whole.counts.total
-    size = np.size(counts.tp)
+    value, counts, total = statistics[name].value, fit.totals.cells.counts, fit.totals.whole.counts.total
+    metric, size = find(name), np.size(counts.tp)
     if name in ("brier", "log_loss"):
         errors = statistics["brier"].variance / (2 * _row_share(fit)) ** 2
         worst, most = (2, 2) if name == "brier" else (confident_loss(value) + np.log(size), LARGEST_LOSS)
         return Unseen(0.0, faded(_row_share(fit, errors) * (worst - value), errors), (0, most))
-    least, most = (0, size) if name == "coverage_error" else find(name).range
-    if find(name).needs_costs:
+    least, most = (0, size) if name == "coverage_error" else metric.range
+    if metric.needs_costs:
         matrix, prices = fit.settings.cost_matrix, fit.settings.costs or (0, 0)
         most = (max(prices) * size if matrix is None else matrix.max()) * total
     errors = effective_errors(statistics[name], least, most)
     step = _row_share(fit, errors)
-    if find(name).whole_matrix or name in over_classes.ORDERED:
+    if metric.whole_matrix or metric.needs_class_order:
         # These count errors against those of chance, which are few where one class holds most rows.
         step /= max(1 - (counts.positives / total) @ (counts.positives / total), step)
         # Among ordered classes, the next miss may be by more than the usual one.
-        far = faded(3.0, errors) if name in over_classes.ORDERED else 0
+        far = faded(3.0, errors) if metric.needs_class_order else 0
         return Unseen(step * max(value, 0.5, far), step * (1 - value))
-    if name != "f1_samples" and not name.startswith("hierarchical"):
+    if name not in fit.totals.shares:
         # A wrong row seldom has all its labels wrong, or the dearest of all costs.
         step = max(step / size, faded(step / 2, errors))
     return Unseen(step * (value - least), step * (most - value), (least, most))

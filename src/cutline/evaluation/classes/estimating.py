@@ -34,7 +34,7 @@ def _estimates(
     fit: ClassFit, statistics: dict[str, Statistic], head: Rows
 ) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
     """The overall metrics, and each class's."""
-    settings, cells, whole = fit.settings, fit.counted.cells, fit.counted.whole
+    settings, cells, whole = fit.settings, fit.totals.cells, fit.totals.whole
     bases = [
         base for base in class_bases(settings) if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
     ]
@@ -43,14 +43,14 @@ def _estimates(
         per_class |= score_estimates(fit.ranks.per_class, cells, settings)
     unseen = unseen_by_metric(fit, statistics)
 
-    def estimate(record: Metric, value: float, variance: float) -> Estimate:
-        if record.no_interval:
-            return Estimate(value, reason=record.undefined if isnan(value) else record.no_interval)
-        if record.share_of_rows or (fit.multiclass and record.name in _ACCURACY_BY_OTHER_NAMES):
-            return share_estimates(record, value, variance, whole, settings.confidence).only()
-        return mean_estimates(record, value, variance, unseen[record.name], whole, settings.confidence).only()
+    def estimate(metric: Metric, value: float, variance: float) -> Estimate:
+        if metric.no_interval:
+            return Estimate(value, reason=metric.undefined if isnan(value) else metric.no_interval)
+        if metric.share_of_rows or (fit.multiclass and metric.name in _ACCURACY_BY_OTHER_NAMES):
+            return share_estimates(metric, value, variance, whole, settings.confidence).only()
+        return mean_estimates(metric, value, variance, unseen[metric.name], whole, settings.confidence).only()
 
-    overall = {name: estimate(find(name), *own[:2]) for name, own in statistics.items() if name != CLIPPED}
+    overall = {name: estimate(find(name), *statistic[:2]) for name, statistic in statistics.items() if name != CLIPPED}
     if fit.multiclass and settings.decides:
         overall["balanced_accuracy"] = overall["recall_macro"]
     if fit.multiclass and fit.ranks is not None and not fit.distributions:
@@ -62,9 +62,12 @@ def _estimates(
 
 
 def _place(name: str) -> tuple[int, str]:
-    record = find(name)
-    stem = "top_k_accuracy" if name.startswith("top_") else record.base or name
-    return list(METRICS).index(stem if stem in METRICS else "f1"), name.zfill(20) if name.startswith("top_") else name
+    """A key that sorts metrics as the catalogue lists them, with each top-k accuracy in order of k."""
+    metric = find(name)
+    if metric.shortlist:
+        return list(METRICS).index("top_k_accuracy"), name.zfill(20)
+    stem = metric.base or name
+    return list(METRICS).index(stem if stem in METRICS else "f1"), name
 
 
 def lead_metric(metrics: dict[str, Estimate]) -> str:
@@ -73,7 +76,7 @@ def lead_metric(metrics: dict[str, Estimate]) -> str:
 
 
 def _notes(fit: ClassFit, names: list[str]) -> list[str]:
-    counts = fit.counted.cells.counts
+    counts = fit.totals.cells.counts
     notes: list[str] = []
 
     def those(mask: Array) -> str:
@@ -101,8 +104,8 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
         notes.append(
             message("No row is predicted as {names}. That counts as precision 0 in the averages.", names=those(unused))
         )
-    if fit.counted.tied_rows:
-        rows = counted(fit.counted.tied_rows, "row")
+    if fit.totals.tied_rows:
+        rows = counted(fit.totals.tied_rows, "row")
         notes.append(
             message("In {rows} the top score is tied. The tied classes share each such row equally.", rows=rows)
         )
@@ -119,9 +122,9 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
     for column, (slice_names, ordered) in source.slices().items():
         groups = [(column, name) for name in slice_names]
         each = [_estimates(fits[group], statistics[group], head)[0] for group in groups]
-        columns = {name: Estimates.stack([own[name] for own in each]) for name in metrics}
-        sizes = Cells.stack([fits[group].counted.whole for group in groups])
-        rows = np.array([fits[group].counted.rows for group in groups])
+        columns = {name: Estimates.stack([overall[name] for overall in each]) for name in metrics}
+        sizes = Cells.stack([fits[group].totals.whole for group in groups])
+        rows = np.array([fits[group].totals.rows for group in groups])
         # A slice can be judged once its classes have a few rows each.
         tables[column] = slices.slice_table(
             slice_names,
@@ -137,18 +140,18 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
 
     evaluation = ClassEvaluation(
         task=head.task,
-        rows=fit.counted.rows,
+        rows=fit.totals.rows,
         settings=settings,
         scale=head.scale,
         metrics=metrics,
-        cells=fit.counted.whole,
-        classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
-        matrix=fit.counted.pairs.matrix(len(names)) if fit.counted.pairs else None,
+        cells=fit.totals.whole,
+        classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
+        matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
         slices=tables,
         notes=(*head.notes, *_notes(fit, names)),
         tally=fit.ranks.tally if fit.ranks else None,
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )
-    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
-    unseen = unseen_errors(fit.ranks.per_class, fit.counted.cells, settings) if fit.ranks else None
+    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.totals.rows
+    unseen = unseen_errors(fit.ranks.per_class, fit.totals.cells, settings) if fit.ranks else None
     return replace(evaluation, findings=class_findings.of_classes(evaluation, source, clipped, unseen))

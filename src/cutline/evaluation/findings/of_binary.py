@@ -24,11 +24,11 @@ _MEND_FIRST = {
 
 def of_binary(evaluation: BinaryEvaluation, clipped: float, unseen: UnseenErrors | None) -> tuple[Finding, ...]:
     """All findings of a binary evaluation. `clipped` counts the rows whose log loss was clipped."""
-    found = [*of_ranking(evaluation), *_of_decisions(evaluation), *_not_probabilities(evaluation)]
+    findings = [*of_ranking(evaluation), *_of_decisions(evaluation), *_not_probabilities(evaluation)]
     if unseen is not None and "prediction_bias" in unseen.statistics:
-        found += _of_calibration(evaluation, unseen, clipped)
-    found += [*_of_size(evaluation), *_of_threshold(evaluation), *clipped_rows(clipped)]
-    return (*(found or near_chance(evaluation, "mcc")), *weak_slices(evaluation.slices))
+        findings += _of_calibration(evaluation, unseen, clipped)
+    findings += [*_of_size(evaluation), *_of_threshold(evaluation), *clipped_rows(clipped)]
+    return (*(findings or near_chance(evaluation, "mcc")), *weak_slices(evaluation.slices))
 
 
 def _with_range(estimate: Estimate) -> str:
@@ -37,10 +37,9 @@ def _with_range(estimate: Estimate) -> str:
     return message("{value:.3f} ({low:.3f} to {high:.3f})", value=estimate.value, low=estimate.low, high=estimate.high)
 
 
-def is_reversed(evaluation: EvaluationRecord) -> bool:
+def is_reversed(auc: Estimate) -> bool:
     """Whether the scores rank negatives first, by far more than chance would make a useless model do so."""
-    auc = evaluation.metrics.get("roc_auc") or evaluation.metrics.get("roc_auc_macro")
-    return auc is not None and auc.high + (auc.high - auc.value) / 2 < 0.5
+    return auc.high + (auc.high - auc.value) / 2 < 0.5
 
 
 def near_chance(evaluation: EvaluationRecord, name: str) -> Iterator[Finding]:
@@ -58,8 +57,9 @@ def near_chance(evaluation: EvaluationRecord, name: str) -> Iterator[Finding]:
         )
 
 
-def of_ranking(evaluation: EvaluationRecord, name: str = "roc_auc") -> Iterator[Finding]:
-    auc = evaluation.metrics.get(name)
+def of_ranking(evaluation: EvaluationRecord) -> Iterator[Finding]:
+    """A finding where the scores rank backwards, or little better than chance."""
+    auc = evaluation.auc
     if auc is None or isnan(auc.value):
         return
     if auc.high < 0.5 or auc.value < 0.15:
@@ -154,7 +154,7 @@ def bias_causes(others: Sequence[Finding], usual: str) -> str:
 
 
 def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped: float) -> list[Finding]:
-    found: list[Finding] = []
+    findings: list[Finding] = []
     counts, slope = evaluation.cells.counts, evaluation.metrics["calibration_slope"]
     if evaluation.tally is not None and (slope.low > 1 or slope.high < 1):
         strict = unseen.estimates("calibration_slope", sharpness.EVIDENCE).only()
@@ -164,7 +164,7 @@ def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped:
             positive, scores, sample, scale = evaluation.tally.sketch(1 << 15)
             refitted = sharpness.shown_slope(positive, scale.probabilities(scores), sample)
             factor = refitted if (refitted < 1) == (factor < 1) else 1.0
-        found += sharpness.of_factor(factor)
+        findings += sharpness.of_factor(factor)
     if biased(unseen, sharpness.EVIDENCE).any():
         share, bias = counts.positives / counts.total, evaluation.metrics["prediction_bias"].value
         usual = message(
@@ -177,10 +177,10 @@ def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped:
             mean=share + bias,
             share=share,
             bias=bias,
-            causes=bias_causes(found, usual),
+            causes=bias_causes(findings, usual),
         )
-        found.append(Finding("prediction-bias", text))
-    return found
+        findings.append(Finding("prediction-bias", text))
+    return findings
 
 
 def _of_size(evaluation: BinaryEvaluation) -> Iterator[Finding]:

@@ -53,21 +53,21 @@ def of_classes(
 ) -> tuple[Finding, ...]:
     """All findings of a multiclass or multilabel evaluation. `unseen` is of each class against the rest."""
     table, unnormalised = evaluation.classes, source.head.unnormalised
-    found = list(of_ranking(evaluation, "roc_auc_macro"))
-    found += near_chance(evaluation, "kappa" if evaluation.multiclass else "mcc_micro")
+    findings = list(of_ranking(evaluation))
+    findings += near_chance(evaluation, "kappa" if evaluation.multiclass else "mcc_micro")
     for check in (_weak_classes, _never_wins, _confused_pairs, _micro_macro_gap):
-        found += check(evaluation, table)
+        findings += check(evaluation, table)
     if unseen is not None and evaluation.settings.probabilities:
         confidence = [] if unnormalised else list(sharpness.of_classes(source, evaluation.rows or 0))
-        found += [*confidence, *_biased_classes(table, unseen, confidence)]
-    found += _few_rows(evaluation, table)
+        findings += [*confidence, *_biased_classes(table, unseen, confidence)]
+    findings += _few_rows(evaluation, table)
     if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
         why = unnormalised if evaluation.settings.probabilities else message("some scores lie outside 0 to 1")
         if why:
             text = message("The scores are not probabilities: {why}. If they are logits, add {--logits:on}.", why=why)
-            found.append(Finding("not-probabilities", text))
+            findings.append(Finding("not-probabilities", text))
     return (
-        *found,
+        *findings,
         *clipped_rows(clipped),
         *few_clusters(evaluation, message("the rows")),
         *weak_slices(evaluation.slices),

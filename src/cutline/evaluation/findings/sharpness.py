@@ -131,14 +131,14 @@ def _shown_temperature(truth: Array, probabilities: Array, sample: Sample) -> fl
     truth, probabilities, sample = truth[kept], probabilities[kept].astype(np.float64), sample.subset(kept)
     possible, top = probabilities > 0, probabilities.max(axis=1, keepdims=True)
     logits = np.log(np.where(possible, probabilities / top, 1))
-    own, weights = logits[np.arange(len(truth)), truth], sample.mass(len(truth)) / sample.mass(len(truth)).sum()
+    true_logits, weights = logits[np.arange(len(truth)), truth], sample.mass(len(truth)) / sample.mass(len(truth)).sum()
 
     def slopes(factor: float) -> tuple[Array, Array]:
         """Each row's slope of the log likelihood, and its expected square."""
         chances = np.exp(factor * logits) * possible
         chances /= chances.sum(axis=1, keepdims=True)
         mean = dot(chances, logits)
-        return own - mean, dot(chances * logits, logits) - mean * mean
+        return true_logits - mean, dot(chances * logits, logits) - mean * mean
 
     gradients, information = slopes(1)
     mean = means(moments(gradients[None], sample), sample)[0]

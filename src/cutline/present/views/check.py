@@ -1,6 +1,6 @@
 """What is shown of a policy's check."""
 
-from cutline.checking.check_record import CheckRecord, Tested
+from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.checking.judging import WORST_FIRST
 from cutline.checking.saved_forecast import stored_figure
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
@@ -105,7 +105,7 @@ def _inconclusive(check: CheckRecord, goal: str) -> str:
     )
 
 
-def _name(test: Tested) -> str:
+def _name(test: BoundTest) -> str:
     return " ".join(filter(None, (test.subject, test.requirement.text)))
 
 

@@ -32,9 +32,7 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
     def outline(self) -> Outline:
         choice, evaluation, goal = self.record, self.record.evaluation, self.record.goal
         evaluated = evaluation_view(evaluation, self.about)
-        context = [_goal_sentence(goal)]
-        if first := choice.selection or next(iter(choice.selections.values()), None):
-            context += _promises(choice, first)
+        context = [_goal_sentence(goal), *_promises(choice)]
         if len(choice.selections) > 1 and goal.promised:
             context.append(message("Each threshold has its own guarantee; they are not promised together."))
         context.append(joined([full_stop(evaluated.headline()), evaluated.context()]))
@@ -123,10 +121,10 @@ def _goal_sentence(goal: Goal) -> str:
     )
 
 
-def _promises(choice: ChoiceRecord, selection: Selection) -> list[str]:
+def _promises(choice: ChoiceRecord) -> list[str]:
     """A sentence for each kind of promise that the requirements carry."""
     by_kind: dict[str, list[str]] = {}
-    for bound, strength in zip(choice.goal.requirements, selection.strengths, strict=True):
+    for bound, strength in zip(choice.goal.requirements, choice.strengths, strict=False):
         kind = "biased" if bound.metric.name in choice.goal.biased else strength
         by_kind.setdefault("total" if bound.metric.total else kind, []).append(bound.text)
     return [_promise(choice, kind, listed(texts, 20, quoted=False)) for kind, texts in by_kind.items()]
@@ -251,8 +249,8 @@ def _gain(goal: Goal, selection: Selection, other: str) -> str:
 
 def _savings(choice: ChoiceRecord) -> list[str]:
     """A sentence that sets the rule by costs against the usual one, unless a finding does."""
-    costs = choice.rule_costs
-    if len(costs) < 2 or any(finding.code == "expected-loss-saves" for finding in choice.evaluation.findings):
+    costs, saving = choice.rule_costs, choice.saving
+    if saving is None or any(finding.code == "expected-loss-saves" for finding in choice.evaluation.findings):
         return []
     if "argmax" in costs:
         usual, rule = message("the top score"), message("least expected cost")
@@ -260,8 +258,8 @@ def _savings(choice: ChoiceRecord) -> list[str]:
     else:
         usual, rule = message("the best score threshold"), message("flagging by expected loss")
         before, after = costs["threshold"], costs["expected-loss"]
-    gap = amount(abs(before - after)) + (f" ({percent(abs(before - after) / before)})" if before else "")
-    change = message("a saving of {gap}", gap=gap) if after <= before else message("{gap} more", gap=gap)
+    gap = amount(abs(saving)) + (f" ({percent(abs(saving) / before)})" if before else "")
+    change = message("a saving of {gap}", gap=gap) if saving >= 0 else message("{gap} more", gap=gap)
     text = message(
         "{basis}, {rule} comes to {after:amount}, against {before:amount} for {usual}: {change}.",
         basis=opening_basis(choice.evaluation.cells),

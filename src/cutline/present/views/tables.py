@@ -132,7 +132,7 @@ def splits_section(evaluation: ClassEvaluation, about: About) -> Section:
     by_errors = sorted(evaluation.splits.items(), key=lambda item: -evaluation.split_errors[item[0]])
     rows = []
     for title, split in by_errors if about.everything else by_errors[:MOST_ROWS]:
-        auc = split.metrics.get("roc_auc") or split.metrics.get("roc_auc_macro")
+        auc = split.auc
         sizes = amount(split.rows or 0), amount(evaluation.split_errors[title])
         rows.append([title, *sizes, with_range(split.metrics["accuracy"]), with_range(auc) if auc else ""])
     errors = message("errors") if counts_rows(evaluation.cells) else message("errors by weight")
