@@ -42,6 +42,7 @@ _FIELDS = ("value", "low", "high", "std_error", "method", "reason")
 
 
 def report_format(path: str | os.PathLike[str]) -> str:
+    """The suffix of a report's path. One that is no report's is refused."""
     if (suffix := Path(path).suffix.lower()) not in REPORT_FORMATS:
         raise InputError(message("a report is .html, .md or .json, and {path} is none of them.", path=path))
     return suffix
@@ -108,7 +109,7 @@ class Result(ABC):
 
 
 def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
-    """Each row is its keys and then an Estimate."""
+    """A frame from rows that each hold their keys and then an Estimate."""
     import polars as pl
 
     schema = dict.fromkeys(keys, pl.String) | {
@@ -175,7 +176,7 @@ class Evaluation(Result):
 
     @property
     def confusion(self) -> Confusion | None:
-        """Of a binary task with a threshold. For several classes, see `confusions` and `matrix()`."""
+        """The four counts of a binary task with a threshold. For several classes, see `confusions` and `matrix()`."""
         counts = self._evaluation.confusion
         return None if counts is None else Confusion.from_counts(counts)
 

@@ -12,6 +12,8 @@ Status = Literal["holds", "broken", "inconclusive"]
 
 
 class BoundTest(NamedTuple):
+    """One bound, set against new data."""
+
     requirement: Requirement
     subject: str | None
     """The label or split, where the policy has several thresholds."""
@@ -34,6 +36,8 @@ class GoalCheck(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CheckRecord:
+    """A policy's evaluation on new data, with the test of each bound and the status that they give."""
+
     evaluation: EvaluationRecord
     policy: PolicyRecord
     tests: tuple[BoundTest, ...]

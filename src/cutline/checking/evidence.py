@@ -26,6 +26,8 @@ _FEWEST_ROWS_TO_BOUND_COSTS = 30
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
+    """What the rows show of one threshold's decisions, or of all decisions together."""
+
     cells: Cells
     title: str | None = None
     """The label or split, where the policy has several thresholds."""

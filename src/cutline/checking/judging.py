@@ -92,6 +92,7 @@ class _Judge:
         return BoundTest(bound, evidence.title, estimate, *self._of_total(bound, estimate.value, evidence))
 
     def target(self, target: Target, evidence: Evidence) -> BoundTest:
+        """Tests the goal against its forecast. A total is compared per row."""
         estimate, rows = evidence.estimate(target.bound.metric, self.confidence), 1.0
         if target.bound.metric.total:
             rows = evidence.weight or nan

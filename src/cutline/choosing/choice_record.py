@@ -45,6 +45,8 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class ChoiceRecord:
+    """A chosen policy, its evaluation on the sample, and its forecast for new data."""
+
     evaluation: EvaluationRecord
     goal: Goal
     policy: PolicyRecord

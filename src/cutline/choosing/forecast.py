@@ -33,6 +33,8 @@ _STEP = 1.25
 
 @dataclass(frozen=True, eq=False)
 class BestThreshold:
+    """The outcome of a search: the chosen place among its thresholds, and which of them qualify."""
+
     search: Search
     place: int
     in_sample_place: int
@@ -45,6 +47,7 @@ class BestThreshold:
 
 
 def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> BestThreshold:
+    """The best threshold that meets the goal's bounds. Raises Infeasible where none does."""
     search = Search.over(tally, goal, costs)
     seen = search.cells(len(search.starts) // 2)
     in_sample, allowed = search.best(replace(goal, in_sample=True), seen)
@@ -74,7 +77,7 @@ class Trials:
 
 
 def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves) -> Trials:
-    """With no goal the threshold stays where it is, as it was not tuned on these rows."""
+    """Chooses again on many random halves. With no goal the threshold stays, as it was not tuned on these rows."""
     near = best.search.thinned(_RESAMPLED_THRESHOLDS, best.place)
     chosen_on, left_out = (half.priced(near.costs) for half in halves.counts(near.tally, near.starts))
     chosen_place = int(near.starts.searchsorted(best.start))
@@ -89,7 +92,7 @@ def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves) -> Trials
 
 
 def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: float) -> Estimate:
-    """`shifts` are by how much rows that were left out fared differently from all rows, at each trial's threshold."""
+    """A metric on new data. `shifts` are how far each trial's left-out rows fared differently from all rows."""
     shifts = shifts[np.isfinite(shifts)]
     if isnan(in_sample.value):
         return Estimate(nan, reason=in_sample.reason)
@@ -111,6 +114,7 @@ def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: flo
 
 
 def select(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
+    """A best threshold with its forecast, its stability and its alternatives."""
     search, tally = best.search, best.search.tally
     metrics = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
     cells = search.cells(best.place)

@@ -25,6 +25,7 @@ _MOST_STARTS = 5
 
 
 def strength(bound: Requirement, goal: Goal, seen: Cells) -> Strength:
+    """How firmly a bound is promised."""
     if bound not in goal.promised:
         return "in-sample"
     among = bound.metric.binomial_among

@@ -51,6 +51,7 @@ class Search:
         return self.tally.counts_from(self.starts).priced(self.costs)
 
     def cells(self, place: int) -> Cells:
+        """The counts at one threshold, with what their intervals need."""
         if self.tally.sample.row_weights is None and not self.tally.sample.clustered:
             return Cells(self.counts.pick(place))
         return Cells.of_tally(self.tally, int(self.starts[place]), self.costs)

@@ -13,6 +13,8 @@ Outcome = Literal["pass", "fail", "inconclusive"]
 
 
 class Gate(NamedTuple):
+    """Whether the candidates are shown to be no more than `margin` worse than the baseline."""
+
     metric: Metric
     margin: float
     outcome: Outcome
@@ -23,6 +25,8 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ComparisonRecord:
+    """Several models' evaluations on the same rows, and each candidate's differences from the baseline."""
+
     baseline: str
     models: dict[str, EvaluationRecord]
     metric: Metric

@@ -1,4 +1,4 @@
-"""How the entries of a table stand for a population: their weights, clusters and error_costs."""
+"""How the entries of a table stand for a population: their weights, clusters and costs."""
 
 import math
 from dataclasses import dataclass, replace
@@ -47,11 +47,14 @@ class Sample:
         return np.bincount(self.units, self.weights, self.unit_count)
 
     def take(self, index: Array | slice) -> "Sample":
+        """Some entries, still as part of this sample."""
         if self.bare:
             return self
 
         def pick(values: Array | None) -> Array | None:
-            return None if values is None else values[index] if isinstance(index, slice) else gather(values, index)
+            if values is None:
+                return None
+            return values[index] if isinstance(index, slice) else gather(values, index)
 
         weights = pick(self.weights)
         row_weights = weights if self.row_weights is self.weights else pick(self.row_weights)
@@ -73,14 +76,11 @@ class Sample:
         return replace(part, stratified=False) if part.stratified else part
 
     def scaled(self, factors: Array) -> "Sample":
+        """The sample with each entry's weight multiplied by a factor."""
         weights = factors if self.weights is None else self.weights * factors
-        row_weights = (
-            weights
-            if self.row_weights is self.weights
-            else factors
-            if self.row_weights is None
-            else self.row_weights * factors
-        )
+        if self.row_weights is self.weights:
+            return replace(self, weights=weights, row_weights=weights)
+        row_weights = factors if self.row_weights is None else self.row_weights * factors
         return replace(self, weights=weights, row_weights=row_weights)
 
     def mass(self, length: int) -> Array:
@@ -96,7 +96,7 @@ class Sample:
         return self.copies() if self.rows is None else self.rows
 
     def totals(self, codes: Array, size: int) -> tuple[Array, Array | None]:
-        """The weight under each code and, with sampling weights, the row_weights there."""
+        """The weight under each code and, with sampling weights, the weight of a row there."""
         weights = np.bincount(codes, self.weights, size).astype(np.float64, copy=False)
         if self.row_weights is None or self.weights is None:
             return weights, None
@@ -114,7 +114,7 @@ class Sample:
 
 
 def concatenated(samples: list[Sample], lengths: list[int]) -> Sample:
-    """The samples one after another. Only for entries without clusters or error_costs."""
+    """The samples one after another. Only for entries without clusters or costs."""
     if all(sample.weights is None for sample in samples):
         return Sample()
     pairs = list(zip(samples, lengths, strict=True))

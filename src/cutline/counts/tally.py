@@ -42,7 +42,7 @@ class ScoreTally:
     def build(
         positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
     ) -> "ScoreTally":
-        """`ends` is any range that holds the scores, where one is already known."""
+        """Sorts rows into a tally. `ends` is any range that holds the scores, where one is already known."""
         common = common_scores(scores) if sample.bare else None
         if common is not None and (fewer := hashed_rows(scores, positive, common)):
             return ScoreTally.of_counts(*fewer, scale)
@@ -69,7 +69,7 @@ class ScoreTally:
         return replace(self, keys=self.keys[starts], sample=self.sample.pooled(codes, len(starts)))
 
     def with_row(self, positive: bool, top: bool, weight: float, like: "ScoreTally | None" = None) -> "ScoreTally":
-        """With one more row, at the highest or the lowest score of `like`, by default of this tally."""
+        """A copy with one more row, at the highest or the lowest score of `like`, by default of this tally."""
         key = (self if like is None else like).keys[-1 if top else 0] >> 1 << 1 | positive
         place, sample = self.keys.searchsorted(key), self.sample
         weights = np.insert(sample.mass(len(self)).astype(np.float64, copy=False), place, weight)

@@ -26,6 +26,7 @@ def decided_by(source: Source, settings: Settings) -> Source:
 
 
 def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
+    """Every metric of the rows with its interval, by slice and by class, and the findings."""
     source = decided_by(source, settings)
     evaluation = (evaluate_binary if source.head.task == "binary" else evaluate_classes)(source, settings)
     return completed(evaluation, source.head)

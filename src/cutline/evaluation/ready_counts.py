@@ -22,7 +22,7 @@ from cutline.uncertainty.estimate import Estimate
 
 
 def evaluate_counts(matrices: Sequence[ConfusionCounts], settings: Settings) -> EvaluationRecord:
-    """Of one binary matrix, or of one for each class against the rest."""
+    """Evaluates one binary matrix, or one for each class against the rest."""
     if len(matrices) > 1:
         return _of_classes(matrices, settings)
     counts, cells, squares = matrices[0], matrices[0].cells, None
@@ -39,7 +39,7 @@ def evaluate_counts(matrices: Sequence[ConfusionCounts], settings: Settings) -> 
 
 
 def _of_classes(matrices: Sequence[ConfusionCounts], settings: Settings) -> ClassEvaluation:
-    """Each class has its intervals. The averages have none, as the counts do not tell which rows the classes share."""
+    """Evaluates several matrices. Averages get no interval, as counts do not tell which rows the classes share."""
     for name, value in (("prevalence", settings.prevalence), ("cost_fp", settings.costs)):
         refuse([name] if value else [], message("these counts are of several classes"))
     counts = ConfusionCounts.of(np.array([matrix.cells for matrix in matrices]).T)

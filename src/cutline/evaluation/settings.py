@@ -14,6 +14,8 @@ from cutline.rules.tree import Node
 
 @dataclass(frozen=True)
 class Settings:
+    """The request once it has met the data: the rule in force, the costs and the confidence."""
+
     rule: Rule | None = None
     """How the rows are decided; None where the scores have no threshold."""
     probabilities: bool = False

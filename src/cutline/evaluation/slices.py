@@ -57,6 +57,7 @@ def _below_the_rest(value: Array, variance: Array, size: Array, reach: Array) ->
 
 
 def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
+    """A finding for each column that has weak slices."""
     findings = []
     for column, table in tables.items():
         value = table.metrics[table.lead].value

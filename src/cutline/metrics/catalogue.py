@@ -32,6 +32,7 @@ def find(name: str) -> Metric:
 
 
 def lookup(name: str) -> Metric | None:
+    """The metric with this name or alias, or one made for it such as f2 or recall_macro; None where there is none."""
     key = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower()[:200])
     if key in _BY_ANY_NAME:
         return _BY_ANY_NAME[key]

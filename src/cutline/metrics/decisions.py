@@ -35,7 +35,7 @@ def gradient(record: Metric, counts: ConfusionCounts) -> Array:
 
 
 def defined_gradient(record: Metric, counts: ConfusionCounts) -> Array:
-    """Zero where the metric is undefined, so that it can enter a sum."""
+    """The gradient, with zeros where the metric is undefined, so that it can enter a sum."""
     return zero_for_nan(np.where(np.isnan(record.of(counts)), 0, gradient(record, counts)))
 
 

@@ -62,6 +62,7 @@ def average_weights(values: Array, support: Array, how: str) -> Array:
 
 
 def mean_of(values: Array, support: Array, how: str) -> Any:
+    """The macro or weighted mean of the classes' values, without those that are NaN."""
     mean = (average_weights(values, support, how) * zero_for_nan(values)).sum(axis=-1)
     # The shares can add to a hair over 1, which must not lift a mean of ones above it.
     return np.minimum(mean, np.fmax.reduce(values, axis=-1))
@@ -81,6 +82,7 @@ def pooled(counts: ConfusionCounts) -> ConfusionCounts:
 
 
 def average(base: Metric, counts: ConfusionCounts, how: str) -> Any:
+    """A decision metric's macro, micro or weighted average, from each class's counts."""
     if how == "micro":
         return base.of(pooled(counts))
     return mean_of(class_values(base, counts), counts.positives, how)
@@ -155,7 +157,7 @@ class Disagreement(NamedTuple):
 
     @staticmethod
     def of(truth: Array, predicted: Array, weights: Array, size: int, power: int) -> "Disagreement":
-        """From places in the order. A distance is raised to `power`, which is 1 or 2."""
+        """Measures it from places in the order. A distance is raised to `power`, which is 1 or 2."""
         shares, places = weights / weights.sum(), np.arange(size)
 
         def mean_distances(marginal: Array) -> Array:

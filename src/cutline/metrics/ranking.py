@@ -165,6 +165,7 @@ def _room(steps: Steps, negatives: Any, max_fpr: float) -> Array:
 
 
 def mean_recall_up_to(ranking: Ranking, max_fpr: float) -> Any:
+    """The mean recall over false positive rates from 0 to `max_fpr`."""
     negatives = np.asarray(ranking.negatives)[..., None]
     area = sum(ranking.map(lambda steps: dot(steps.positives, _room(steps, negatives, max_fpr))))
     return _ratio(area, ranking.positives * max_fpr)

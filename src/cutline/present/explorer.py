@@ -16,6 +16,8 @@ from cutline.uncertainty.estimate import Estimate
 
 
 class Explorer(NamedTuple):
+    """What the slider shows at each of its stops."""
+
     start: int
     titles: dict[str, str]
     columns: dict[str, list[str]]

@@ -22,6 +22,7 @@ def decimals(estimate: Estimate, least: int = 3) -> int:
 
 
 def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
+    """A number to so many decimal places, with no minus on a zero."""
     if isnan(value):
         return UNDEFINED
     if abs(value) >= 1e15:
@@ -30,6 +31,7 @@ def fixed(value: float, places: int = 3, *, signed: bool = False) -> str:
 
 
 def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
+    """An estimate's value, to the digits that its interval supports."""
     if total and not isnan(estimate.value):
         whole = round(estimate.value) if abs(estimate.value) >= 100 else estimate.value
         return ("+" if signed and whole > 0 else "") + amount(whole)

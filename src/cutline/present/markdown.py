@@ -12,6 +12,7 @@ _LINKS = re.compile(r"@(?=\w)|:(?=//)|(?<=www)\.")
 
 
 def escaped(text: str) -> str:
+    """Text that Markdown shows as it is."""
     text = _MARKUP.sub(r"\\\g<0>", printable(text))
     text = re.sub(r"<(?![=0-9 ])", "&lt;", text.replace("&", "&amp;"))
     return _LINKS.sub("\\g<0>\u2060", text)

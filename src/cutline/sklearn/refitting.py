@@ -26,6 +26,8 @@ ScoresOf = Callable[[Any, Array], Array]
 
 
 class Fold(NamedTuple):
+    """A fitted model, with the indexes of the rows that it has and has not seen."""
+
     model: Any
     fitted_to: Array
     held_out: Array

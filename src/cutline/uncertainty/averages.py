@@ -18,7 +18,7 @@ _PRIOR_PRECISION = 0.7
 
 
 def decision_averages(base: Metric, cells: Cells, together: float) -> dict[str, Unseen]:
-    """For the macro and weighted averages, from one row more or less in each cell of each class in turn.
+    """What the macro and weighted averages lack, from one row more or less in each cell of each class in turn.
 
     The bias and the variance are the jackknife's. A class whose only row is left out drops from the average, which
     tells of the classes that the sample missed. `together` is how many rows an unseen error would bring.
@@ -77,7 +77,7 @@ def _once_flagged(base: Metric, cells: Cells) -> Array | None:
 
 
 def pooled_average(base: Metric, counts: ConfusionCounts, row_weight: float, *, one_each: bool) -> Unseen:
-    """For the micro average: the effect of one more row that has a label wrong, or of one with all right.
+    """The effect on the micro average of one more row that has a label wrong, or of one with all right.
 
     With `one_each`, a row has one true and one decided class, so a false alarm comes with a miss.
     """

@@ -52,6 +52,8 @@ def _sum(coefficients: Array, cells: Array) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """Confusion counts with what their intervals need: squared weights and cluster totals."""
+
     counts: ConfusionCounts
     squares: Array | None = None
     """Each cell's sum of squared row weights, over `magnitude`. None where each row weighs 1."""
@@ -96,6 +98,8 @@ class Cells:
 
     @staticmethod
     def stack(parts: Sequence["Cells"]) -> "Cells":
+        """Several groups' cells as one, with the groups along the last axis."""
+
         def stacked(values: list[Any]) -> Any:
             return None if values[0] is None else np.stack(values, axis=-1)
 
@@ -205,7 +209,7 @@ class Cells:
 
     @lazy
     def units(self) -> Array:
-        """The same for independent units: clusters where there are any."""
+        """The effective number of independent units in each class: clusters where there are any, and else rows."""
         if self.cross is None:
             return self.rows
         squares = np.einsum("kc,cd...,kd->k...", _CLASSES, self.cross, _CLASSES)
@@ -222,6 +226,7 @@ class Cells:
         return np.where(self.units > 0, self.units, np.inf)[involved].min(axis=0) - 1
 
     def small_sample_factor(self, freedom: Any) -> Any:
+        """By what factor few clusters inflate a standard error; NaN with only one."""
         if self.cross is None:
             return 1.0
         return np.where(freedom > 1e-9, np.sqrt(1 + 1 / np.maximum(freedom, 1)), np.nan)
@@ -351,6 +356,7 @@ class Cells:
         return Cells(self.counts.distinct[0])
 
     def estimates(self, metric: Metric, confidence: float) -> Estimates:
+        """A decision metric with its interval, for each group."""
         if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
             return self._distinct._estimates(metric, confidence).take(places)
         return self._estimates(metric, confidence)

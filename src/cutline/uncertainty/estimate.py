@@ -124,6 +124,7 @@ class Estimates:
         return [part.tolist() for part in (value, *ends, np.where(bounded, self.method, _NOTHING), reason)]
 
     def each(self) -> list[Estimate]:
+        """An Estimate for each class or slice."""
         columns = self.columns()
         return [
             Estimate(value, low, high, error, method, self.confidence if method else None, reason, bounds=bounds)

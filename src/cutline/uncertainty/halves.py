@@ -17,6 +17,8 @@ SPLITS = 200
 
 
 class Halves:
+    """Many random splits of a sample's units into two halves."""
+
     def __init__(self, sample: Sample, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         groups = GROUPS if sample.units is None else min(GROUPS, sample.unit_count)
@@ -37,7 +39,7 @@ class Halves:
         return half(self._chosen), half(1 - self._chosen)
 
     def _by_group(self, tally: ScoreTally, starts: Array) -> list[Array]:
-        """Weight, and then any error_costs, by class, group and bin."""
+        """Weight, and then any costs of errors, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
         if sample.units is None and sample.error_costs is None:
             weights = rows = tally.between(starts)

@@ -77,7 +77,7 @@ class Statistic(NamedTuple):
 
 
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:
-    """`values` has a row for each statistic. `positive` is needed where the sample is stratified."""
+    """The sums for `values`, which has a row for each statistic. A stratified sample needs `positive`."""
     length, weights, squares = values.shape[-1], sample.weights, sample.weights
     if weights is not None and sample.row_weights is not None:
         weights = weights / sample.magnitude
@@ -121,7 +121,7 @@ def means(sums: Moments, sample: Sample) -> list[Statistic]:
 
 
 def cluster_moments(values: Array, sample: Sample) -> Moments:
-    """The same sums for rows in order of cluster, with no array as long as the clusters: each becomes one entry."""
+    """The moments of rows in order of cluster. Each cluster becomes one entry, so no array spans them all."""
     if sample.units is None:
         return moments(values, sample)
     starts = run_starts(sample.units)

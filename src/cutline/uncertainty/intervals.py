@@ -53,7 +53,7 @@ def interval_ends(value: Any, error: Any, unseen: Unseen, limits: tuple[Any, Any
 def mean_estimates(
     metric: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
 ) -> Estimates:
-    """For a statistic that sums over rows of any class."""
+    """The interval of a statistic that sums over rows of any class."""
     tail = tail_of(confidence)
     z, enough = normal_quantile(tail), cells.units.sum(axis=0) > 1 + 1e-9
     low, high = interval_ends(
@@ -66,7 +66,7 @@ def mean_estimates(
 
 
 def share_estimates(metric: Metric, value: float, variance: float, cells: Cells, confidence: float) -> Estimates:
-    """For a share of rows: the binomial interval, on as many rows as would give its variance."""
+    """The interval of a share of rows: a binomial one, on as many rows as would give its variance."""
     tail, units = tail_of(confidence), cells.units.sum(axis=0)
     with np.errstate(all="ignore"):
         share = np.clip(value, 0, 1)
@@ -83,7 +83,7 @@ def share_estimates(metric: Metric, value: float, variance: float, cells: Cells,
 def two_class_estimates(
     metric: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
 ) -> Estimates:
-    """For a statistic that sets the classes against each other, so that the smaller one limits what is known."""
+    """The interval of a statistic that sets the classes against each other, which the smaller one limits."""
     tail, fewest = tail_of(confidence), cells.rows.min(axis=0)
     z, enough = normal_quantile(tail), fewest > 1 + 1e-9
     # The first term of Student's t, which spares the usual case the import of SciPy.

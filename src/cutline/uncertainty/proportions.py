@@ -21,6 +21,7 @@ def normal_quantile(tail: float) -> float:
 
 
 def t_quantile(tail: float, freedom: Any) -> Any:
+    """Student's t with `tail` above it."""
     if np.all(np.isinf(freedom)):
         return normal_quantile(tail)
     from scipy.special import stdtrit
@@ -72,6 +73,7 @@ def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
 
 
 def mcnemar_p(only_first: float, only_second: float) -> float:
+    """The exact two-sided p-value, from the rows that only one model or only the other gets right."""
     from scipy.special import betainc
 
     fewer, more = sorted((only_first, only_second))

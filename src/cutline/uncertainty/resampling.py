@@ -72,7 +72,7 @@ def _poisson_quantiles() -> Array:
 
 
 def resample_steps(steps: Steps, statistic: Callable[[Ranking], Array], resamples: int, seed: int) -> Array:
-    """For a ratio of independent rows. Rows in one cell are alike, so one Poisson count is drawn for each cell."""
+    """Resamples a ranking ratio of independent rows. A cell's rows are alike, so it draws one Poisson count each."""
     cells = steps.cells()
     first = int(not cells[TIED].any())
     sizes = cells[first:].ravel()
@@ -123,7 +123,7 @@ def resampled_estimate(analytic: Estimate, values: Array, confidence: float, met
 
 
 def inflated_estimate(value: float, values: Array, step: float, confidence: float, metric: Metric) -> Estimate:
-    """For a statistic that noise inflates, such as ECE. One unseen row moves it by up to `step`."""
+    """The interval of a statistic that noise inflates, such as ECE. One unseen row moves it by up to `step`."""
     defined, z = _defined(values), normal_quantile(tail_of(confidence))
     if np.isnan(value) or defined is None:
         return Estimate(value, reason=metric.undefined if np.isnan(value) else _MOSTLY_UNDEFINED)

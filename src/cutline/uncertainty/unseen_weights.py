@@ -26,7 +26,7 @@ def unseen_in_cells(weights: Array, squares: Array) -> Array:
 
 
 def unseen_in_tally(tally: ScoreTally, start: int, cell_weights: Array, cell_squares: Array) -> Array:
-    """The same from scores, and then the weights of a positive under the lowest one and a negative over the highest."""
+    """A row's weight in each cell, then that of a positive under the lowest one and a negative over the highest."""
     sample = tally.sample
     assert sample.row_weights is not None
     starts = (tally.score_starts() if len(tally) <= _MOST_SCORES else tally.spaced_starts(8192))[1:-1]

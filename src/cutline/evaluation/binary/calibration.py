@@ -20,6 +20,8 @@ _SKETCH_SIZE = 1 << 15
 
 
 class LossSums(NamedTuple):
+    """What one pass over the rows gives of their probabilities. It adds across blocks."""
+
     moments: Moments
     binned_errors: Array
     clipped: float
@@ -103,7 +105,7 @@ def _logits(entries: Entries) -> Array:
 
 
 def _derivatives(point: _Point, inverse: Array | None, entries: Entries, logits: Array | None = None) -> _Derivatives:
-    """With the inverse curvature, also the moments of the slope's and the shift's influence values."""
+    """The log likelihood's derivatives. Given the inverse curvature, it adds the influence values' moments."""
     sample = entries.sample
     weights = None if sample.weights is None else sample.weights / sample.magnitude
     logits = _logits(entries) if logits is None else logits

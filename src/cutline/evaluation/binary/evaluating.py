@@ -31,6 +31,8 @@ from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 @dataclass(frozen=True, eq=False)
 class BinaryStatistics:
+    """One group's counts, and its statistics with their variances: all that its intervals are made from."""
+
     rows: int
     cells: Cells
     statistics: dict[str, Statistic] = field(default_factory=dict)
@@ -45,7 +47,7 @@ class BinaryStatistics:
 def measure(
     tallied: Tallied, settings: Settings, *, in_full: bool, losses: Sequence[Metric] = probabilities.PER_ROW
 ) -> BinaryStatistics:
-    """Slices and classes are many, so they go without the costly fits that `in_full` adds.
+    """One group's counts and statistics. `in_full` adds the costly fits, which slices and classes go without.
 
     `losses` is PER_ROW, or its first few.
     """
@@ -99,6 +101,7 @@ def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
 
 
 def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
+    """The metrics of the four counts that these settings call for."""
     if not settings.decides:
         return []
     extra = [metric for metric in settings.extra if metric.needs == "decisions" and not metric.average]
@@ -142,6 +145,8 @@ def _decisions(rows: Rows) -> Rows:
 
 
 def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStatistics]:
+    """The statistics of the whole and of each slice."""
+
     def work(group: Group, _: int, tallied: Tallied) -> BinaryStatistics:
         measured = measure(tallied, settings, in_full=group is WHOLE)
         return replace(measured, ranking=None, tally=measured.tally if group is WHOLE else None)
@@ -161,6 +166,7 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStat
 def evaluate_binary(
     source: Source, settings: Settings, groups: dict[Group, BinaryStatistics] | None = None
 ) -> BinaryEvaluation:
+    """Evaluates a binary task, from the `groups` if they are already measured."""
     groups = groups or measure_groups(source, settings)
     whole, head = groups[WHOLE], source.head
     tables = {

@@ -18,13 +18,13 @@ Bounds = dict[str, tuple[float, float]]
 
 
 def extreme_orders(steps: Steps, blurred: Array) -> tuple[Ranking, Ranking]:
-    """With each gap's positives above all its negatives, and then below them."""
+    """The best and the worst ranking: each gap's positives above all its negatives, and then below them."""
     best = steps._replace(fp=np.where(blurred, steps.fp_above, steps.fp))
     return Ranking.of([best]), Ranking.of([steps._replace(fp_above=np.where(blurred, steps.fp, steps.fp_above))])
 
 
 def hard_bounds(tally: ScoreTally, ranking: Ranking, max_fpr: float | None, fit: Calibration | None) -> Bounds:
-    """Empty where the tally is exact."""
+    """The least and the most that each metric can be; nothing where the tally is exact."""
     if not tally.hides_positives or not (tally.positives and tally.negatives):
         return {}
     lookup = Lookup.of(tally, ranking)

@@ -41,7 +41,7 @@ def confident_loss(log_loss: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class UnseenErrors:
-    """Each statistic has a method of its name. Pairs run over an unseen positive, then an unseen negative."""
+    """Gives statistics their intervals, by a method named for each. Pairs are an unseen positive, then negative."""
 
     statistics: dict[str, Statistic]
     """Each field holds an array over the groups."""

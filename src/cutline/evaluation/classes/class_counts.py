@@ -28,6 +28,7 @@ class DecidedRows(NamedTuple):
 
 
 def decided(rows: Rows, rule: Rule | None) -> DecidedRows:
+    """The rows with the decisions that they came with or, failing those, the rule's."""
     if rows.predicted is not None or rows.scores is None:
         return DecidedRows(replace(rows, scores=None))
     if rule is not None and rule != TopScore():
@@ -60,6 +61,8 @@ class SparseMatrix:
 
 
 class ClassTotals(NamedTuple):
+    """The counts of each class against the rest, and the other sums of the first pass. They add across batches."""
+
     rows: int
     whole: Cells
     """All rows in one cell, which tells the sample's effective size."""

@@ -44,6 +44,8 @@ def class_bases(settings: Settings) -> list[Metric]:
 
 @dataclass(frozen=True, eq=False)
 class ClassFit:
+    """One group's totals and ranks, from which any row's value in each metric follows."""
+
     settings: Settings
     totals: ClassTotals
     ranks: RankFit | None
@@ -73,7 +75,7 @@ class ClassFit:
 
     @lazy
     def values(self) -> dict[str, float]:
-        """Of the metrics that are no mean of their row values."""
+        """The values of the metrics that are no mean of their row values."""
         counts = self.totals.cells.counts
         averages = {
             f"{base.name}_{how}": float(over_classes.average(base, counts, how))
@@ -107,7 +109,7 @@ class ClassFit:
         return list(self._each_slope())
 
     def decision_means(self, rows: Rows) -> dict[str, Array]:
-        """For rows that carry their decisions."""
+        """Each row's term in the decision metrics that are plain means. The rows must carry their decisions."""
         if not self.multiclass:
             by_row = row_confusions(rows)
             values = {
@@ -123,6 +125,7 @@ class ClassFit:
         return values
 
     def decision_values(self, rows: Rows) -> dict[str, Array]:
+        """Each row's term or influence value in every decision metric."""
         assert rows.predicted is not None
         truth, predicted, values = rows.truth, rows.predicted, self.decision_means(rows)
         slopes: Iterable[tuple[str, Array]]
@@ -143,6 +146,7 @@ class ClassFit:
         return values
 
     def score_values(self, rows: Rows) -> dict[str, Array]:
+        """Each row's term or influence value in every metric of the scores."""
         if rows.scores is None:
             return {}
         values = self.ranks.influences(rows) if self.ranks else {}
@@ -203,6 +207,7 @@ def _moments(fits: dict[Group, ClassFit], group: Group, rows: Rows) -> dict[tupl
 
 
 def fit_classes(source: Source, settings: Settings, *, with_ranks: bool = True) -> dict[Group, ClassFit]:
+    """The fit of the whole and of each slice."""
     head = source.head
     totals = source.total(partial(_count, settings))
     ranks = {} if head.scores is None or not with_ranks else fit_ranks(source, settings, totals)
@@ -237,6 +242,7 @@ def _class_places(names: Sequence[Label], settings: Settings) -> Array:
 
 
 def statistics_of(source: Source, fits: dict[Group, ClassFit]) -> dict[Group, dict[str, Statistic]]:
+    """Each group's metrics with their variances, from a further pass over the rows."""
     light = {group: replace(fit, ranks=fit.ranks and fit.ranks.for_workers()) for group, fit in fits.items()}
     statistics = {}
     for group, sums in source.total(partial(_moments, light)).items():

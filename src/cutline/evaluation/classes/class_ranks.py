@@ -71,6 +71,8 @@ class _Digest:
 
 @dataclass(frozen=True, eq=False)
 class RankFit:
+    """The ranking metrics' averages over the classes, with tables that give any row's influence on them."""
+
     values: dict[str, float]
     bounds: Bounds
     per_class: list[BinaryStatistics]
@@ -89,6 +91,7 @@ class RankFit:
         return replace(self, per_class=[], tally=None)
 
     def influences(self, rows: Rows) -> dict[str, Array]:
+        """Each row's influence value in each average."""
         assert rows.scores is not None
         truth, scores = indicators(rows), rows.scores.T
         # A row's values lie side by side, so that each look-up is one read.
@@ -124,6 +127,7 @@ def has_distributions(head: Rows, settings: Settings) -> bool:
 
 
 def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:
+    """Ranks each class's scores, and all of them pooled, for the whole and for each slice."""
     head = source.head
     size = len(head.classes)
 

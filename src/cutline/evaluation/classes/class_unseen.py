@@ -16,6 +16,7 @@ from cutline.uncertainty.intervals import Unseen, faded
 
 
 def unseen_by_metric(fit: ClassFit, statistics: dict[str, Statistic]) -> dict[str, Unseen]:
+    """What each metric's interval allows for beside its variance."""
     with np.errstate(all="ignore"):
         averages = _of_decisions(fit) | _of_rankings(fit, statistics)
         rest = statistics.keys() - averages.keys() - {CLIPPED}
@@ -69,7 +70,7 @@ def _of_rankings(fit: ClassFit, statistics: dict[str, Statistic]) -> dict[str, U
 
 
 def _of_rows(fit: ClassFit, name: str, statistics: dict[str, Statistic]) -> Unseen:
-    """For a metric that sums over rows: the effect of one more row, at its worst or its best."""
+    """The effect of one more row, at its worst or its best, on a metric that sums over rows."""
     value, counts, total = statistics[name].value, fit.totals.cells.counts, fit.totals.whole.counts.total
     metric, size = find(name), np.size(counts.tp)
     if name in ("brier", "log_loss"):

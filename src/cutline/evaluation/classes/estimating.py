@@ -113,6 +113,7 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
 
 
 def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
+    """Evaluates a multiclass or multilabel task, from the `fits` if they are already made."""
     head, fits = source.head, fits or fit_classes(source, settings)
     statistics, fit = statistics_of(source, fits), fits[WHOLE]
     metrics, per_class = _estimates(fit, statistics[WHOLE], head)

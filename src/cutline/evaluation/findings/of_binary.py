@@ -265,6 +265,7 @@ def _of_threshold(evaluation: BinaryEvaluation) -> Iterator[Finding]:
 
 
 def clipped_rows(clipped: float) -> Iterator[Finding]:
+    """A finding where log loss had to clip some rows' probabilities."""
     if clipped:
         yield Finding(
             "clipped-probabilities",

@@ -66,6 +66,7 @@ def named_chart(charts: dict[str, Draw], name: str, voice: Voice, choices: dict[
 
 
 def without_joiners(svg: str) -> str:
+    """Takes out of a drawing the invisible joiners that `label` put in."""
     from cutline.present.charts.style import JOINER
 
     return svg.replace(f"&lt;{JOINER}", "&lt;")
@@ -78,6 +79,7 @@ def as_svg(chart: Any) -> str:
 
 
 def rendered(chart: Any, suffix: str) -> bytes:
+    """A chart as the content of an SVG or PNG file."""
     if suffix.lower() == ".svg":
         return as_svg(chart).encode()
     if suffix.lower() != ".png":

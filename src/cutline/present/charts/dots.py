@@ -119,6 +119,7 @@ def _change_chart(subject: Subject, dots: list[Dot], title: str, measure: str) -
 
 
 def slices(subject: Subject, *, by: str | None = None, metric: str | None = None) -> Chart:
+    """A dot for each slice: its metric or, in a comparison, its change."""
     comparison = subject.comparison
     columns = list(subject.evaluation.slices if comparison is None else comparison.slices)
     if not columns:
@@ -143,12 +144,14 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
 
 
 def classes(subject: Subject, *, metric: str | None = None) -> Chart:
+    """A dot for each class, weakest first."""
     if subject.by_class is None or subject.comparison is not None:
         raise NotApplicable(message("one model of several classes or labels"))
     return _table_chart(subject, subject.by_class.classes, metric, message("Weakest first"))
 
 
 def hierarchy(subject: Subject) -> Chart:
+    """A dot for each split's accuracy."""
     splits = subject.by_class.splits if subject.by_class else {}
     if not splits or subject.comparison is not None:
         raise NotApplicable(message("one model and hierarchy= in the evaluation"))
@@ -159,7 +162,7 @@ def hierarchy(subject: Subject) -> Chart:
 
 
 def differences(subject: Subject, *, metric: str | None = None) -> Chart:
-    """With one candidate, its changes in the metrics that share a scale; with more, one metric's for each."""
+    """Dots for one candidate's changes in the metrics that share a scale, or for several candidates' in one."""
     if (comparison := subject.compared) is None:
         raise NotApplicable(message("a comparison"))
     candidates, measure = list(comparison.differences), message("change from {baseline}", baseline=comparison.baseline)

@@ -13,6 +13,8 @@ from cutline.present.charts.subject import Subject
 
 _MOST_CLASSES = 14
 _SIDE, _NAMES = 260, 75
+# The size of the figures in a cell that is wider than so many pixels.
+_FONT_SIZES = ((80, 14), (24, 10), (0, 9))
 
 
 def _cell_text(count: float, share: float, room: float) -> str:
@@ -53,7 +55,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
         cells.mark_rect(cornerRadius=2).encode(
             x=x, y=y, fill=alt.Fill("fill:N", scale=None), opacity=alt.Opacity("shade:Q", scale=None)
         ),
-        cells.mark_text(color=INK, fontSize=14 if room > 80 else 10 if room > 24 else 9).encode(
+        cells.mark_text(color=INK, fontSize=next(size for least, size in _FONT_SIZES if room > least)).encode(
             x=x, y=y, text="text:N"
         ),
         top.encode(x=x, y=alt.value(-8), text="text:N"),
@@ -63,6 +65,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
 
 
 def confusion(subject: Subject) -> Chart:
+    """The matrix of several classes, or the four counts of a binary task or of one class."""
     evaluation, by_class = subject.evaluation, subject.by_class
     if subject.comparison is not None:
         raise NotApplicable(message("of= to name one model"))

@@ -57,6 +57,7 @@ def _cut_note(subject: Subject) -> list[str]:
 
 
 def scores(subject: Subject) -> Chart:
+    """A histogram of the scores for each side, mirrored."""
     names, colours = [label(message("positive")), label(message("negative"))], [RED, BLUE]
     if subject.evaluation.task == "multiclass" and not subject.single:
         names, colours = [label(message("top class right")), label(message("top class wrong"))], [BLUE, RED]
@@ -115,6 +116,7 @@ def rates(subject: Subject) -> Chart:
 
 
 def one_metric(subject: Subject, metric: str) -> Chart:
+    """One decision metric against the threshold."""
     _require_single(subject)
     name = find(metric).name
     if find(name).needs != "decisions" or find(name).average:
@@ -134,6 +136,7 @@ def one_metric(subject: Subject, metric: str) -> Chart:
 
 
 def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
+    """The rates against the threshold, with the cost below them where errors are priced; or one named metric."""
     if metric is not None:
         return one_metric(subject, metric)
     chart = rates(subject)
@@ -143,6 +146,7 @@ def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
 
 
 def reliability(subject: Subject) -> Chart:
+    """The observed share of positives against the stated probability."""
     views = {"": subject}
     if subject.comparison is not None:
         views = {label(name): view for name, view in subject.models.items()}

@@ -64,6 +64,7 @@ class Subject:
 
     @cached_property
     def tally(self) -> ScoreTally:
+        """The scores to draw: of the class that `of` names, or else of the whole."""
         class_tally = self.by_class.class_tally if self.by_class else None
         if self.place is not None and class_tally is not None:
             return class_tally(self.place)

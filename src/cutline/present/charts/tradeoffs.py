@@ -28,6 +28,8 @@ _AXES = {
 
 
 class Line(NamedTuple):
+    """One curve of a chart."""
+
     name: str | None
     """None for one of the muted crowd."""
     stops: Stops
@@ -99,7 +101,7 @@ def _axis(channel: Any, field: str, metric: str, floor: float = 0) -> Any:
 
 
 def _layers(lines: list[Line], across: str, up: str, guide: tuple[Any, Any] | None, floor: float = 0) -> list[Chart]:
-    """With a `floor` the x axis is logarithmic, and a rate of 0 is drawn at its left edge."""
+    """The curves of one rate against another. A `floor` makes the x axis logarithmic, and stands in for 0."""
     plane = {"x": _axis(alt.X, "x", across, floor), "y": _axis(alt.Y, "y", up)}
     named = [line for line in lines if line.name is not None]
     colour = series_colour([line.name or "" for line in named])

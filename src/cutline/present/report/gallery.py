@@ -15,6 +15,8 @@ _LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
 
 
 class Figure(NamedTuple):
+    """A chart on a page, whose drawing may still be under way."""
+
     drawing: Future[str]
     description: str
     number: int

@@ -23,6 +23,8 @@ _BADGES = {
 
 
 class CheckView(EvaluatedView[CheckRecord]):
+    """A policy on new data: the verdict, each test, and the figures against the forecast."""
+
     kind = message("Policy check")
 
     def outline(self) -> Outline:

@@ -27,6 +27,8 @@ _ALTERNATIVES = {
 
 
 class ChoiceView(EvaluatedView[ChoiceRecord]):
+    """A chosen rule: what it promises, what to expect of it, and the alternatives."""
+
     kind = message("Decision")
 
     def outline(self) -> Outline:

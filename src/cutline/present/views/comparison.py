@@ -23,6 +23,8 @@ _BADGES = {
 
 
 class ComparisonView(EvaluatedView[ComparisonRecord]):
+    """Models on the same rows: the verdicts, any gate, and each candidate's changes."""
+
     kind = message("Comparison")
 
     def outline(self) -> Outline:

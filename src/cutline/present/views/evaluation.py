@@ -172,6 +172,8 @@ class EvaluationView(EvaluatedView[_Evaluation]):
 
 
 class BinaryView(EvaluationView[BinaryEvaluation]):
+    """A binary evaluation: the confusion matrix, then the metrics with their glosses."""
+
     def headline(self) -> str:
         facts, positive = self._with_rows(self._positives()), self.record.positive
         if positive is None:
@@ -231,6 +233,8 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
 
 
 class ClassView(EvaluationView[ClassEvaluation]):
+    """A multiclass or multilabel evaluation: the averages, then each class and the matrix."""
+
     def headline(self) -> str:
         count = len(self.record.classes.names)
         if self.record.multiclass:
