@@ -19,10 +19,12 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     """The message of an Infeasible: which bounds fail, how near each can get, and what would help."""
     in_sample = replace(goal, in_sample=True)
     if search.best(in_sample, seen)[1].any() and in_sample_place == NONE:
-        objective = {"name": goal.objective.name, "why": goal.objective.undefined}
+        name, why = goal.objective.name, goal.objective.undefined
         if goal.requirements:
-            return message("{name} is undefined at every threshold that meets the requirements: {why}.", **objective)
-        return message("{name} is undefined at every threshold: {why}.", **objective)
+            return message(
+                "{name} is undefined at every threshold that meets the requirements: {why}.", name=name, why=why
+            )
+        return message("{name} is undefined at every threshold: {why}.", name=name, why=why)
     near = search.thinned(4000, in_sample_place) if len(search.starts) > 4000 else search
     texts = listed([bound.text for bound in goal.requirements], 20, quoted=False)
     if in_sample_place == NONE:
@@ -48,12 +50,19 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     at = search.counts.pick(in_sample_place)
     shown = {metric.name: metric for metric in (*(bound.metric for bound in goal.requirements), goal.objective)}
     figures = ", ".join(f"{name} {amount(metric.of(at))}" for name, metric in shown.items())
-    outcome = {"figures": figures, "basis": basis(seen), "threshold": search.threshold(in_sample_place)}
+    threshold, where = search.threshold(in_sample_place), basis(seen)
     lines.append(
-        message("{--in-sample:on} would flag nothing, with {figures} ({basis}) and no promise.", **outcome)
-        if outcome["threshold"] is None
+        message(
+            "{--in-sample:on} would flag nothing, with {figures} ({basis}) and no promise.",
+            figures=figures,
+            basis=where,
+        )
+        if threshold is None
         else message(
-            "{--in-sample:on} would give the threshold {threshold}, with {figures} ({basis}) and no promise.", **outcome
+            "{--in-sample:on} would give the threshold {threshold}, with {figures} ({basis}) and no promise.",
+            threshold=threshold,
+            figures=figures,
+            basis=where,
         )
     )
     return joined(lines, "\n")
@@ -117,10 +126,15 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
     best = boundary(holds, loosest, bound.bound)
     unit = 10.0 ** (math.floor(math.log10(abs(best) or 1)) - 2)
     rounded = (math.ceil if bound.is_ceiling else math.floor)(best / unit) * unit
-    bounds = {"bound": bound.text, "best": f"{bound.metric.name}{bound.operator}{rounded:.3g}"}
+    promise = f"{bound.metric.name}{bound.operator}{rounded:.3g}"
     if others:
-        return message("In place of {bound}, the best promise beside {others} is {best}.", others=beside, **bounds)
-    return message("In place of {bound}, the best promise is {best}.", **bounds)
+        return message(
+            "In place of {bound}, the best promise beside {others} is {best}.",
+            others=beside,
+            bound=bound.text,
+            best=promise,
+        )
+    return message("In place of {bound}, the best promise is {best}.", bound=bound.text, best=promise)
 
 
 def _whether_rows_would_help(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:

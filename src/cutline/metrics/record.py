@@ -11,6 +11,7 @@ from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.lazy import lazy
 from cutline.messages import message
+from cutline.messages.templates import Message
 
 Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels"]
 Better = Literal["higher", "lower", "ideal", "neither"]
@@ -153,8 +154,8 @@ def metric(needs: Needs, formula: str, **traits: Any) -> Callable[[Callable[...,
 
     def register(function: Callable[..., Any]) -> Metric:
         # These two templates are no literals, so a catalogue of translations takes them from METRICS.
-        name, meaning = function.__name__, message(" ".join((inspect.getdoc(function) or "").split()))
-        record = METRICS[name] = Metric(name, needs, function, meaning, message(formula), **traits)
+        name, meaning = function.__name__, Message(" ".join((inspect.getdoc(function) or "").split()), None, {})
+        record = METRICS[name] = Metric(name, needs, function, meaning, Message(formula, None, {}), **traits)
         return record
 
     return register

@@ -39,16 +39,19 @@ def value_text(estimate: Estimate, *, total: bool = False, signed: bool = False)
     return fixed(estimate.value, min(places, 3) if estimate.value in (0, 1) else places, signed=signed)
 
 
-def _ends(estimate: Estimate, *, total: bool, signed: bool) -> dict[str, str]:
+def _ends(estimate: Estimate, *, total: bool, signed: bool) -> tuple[str, str]:
     places = decimals(estimate)
     if total:
         places = 0 if estimate.high - estimate.low >= 5 else 2
-    return {"low": fixed(estimate.low, places, signed=signed), "high": fixed(estimate.high, places, signed=signed)}
+    return fixed(estimate.low, places, signed=signed), fixed(estimate.high, places, signed=signed)
 
 
 def range_text(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
     """An estimate's interval; nothing where it has none."""
-    return "" if isnan(estimate.low) else message("{low} to {high}", **_ends(estimate, total=total, signed=signed))
+    if isnan(estimate.low):
+        return ""
+    low, high = _ends(estimate, total=total, signed=signed)
+    return message("{low} to {high}", low=low, high=high)
 
 
 def with_range(estimate: Estimate, *, total: bool = False, signed: bool = False) -> str:
@@ -56,7 +59,8 @@ def with_range(estimate: Estimate, *, total: bool = False, signed: bool = False)
     value = value_text(estimate, total=total, signed=signed)
     if isnan(estimate.low):
         return value
-    return message("{value} ({low} to {high})", value=value, **_ends(estimate, total=total, signed=signed))
+    low, high = _ends(estimate, total=total, signed=signed)
+    return message("{value} ({low} to {high})", value=value, low=low, high=high)
 
 
 def shown_threshold(threshold: float | None) -> str:

@@ -93,18 +93,22 @@ def _of_decisions(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     rare_share = min(counts.positives, counts.negatives) / counts.total
     caught = metrics["recall" if positives_are_rare else "specificity"]
     if 0 < rare_share <= 0.15 and metrics["accuracy"].value >= 0.85 and (caught.high < 0.5 or caught.value == 0):
-        shares = {"accuracy": metrics["accuracy"].value, "missed": 1 - caught.value, "blind": 1 - rare_share}
+        accuracy, missed, blind = metrics["accuracy"].value, 1 - caught.value, 1 - rare_share
         if positives_are_rare:
             text = message(
                 "Accuracy is {accuracy:percent}, yet {missed:percent} of the positives are misjudged, and "
                 "flagging nothing gets {blind:percent}. Judge by precision and recall instead.",
-                **shares,
+                accuracy=accuracy,
+                missed=missed,
+                blind=blind,
             )
         else:
             text = message(
                 "Accuracy is {accuracy:percent}, yet {missed:percent} of the negatives are misjudged, and "
                 "flagging everything gets {blind:percent}. Judge by specificity and NPV instead.",
-                **shares,
+                accuracy=accuracy,
+                missed=missed,
+                blind=blind,
             )
         yield Finding("accuracy-trap", text)
     tally, advice = evaluation.tally, ""
@@ -122,18 +126,20 @@ def _of_decisions(evaluation: BinaryEvaluation) -> Iterator[Finding]:
 def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     tally = evaluation.tally
     if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
-        ends = {"low": tally.score(0), "high": tally.score(-1)}
+        low, high = tally.score(0), tally.score(-1)
         if evaluation.settings.decides:
             text = message(
                 "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
                 "calibration. If they are logits, add {--logits:on}.",
-                **ends,
+                low=low,
+                high=high,
             )
         else:
             text = message(
                 "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
                 "calibration and no default threshold. If they are logits, add {--logits:on}.",
-                **ends,
+                low=low,
+                high=high,
             )
         yield Finding("not-probabilities", text)
 

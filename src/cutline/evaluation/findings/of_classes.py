@@ -187,10 +187,9 @@ def _few_rows(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Findin
         size = plural("{count:amount} row", "{count:amount} rows", count=round(rows))
         if evaluation.cells.weighted:
             size = plural("{count:amount} effective row", "{count:amount} effective rows", count=round(rows))
-        numbers = {"unjudged": unjudged, "count": len(table.names)}
-        some = message("{unjudged:,} of the {count:,} labels", **numbers)
+        some = message("{unjudged:,} of the {count:,} labels", unjudged=unjudged, count=len(table.names))
         if evaluation.multiclass:
-            some = message("{unjudged:,} of the {count:,} classes", **numbers)
+            some = message("{unjudged:,} of the {count:,} classes", unjudged=unjudged, count=len(table.names))
         text = message(
             "With {rows}, {classes} cannot be judged, and a fault could go unseen. Read the intervals, not the "
             "values, and label more rows if you can.",

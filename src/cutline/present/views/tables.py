@@ -17,7 +17,7 @@ from cutline.uncertainty.estimate import Estimate
 
 MOST_ROWS = 12
 STATUS_MARKS = {"": "", WEAK: message("weak"), TOO_FEW: message("too few rows")}
-_SEE_ALL = message("{how} gives every one.", how=ByReader(shell=message("--all or --json"), python="to_dict()"))
+_SEE_ALL = message("{how} gives every one.", how=ByReader(shell="--all or --json", python="to_dict()"))
 _SHORT_HEADERS = {"prediction_bias": message("bias"), "average_precision": message("AP")}
 _MOST_IN_MATRIX = 6
 
