@@ -11,7 +11,9 @@ from cutline.uncertainty.estimate import Estimate
 Status = Literal["holds", "broken", "inconclusive"]
 
 
-class Tested(NamedTuple):
+class BoundTest(NamedTuple):
+    """One bound, set against new data."""
+
     requirement: Requirement
     subject: str | None
     """The label or split, where the policy has several thresholds."""
@@ -24,7 +26,7 @@ class Tested(NamedTuple):
 class GoalCheck(NamedTuple):
     """The goal's metric against the bad end of its saved forecast. A total is compared per row."""
 
-    tests: tuple[Tested, ...]
+    tests: tuple[BoundTest, ...]
     status: Status
     decides: bool
     """False where the goal is only what the requirements trade against, so that it cannot break the policy."""
@@ -34,8 +36,10 @@ class GoalCheck(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CheckRecord:
+    """A policy's evaluation on new data, with the test of each bound and the status that they give."""
+
     evaluation: EvaluationRecord
     policy: PolicyRecord
-    tests: tuple[Tested, ...]
+    tests: tuple[BoundTest, ...]
     status: Status
     goal: GoalCheck

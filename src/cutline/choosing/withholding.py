@@ -8,12 +8,12 @@ from cutline.choosing.choice_record import Selection
 from cutline.choosing.strategies import ChosenRule
 from cutline.counts.rows import Rows
 from cutline.evaluation.missing_labels import LabelGap, label_gap, led_by
-from cutline.messages import Infeasible, message, message_of
+from cutline.messages import Infeasible, joined, message, message_of
 from cutline.metrics.catalogue import find
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
 
-_WITHHELD = Estimate(nan, reason="the unlabelled rows differ from the labelled ones")
+_WITHHELD = Estimate(nan, reason=message("the unlabelled rows differ from the labelled ones"))
 
 
 def choose_with_unlabelled(choose: Callable[[Goal], ChosenRule], goal: Goal, head: Rows) -> tuple[Goal, ChosenRule]:
@@ -27,14 +27,7 @@ def choose_with_unlabelled(choose: Callable[[Goal], ChosenRule], goal: Goal, hea
         except Infeasible as failure:
             if gap is None:
                 raise
-            raise Infeasible(
-                message(
-                    "{code}: {message}\n{failure}",
-                    code=gap.finding.code,
-                    message=gap.finding.message,
-                    failure=message_of(failure),
-                )
-            ) from None
+            raise Infeasible(joined([joined(gap.finding, ": "), message_of(failure)], "\n")) from None
         # A gap at an earlier threshold still counts, as it is why a promise was withdrawn.
         if (gap := label_gap(head, chosen.rule) or gap) is None:
             return goal, chosen._replace(evaluation=led_by(chosen.evaluation, None))
@@ -51,7 +44,8 @@ def _without_promises(goal: Goal, gap: LabelGap) -> Goal:
 def _without_forecasts(chosen: ChosenRule, goal: Goal, gap: LabelGap) -> ChosenRule:
     def sound(expected: dict[str, Estimate]) -> dict[str, Estimate]:
         return {
-            name: _WITHHELD if name in goal.biased or gap.spoils(find(name)) else own for name, own in expected.items()
+            name: _WITHHELD if name in goal.biased or gap.spoils(find(name)) else each
+            for name, each in expected.items()
         }
 
     def of_selection(selection: Selection) -> Selection:
@@ -62,5 +56,5 @@ def _without_forecasts(chosen: ChosenRule, goal: Goal, gap: LabelGap) -> ChosenR
         evaluation=led_by(chosen.evaluation, gap),
         expected=sound(chosen.expected),
         selection=chosen.selection and of_selection(chosen.selection),
-        selections=chosen.selections and {name: of_selection(own) for name, own in chosen.selections.items()},
+        selections=chosen.selections and {name: of_selection(each) for name, each in chosen.selections.items()},
     )

@@ -1,17 +1,17 @@
 """Results as strict JSON: plain Python values, where undefined is null with a reason."""
 
 import math
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from cutline.checking.check_record import CheckRecord, Tested
+from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
-from cutline.evaluation.records import EvaluationRecord, GroupTable
+from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.messages import SHELL, reworded, worded
-from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate, Estimates
 
 FORMAT = 1
@@ -23,7 +23,7 @@ def finite(value: float | None) -> float | None:
 
 
 def count(value: Any) -> float | None:
-    """Whole where it is whole."""
+    """A count for JSON: an int where it is whole."""
     value = float(value)
     return int(value) if value.is_integer() and value < 2**63 else finite(value)
 
@@ -34,7 +34,7 @@ def estimate_document(estimate: Estimate) -> Document:
         "low": finite(estimate.low),
         "high": finite(estimate.high),
         "std_error": finite(estimate.std_error),
-        "method": estimate.method,
+        "method": estimate.method and worded(estimate.method, SHELL),
     }
     if estimate.p_value is not None:
         document["p_value"] = finite(estimate.p_value)
@@ -54,9 +54,10 @@ def confusion_document(counts: ConfusionCounts | None) -> Document | None:
 
 
 def _column_documents(column: Estimates) -> list[Document]:
-    """Tables can hold millions of estimates, so the usual ones skip the making of an Estimate."""
+    """A document for each of a column's estimates. There can be millions, so the usual ones never become objects."""
     if column.bounds and any(column.bounds):
         return list(map(estimate_document, column.each()))
+    in_words = cache(partial(worded, voice=SHELL))
     return [
         {"value": value, "low": low, "high": high, "std_error": error, "method": method}
         if method and math.isfinite(value + error)
@@ -67,7 +68,7 @@ def _column_documents(column: Estimates) -> list[Document]:
             "std_error": finite(error),
             "method": method,
         }
-        | ({"reason": reason} if reason else {})
+        | ({"reason": in_words(reason)} if reason else {})
         for value, low, high, error, method, reason in zip(*column.columns(), strict=True)
     ]
 
@@ -86,6 +87,14 @@ def _table(table: GroupTable, size: str) -> Document:
     }
 
 
+def _kind_of_scores(evaluation: EvaluationRecord) -> str:
+    if evaluation.scale.hard:
+        return "none"
+    if evaluation.scale.logits:
+        return "logits"
+    return "probabilities" if evaluation.settings.probabilities else "other"
+
+
 def evaluation_document(evaluation: EvaluationRecord) -> Document:
     settings, scale = evaluation.settings, evaluation.scale
     thresholds = settings.score_thresholds
@@ -94,14 +103,8 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         "format": FORMAT,
         "task": evaluation.task,
         "rows": evaluation.rows,
-        "positive": None if evaluation.positive is None else str(evaluation.positive),
-        "scores": "none"
-        if scale.hard
-        else "logits"
-        if scale.logits
-        else "probabilities"
-        if settings.probabilities
-        else "other",
+        "positive": None,
+        "scores": _kind_of_scores(evaluation),
         "threshold": None if isinstance(common, dict) else common,
         "operator": scale.operator if thresholds else None,
         "confidence": settings.confidence,
@@ -114,28 +117,26 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
     document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
     if settings.prevalence is not None:
         document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
-    if evaluation.classes is not None:
-        names = evaluation.classes.names
-        document["classes"] = _table(evaluation.classes, "support")
-        for name, threshold in zip(names, thresholds, strict=False):
-            document["classes"][name]["threshold"] = threshold
-        if evaluation.matrix is not None:
-            matrix = document["matrix"] = {}
-            for truth, predicted, weight in zip(
-                *(np.asarray(part).tolist() for part in evaluation.matrix), strict=True
-            ):
-                matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
+    if isinstance(evaluation, ClassEvaluation):
+        return document | _class_parts(evaluation)
+    return document | {"positive": None if evaluation.positive is None else str(evaluation.positive)}
+
+
+def _class_parts(evaluation: ClassEvaluation) -> Document:
+    names = evaluation.classes.names
+    document = {"classes": _table(evaluation.classes, "support")}
+    for name, threshold in zip(names, evaluation.settings.score_thresholds, strict=False):
+        document["classes"][name]["threshold"] = threshold
+    if evaluation.matrix is not None:
+        matrix = document["matrix"] = {}
+        for truth, predicted, weight in zip(*(np.asarray(part).tolist() for part in evaluation.matrix), strict=True):
+            matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
     if evaluation.splits:
         document["splits"] = {
             title: evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}
             for title, split in evaluation.splits.items()
         }
     return document
-
-
-def _requirements(goal: Goal, selection: Selection | None) -> list[Document]:
-    strengths = selection.strengths if selection else ()
-    return [{"text": bound.text, "guarantee": own} for bound, own in zip(goal.requirements, strengths, strict=False)]
 
 
 def _selection(selection: Selection) -> Document:
@@ -160,10 +161,10 @@ def _selection(selection: Selection) -> Document:
 
 def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
     document = evaluation_document(choice.evaluation)
-    first = choice.selection or next(iter(choice.selections.values()), None)
+    promises = zip(choice.goal.requirements, choice.strengths, strict=False)
     document |= {
         "goal": choice.goal.text,
-        "requirements": _requirements(choice.goal, first),
+        "requirements": [{"text": bound.text, "guarantee": strength} for bound, strength in promises],
         "expected": _each(choice.expected),
     }
     if choice.selection is not None:
@@ -175,10 +176,8 @@ def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
         document["branches"] = {name: _selection(selection) for name, selection in choice.selections.items()}
     if choice.rule_costs:
         document["rule_costs"] = dict(choice.rule_costs)
-    if len(costs := choice.rule_costs) == 2:
-        document["saving"] = (
-            costs["argmax"] - costs["least-cost"] if "argmax" in costs else costs["threshold"] - costs["expected-loss"]
-        )
+    if choice.saving is not None:
+        document["saving"] = choice.saving
     return document | {"policy": policy}
 
 
@@ -192,7 +191,8 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
         "differences": {name: _each(changes) for name, changes in comparison.differences.items()},
         "models": {name: evaluation_document(model) for name, model in comparison.models.items()},
         "slices": {
-            column: {name: _each(own) for name, own in slices.items()} for column, slices in comparison.slices.items()
+            column: {name: _each(by_model) for name, by_model in slices.items()}
+            for column, slices in comparison.slices.items()
         },
     }
     if comparison.match is not None:
@@ -208,9 +208,9 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
     return document
 
 
-def _tested(test: Tested) -> Document:
+def _tested(test: BoundTest) -> Document:
     document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
-    return document | estimate_document(test.estimate) | ({"reason": test.reason} if test.reason else {})
+    return document | estimate_document(test.estimate) | ({"reason": str(test.reason)} if test.reason else {})
 
 
 def check_document(check: CheckRecord) -> Document:
@@ -219,7 +219,7 @@ def check_document(check: CheckRecord) -> Document:
         "status": check.goal.status,
         "decides": check.goal.decides,
         "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
-        "reason": check.goal.reason,
+        "reason": check.goal.reason and str(check.goal.reason),
     }
     requirements = list(map(_tested, check.tests))
     return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}

@@ -10,12 +10,13 @@ import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import ConfusionCounts
+from cutline.messages import message
 from cutline.metrics.record import Metric, Share, metric
 
-NO_ROWS = "there are no rows"
-NO_POSITIVES = "there are no positive rows"
-NO_NEGATIVES = "there are no negative rows"
-ONE_CLASS = "the rows are all of one class"
+NO_ROWS = message("there are no rows")
+NO_POSITIVES = message("there are no positive rows")
+NO_NEGATIVES = message("there are no negative rows")
+ONE_CLASS = message("the rows are all of one class")
 
 
 def gradient(record: Metric, counts: ConfusionCounts) -> Array:
@@ -34,7 +35,7 @@ def gradient(record: Metric, counts: ConfusionCounts) -> Array:
 
 
 def defined_gradient(record: Metric, counts: ConfusionCounts) -> Array:
-    """Zero where the metric is undefined, so that it can enter a sum."""
+    """The gradient, with zeros where the metric is undefined, so that it can enter a sum."""
     return zero_for_nan(np.where(np.isnan(record.of(counts)), 0, gradient(record, counts)))
 
 
@@ -59,19 +60,33 @@ def agreement(c: ConfusionCounts) -> Agreement:
     return Agreement(tp * tn - fp * fn, flags * passes, positives * negatives, flags * negatives + passes * positives)
 
 
-@metric("decisions", "(TP + TN) / all rows", undefined=NO_ROWS, aliases=("acc",), whole_matrix=True, share_of_rows=True)
+@metric(
+    "decisions",
+    "(TP + TN) / all rows",
+    undefined=NO_ROWS,
+    aliases=("acc",),
+    whole_matrix=True,
+    share_of_rows=True,
+    symmetric=True,
+)
 def accuracy(c: ConfusionCounts) -> Share:
     """How often is the decision right? Trust it only when the classes are near balance."""
     return Share(c.tp + c.tn, c.fp + c.fn)
 
 
-@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True)
+@metric("decisions", "(recall + specificity) / 2", undefined=ONE_CLASS, whole_matrix=True, symmetric=True)
 def balanced_accuracy(c: ConfusionCounts) -> Any:
     """How often is the decision right, if both classes count equally? A blind guess gets 0.5."""
     return (_value(recall, c) + _value(specificity, c)) / 2
 
 
-@metric("decisions", "TP / (TP + FP)", undefined="no row is flagged", aliases=("ppv", "positive_predictive_value"))
+@metric(
+    "decisions",
+    "TP / (TP + FP)",
+    undefined=message("no row is flagged"),
+    aliases=("ppv", "positive_predictive_value"),
+    zero_if_never_flagged=True,
+)
 def precision(c: ConfusionCounts) -> Share:
     """Of the flagged rows, how many are positive? Watch it when a false alarm is costly."""
     return Share(c.tp, c.fp)
@@ -105,7 +120,9 @@ def fnr(c: ConfusionCounts) -> Share:
     return Share(c.fn, c.tp)
 
 
-@metric("decisions", "TN / (TN + FN)", undefined="every row is flagged", aliases=("negative_predictive_value",))
+@metric(
+    "decisions", "TN / (TN + FN)", undefined=message("every row is flagged"), aliases=("negative_predictive_value",)
+)
 def npv(c: ConfusionCounts) -> Share:
     """Of the rows left alone, how many are negative? It says how far an all-clear can be trusted."""
     return Share(c.tn, c.fn)
@@ -115,7 +132,12 @@ def _f_share(c: ConfusionCounts, beta: float) -> Share:
     return Share((1 + beta**2) * c.tp, beta**2 * c.fn + c.fp)
 
 
-@metric("decisions", "2 TP / (2 TP + FP + FN)", undefined="no row is positive or flagged", aliases=("f1_score", "dice"))
+@metric(
+    "decisions",
+    "2 TP / (2 TP + FP + FN)",
+    undefined=message("no row is positive or flagged"),
+    aliases=("f1_score", "dice"),
+)
 def f1(c: ConfusionCounts) -> Share:
     """Are precision and recall both good? Use it when both errors matter and positives are rare. Any f<beta>, such
     as f2 or f0.5, makes recall beta times as important as precision."""
@@ -128,7 +150,7 @@ def f_beta(beta: float) -> Metric:
         name=f"f{beta:g}",
         function=partial(_f_share, beta=beta),
         formula=f"{1 + beta**2:g} TP / ({1 + beta**2:g} TP + {beta**2:g} FN + FP)",
-        meaning=f"Are precision and recall both good, where recall is {beta:g} times as important?",
+        meaning=message("Are precision and recall both good, where recall is {beta:g} times as important?", beta=beta),
         aliases=(),
         on_request=True,
     )
@@ -137,10 +159,11 @@ def f_beta(beta: float) -> Metric:
 @metric(
     "decisions",
     "(TP TN - FP FN) / sqrt((TP + FP)(TP + FN)(TN + FP)(TN + FN))",
-    undefined="the labels or the decisions are all of one class",
+    undefined=message("the labels or the decisions are all of one class"),
     range=(-1, 1),
     aliases=("matthews", "matthews_corrcoef", "phi"),
     whole_matrix=True,
+    symmetric=True,
 )
 def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How strongly do decisions and labels correlate? It is high only when all four counts are good."""
@@ -151,11 +174,12 @@ def mcc(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agre
 @metric(
     "decisions",
     "(accuracy - chance accuracy) / (1 - chance accuracy)",
-    undefined="the labels and the decisions are all of the same class",
+    undefined=message("the labels and the decisions are all of the same class"),
     range=(-1, 1),
     aliases=("cohen_kappa",),
     can_rise_with_false_alarms=True,
     whole_matrix=True,
+    symmetric=True,
 )
 def kappa(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = agreement) -> Any:
     """How much of the way from chance agreement to full agreement do the decisions go?"""
@@ -163,14 +187,24 @@ def kappa(c: ConfusionCounts, terms: Callable[[ConfusionCounts], Agreement] = ag
     return 2 * sums.covariance / sums.chance_errors
 
 
-@metric("decisions", "recall - fpr", undefined=ONE_CLASS, range=(-1, 1), aliases=("youden_j", "informedness"))
+@metric(
+    "decisions",
+    "recall - fpr",
+    undefined=ONE_CLASS,
+    range=(-1, 1),
+    aliases=("youden_j", "informedness"),
+    symmetric=True,
+)
 def youden(c: ConfusionCounts) -> Any:
     """How far above the chance line is this point of the ROC curve?"""
     return _value(recall, c) - _value(fpr, c)
 
 
 @metric(
-    "decisions", "precision / share of positives", undefined="no row is flagged, or none is positive", range=(0, inf)
+    "decisions",
+    "precision / share of positives",
+    undefined=message("no row is flagged, or none is positive"),
+    range=(0, inf),
 )
 def lift(c: ConfusionCounts) -> Any:
     """How many times richer in positives are the flagged rows than a random pick?"""
@@ -180,7 +214,7 @@ def lift(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "recall / fpr",
-    undefined="there are no false positives, or no positive rows",
+    undefined=message("there are no false positives, or no positive rows"),
     range=(0, inf),
     aliases=("lr+", "positive_likelihood_ratio"),
 )
@@ -192,7 +226,7 @@ def lr_positive(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "fnr / specificity",
-    undefined="there are no true negatives, or no positive rows",
+    undefined=message("there are no true negatives, or no positive rows"),
     better="lower",
     range=(0, inf),
     aliases=("lr-", "negative_likelihood_ratio"),
@@ -217,7 +251,7 @@ def flagged(c: ConfusionCounts) -> Any:
 @metric(
     "decisions",
     "cost_fp FP + cost_fn FN",
-    undefined="no costs were given",
+    undefined=message("no costs were given"),
     better="lower",
     range=(0, inf),
     total=True,

@@ -10,11 +10,13 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.lazy import lazy
+from cutline.messages import message
+from cutline.messages.templates import Message
 
 Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels"]
 Better = Literal["higher", "lower", "ideal", "neither"]
 
-BIASED_UPWARD = "sampling noise inflates this statistic, and no interval method has been shown to cover it"
+BIASED_UPWARD = message("sampling noise inflates this statistic, and no interval method has been shown to cover it")
 
 
 RowSet = Literal["positives", "negatives", "flagged", "unflagged", "all"]
@@ -71,7 +73,17 @@ class Metric:
     """Where each row has one class, the name means a figure of the whole matrix, and no average against the rest."""
     share_of_rows: bool = False
     """With several classes or labels, it is the share of the rows that are right."""
+    symmetric: bool = False
+    """It is the same whichever of two classes is called positive."""
+    zero_if_never_flagged: bool = False
+    """A class with true rows and no flags enters its averages as 0. Leaving it out would reward never predicting it."""
+    ranks_classes: bool = False
+    """It is of several classes or labels, and reads their scores and not the decisions."""
+    shortlist: bool = False
+    """It is a top-k accuracy, for some k."""
+    needs_class_order: bool = False
     no_interval: str | None = None
+    """Why it has no interval, if it has none."""
     base: str | None = None
     """The binary metric that this one averages over classes."""
     average: str | None = None
@@ -141,8 +153,9 @@ def metric(needs: Needs, formula: str, **traits: Any) -> Callable[[Callable[...,
     """Enters a function in the catalogue. Its name names the metric, and its docstring says what it answers."""
 
     def register(function: Callable[..., Any]) -> Metric:
-        meaning = " ".join((inspect.getdoc(function) or "").split())
-        record = METRICS[function.__name__] = Metric(function.__name__, needs, function, meaning, formula, **traits)
+        # These two templates are no literals, so a catalogue of translations takes them from METRICS.
+        name, meaning = function.__name__, Message(" ".join((inspect.getdoc(function) or "").split()), None, {})
+        record = METRICS[name] = Metric(name, needs, function, meaning, Message(formula, None, {}), **traits)
         return record
 
     return register

@@ -12,6 +12,7 @@ _LINKS = re.compile(r"@(?=\w)|:(?=//)|(?<=www)\.")
 
 
 def escaped(text: str) -> str:
+    """Text that Markdown shows as it is."""
     text = _MARKUP.sub(r"\\\g<0>", printable(text))
     text = re.sub(r"<(?![=0-9 ])", "&lt;", text.replace("&", "&amp;"))
     return _LINKS.sub("\\g<0>\u2060", text)
@@ -28,11 +29,11 @@ def as_markdown(outline: Outline) -> str:
     parts = [f"## {escaped(outline.headline)}", *map(escaped, outline.context)]
     if outline.findings:
         parts += [
-            "### What stands out",
+            f"### {escaped(outline.findings_title)}",
             "\n".join(f"- **{code}**: {escaped(message)}" for code, message in outline.findings),
         ]
     for section in outline.sections:
-        parts += [f"### {escaped(section.title)}"] * bool(section.title)
+        parts += [f"### {escaped(section.title)}"] if section.title else []
         parts += [_table(section.grid)] if section.grid else []
         parts += map(escaped, section.lines)
     return "\n\n".join([*parts, *map(escaped, outline.notes)]) + "\n"

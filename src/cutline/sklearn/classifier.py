@@ -25,7 +25,7 @@ from cutline.api.choose import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
 from cutline.data.labels import has_default_positive
-from cutline.messages import Infeasible, InputError, counted, listed, message, message_of
+from cutline.messages import Infeasible, InputError, counted, joined, listed, message, message_of
 from cutline.request import values
 from cutline.request.goal import Goal
 from cutline.request.parsing import build
@@ -140,9 +140,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         go to the estimator's `fit`.
         """
         given = {"weight": sample_weight, "cluster": groups, "cost_fp": cost_fp, "cost_fn": cost_fn}
-        per_row = {name: np.asarray(own) for name, own in given.items() if own is not None and not np.isscalar(own)}
+        per_row = {
+            name: np.asarray(column) for name, column in given.items() if column is not None and not np.isscalar(column)
+        }
         options = {name: getattr(self, name) for name in _GOAL} | {
-            name: own for name, own in given.items() if own is not None
+            name: column for name, column in given.items() if column is not None
         }
         # A mistake in the options should not wait for the models to be fitted.
         switch("with_proba", self.with_proba)
@@ -167,8 +169,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             if (known := responses.classes_of(fold.model)) != classes.tolist():
                 raise InputError(
                     message(
-                        "y has the classes {tolist}, but a model knows {known}.",
-                        tolist=listed(classes.tolist()),
+                        "y has the classes {classes}, but a model knows {known}.",
+                        classes=listed(classes.tolist()),
                         known=listed(known),
                     )
                 )
@@ -191,14 +193,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         except Infeasible as failure:
             if not is_held_out:
                 raise
-            raise Infeasible(
-                message(
-                    "{failure}\n{notes} {held_out_remedy}",
-                    failure=message_of(failure),
-                    notes=notes[0],
-                    held_out_remedy=held_out_remedy(len(rows), len(y)),
-                )
-            ) from None
+            advice = joined([notes[0], held_out_remedy(len(rows), len(y))])
+            raise Infeasible(joined([message_of(failure), advice], "\n")) from None
         if is_refitted and goal.promised:
             warnings.warn(refitting.UNPROMISED, stacklevel=2)
             choice = refitting.without_promise(choice)
@@ -336,7 +332,7 @@ def _unscored(*_: Any) -> float:
 
 def _options_for_rows(per_row: dict[str, Array], rows: Array, all_rows: int, goal: Goal) -> dict[str, Array]:
     """The weights, clusters and costs of the rows that the threshold is chosen on."""
-    options = {name: own[rows] for name, own in per_row.items()}
+    options = {name: column[rows] for name, column in per_row.items()}
     if "cluster" not in options and len(np.unique(rows)) < len(rows):
         # A row that several splits hold out is still one row of evidence.
         options["cluster"] = rows

@@ -8,9 +8,12 @@ import numpy as np
 
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
+from cutline.messages import message
 
-RESCALED = "The refitted model's scores spread differently from the folds' models', so those were put on its scale."
-UNPROMISED = (
+RESCALED = message(
+    "The refitted model's scores spread differently from the folds' models', so those were put on its scale."
+)
+UNPROMISED = message(
     "The bounds are not guaranteed: the threshold was chosen on the scores of models fitted to folds, and is used with "
     "one refitted to all rows. For a guarantee, leave cv unset, which holds rows out."
 )
@@ -23,6 +26,8 @@ ScoresOf = Callable[[Any, Array], Array]
 
 
 class Fold(NamedTuple):
+    """A fitted model, with the indexes of the rows that it has and has not seen."""
+
     model: Any
     fitted_to: Array
     held_out: Array
@@ -55,17 +60,17 @@ def rescaled(refitted: Any, folds: list[Fold], scores: list[Array], rows: int, s
         targets = np.bincount(places, np.sort(refitted_scores[fold.fitted_to])) / np.bincount(places)
         # Interpolating the shift keeps apart the scores that lie beyond every level.
         moved.append(held_out_scores + np.interp(held_out_scores, levels, targets - levels))
-    return [own.clip(0, 1) for own in moved] if hasattr(refitted, "predict_proba") else moved
+    return [fold_scores.clip(0, 1) for fold_scores in moved] if hasattr(refitted, "predict_proba") else moved
 
 
 def without_promise(choice: Choice) -> Choice:
     """The same choice, whose bounds are said to be met only on the sample."""
-    record, bounds = choice.record, choice.record.goal.requirements
+    metric, bounds = choice.record, choice.record.goal.requirements
     options = {
         name: other._replace(qualifies=all(bound.met_by(other.counts) for bound in bounds))
-        for name, other in record.selection.options.items()
+        for name, other in metric.selection.options.items()
         if name != "in_sample"
     }
-    selection = replace(record.selection, strengths=("in-sample",) * len(bounds), options=options)
-    record = replace(record, goal=replace(record.goal, in_sample=True), selection=selection)
-    return Choice(record, choice.about, choice.policy)
+    selection = replace(metric.selection, strengths=("in-sample",) * len(bounds), options=options)
+    metric = replace(metric, goal=replace(metric.goal, in_sample=True), selection=selection)
+    return Choice(metric, choice.about, choice.policy)

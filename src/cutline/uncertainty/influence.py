@@ -29,7 +29,7 @@ class UnitSums:
 
     def table(self) -> Array:
         if self._waiting:
-            units, blocks = np.concatenate([own for own, _ in self._waiting]), [rows for _, rows in self._waiting]
+            units, blocks = np.concatenate([block for block, _ in self._waiting]), [rows for _, rows in self._waiting]
             table = np.empty((len(blocks[0]), self._size))
             for sums, parts in zip(table, zip(*blocks, strict=True), strict=True):
                 sums[:] = np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
@@ -60,13 +60,13 @@ class Statistic(NamedTuple):
     variance: Any = nan
     by_unit: Array | None = None
     """Each unit's influence, where the sample has units."""
-    sway: tuple[float, float] = (0.0, 0.0)
+    error_sizes: tuple[float, float] = (0.0, 0.0)
     """The size of an unseen positive's error and of an unseen negative's, where only the rows can tell it."""
     bias: Any = 0.0
     least_variance: float = 0.0
     """Of a fit: the variance for one row if its model were right, which a sample with few errors understates."""
     mean_squares: tuple[float, float] = (0.0, 0.0)
-    """Of costs by row: the mean square of each class's amounts, whose means are the `sway`."""
+    """Of costs by row: the mean square of each class's amounts, whose means are the `error_sizes`."""
 
     @staticmethod
     def stack(parts: Sequence["Statistic"]) -> "Statistic":
@@ -77,7 +77,7 @@ class Statistic(NamedTuple):
 
 
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:
-    """`values` has a row for each statistic. `positive` is needed where the sample is stratified."""
+    """The sums for `values`, which has a row for each statistic. A stratified sample needs `positive`."""
     length, weights, squares = values.shape[-1], sample.weights, sample.weights
     if weights is not None and sample.row_weights is not None:
         weights = weights / sample.magnitude
@@ -89,7 +89,7 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
         sides = np.array([positive, ~positive])
         strata = list(weights * sides)
         (first, mass), (lean, squared) = (
-            (dot(values[:, None], own), own.sum(axis=1)) for own in (weights * sides, squares * sides)
+            (dot(values[:, None], by_class), by_class.sum(axis=1)) for by_class in (weights * sides, squares * sides)
         )
     else:
         first = lean = weighted.sum(axis=1, keepdims=True)
@@ -121,7 +121,7 @@ def means(sums: Moments, sample: Sample) -> list[Statistic]:
 
 
 def cluster_moments(values: Array, sample: Sample) -> Moments:
-    """The same sums for rows in order of cluster, with no array as long as the clusters: each becomes one entry."""
+    """The moments of rows in order of cluster. Each cluster becomes one entry, so no array spans them all."""
     if sample.units is None:
         return moments(values, sample)
     starts = run_starts(sample.units)

@@ -13,7 +13,7 @@ from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases,
 from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
 from cutline.evaluation.classes.class_unseen import unseen_by_metric
 from cutline.evaluation.findings import of_classes as class_findings
-from cutline.evaluation.records import EvaluationRecord
+from cutline.evaluation.records import ClassEvaluation
 from cutline.evaluation.settings import Settings
 from cutline.messages import counted, listed, message
 from cutline.metrics.catalogue import find
@@ -34,7 +34,7 @@ def _estimates(
     fit: ClassFit, statistics: dict[str, Statistic], head: Rows
 ) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
     """The overall metrics, and each class's."""
-    settings, cells, whole = fit.settings, fit.counted.cells, fit.counted.whole
+    settings, cells, whole = fit.settings, fit.totals.cells, fit.totals.whole
     bases = [
         base for base in class_bases(settings) if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
     ]
@@ -43,18 +43,18 @@ def _estimates(
         per_class |= score_estimates(fit.ranks.per_class, cells, settings)
     unseen = unseen_by_metric(fit, statistics)
 
-    def estimate(record: Metric, value: float, variance: float) -> Estimate:
-        if record.no_interval:
-            return Estimate(value, reason=record.undefined if isnan(value) else record.no_interval)
-        if record.share_of_rows or (fit.multiclass and record.name in _ACCURACY_BY_OTHER_NAMES):
-            return share_estimates(record, value, variance, whole, settings.confidence).only()
-        return mean_estimates(record, value, variance, unseen[record.name], whole, settings.confidence).only()
+    def estimate(metric: Metric, value: float, variance: float) -> Estimate:
+        if metric.no_interval:
+            return Estimate(value, reason=metric.undefined if isnan(value) else metric.no_interval)
+        if metric.share_of_rows or (fit.multiclass and metric.name in _ACCURACY_BY_OTHER_NAMES):
+            return share_estimates(metric, value, variance, whole, settings.confidence).only()
+        return mean_estimates(metric, value, variance, unseen[metric.name], whole, settings.confidence).only()
 
-    overall = {name: estimate(find(name), *own[:2]) for name, own in statistics.items() if name != CLIPPED}
+    overall = {name: estimate(find(name), *statistic[:2]) for name, statistic in statistics.items() if name != CLIPPED}
     if fit.multiclass and settings.decides:
         overall["balanced_accuracy"] = overall["recall_macro"]
     if fit.multiclass and fit.ranks is not None and not fit.distributions:
-        reason = head.unnormalised or "the scores are not probabilities"
+        reason = head.unnormalised or message("the scores are not probabilities")
         overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
     for name, bounds in (fit.ranks.bounds if fit.ranks else {}).items():
         overall[name] = replace(overall[name], bounds=bounds)
@@ -62,9 +62,12 @@ def _estimates(
 
 
 def _place(name: str) -> tuple[int, str]:
-    record = find(name)
-    stem = "top_k_accuracy" if name.startswith("top_") else record.base or name
-    return list(METRICS).index(stem if stem in METRICS else "f1"), name.zfill(20) if name.startswith("top_") else name
+    """A key that sorts metrics as the catalogue lists them, with each top-k accuracy in order of k."""
+    metric = find(name)
+    if metric.shortlist:
+        return list(METRICS).index("top_k_accuracy"), name.zfill(20)
+    stem = metric.base or name
+    return list(METRICS).index(stem if stem in METRICS else "f1"), name
 
 
 def lead_metric(metrics: dict[str, Estimate]) -> str:
@@ -73,9 +76,8 @@ def lead_metric(metrics: dict[str, Estimate]) -> str:
 
 
 def _notes(fit: ClassFit, names: list[str]) -> list[str]:
-    counts = fit.counted.cells.counts
+    counts = fit.totals.cells.counts
     notes: list[str] = []
-    kind = "classes" if fit.multiclass else "labels"
 
     def those(mask: Array) -> str:
         return listed([names[index] for index in mask.nonzero()[0].tolist()])
@@ -84,33 +86,34 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
     if (absent := (counts.positives == 0) & (flagged == 0)).any():
         notes.append(
             message(
-                "The averages leave out {those}: those {kind} are never true and never predicted.",
-                those=those(absent),
-                kind=kind,
+                "The averages leave out {names}: those classes are never true and never predicted.", names=those(absent)
+            )
+            if fit.multiclass
+            else message(
+                "The averages leave out {names}: those labels are never true and never predicted.", names=those(absent)
             )
         )
     if (unseen := (counts.positives == 0) & (flagged > 0)).any():
         notes.append(
             message(
-                "No row is truly {those}, so the averages of recall and of the rankings leave that out.",
-                those=those(unseen),
+                "No row is truly {names}, so the averages of recall and of the rankings leave that out.",
+                names=those(unseen),
             )
         )
     if (unused := (counts.positives > 0) & (flagged == 0)).any():
         notes.append(
-            message("No row is predicted as {those}. That counts as precision 0 in the averages.", those=those(unused))
+            message("No row is predicted as {names}. That counts as precision 0 in the averages.", names=those(unused))
         )
-    if fit.counted.tied_rows:
+    if fit.totals.tied_rows:
+        rows = counted(fit.totals.tied_rows, "row")
         notes.append(
-            message(
-                "In {rows} the top score is tied. The tied classes share each such row equally.",
-                rows=counted(fit.counted.tied_rows, "row"),
-            )
+            message("In {rows} the top score is tied. The tied classes share each such row equally.", rows=rows)
         )
     return notes
 
 
-def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> EvaluationRecord:
+def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
+    """Evaluates a multiclass or multilabel task, from the `fits` if they are already made."""
     head, fits = source.head, fits or fit_classes(source, settings)
     statistics, fit = statistics_of(source, fits), fits[WHOLE]
     metrics, per_class = _estimates(fit, statistics[WHOLE], head)
@@ -120,9 +123,9 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
     for column, (slice_names, ordered) in source.slices().items():
         groups = [(column, name) for name in slice_names]
         each = [_estimates(fits[group], statistics[group], head)[0] for group in groups]
-        columns = {name: Estimates.stack([own[name] for own in each]) for name in metrics}
-        sizes = Cells.stack([fits[group].counted.whole for group in groups])
-        rows = np.array([fits[group].counted.rows for group in groups])
+        columns = {name: Estimates.stack([overall[name] for overall in each]) for name in metrics}
+        sizes = Cells.stack([fits[group].totals.whole for group in groups])
+        rows = np.array([fits[group].totals.rows for group in groups])
         # A slice can be judged once its classes have a few rows each.
         tables[column] = slices.slice_table(
             slice_names,
@@ -136,20 +139,20 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
             sizes=sizes.units[0] / min(len(names), 10),
         )
 
-    evaluation = EvaluationRecord(
-        head.task,
-        fit.counted.rows,
-        settings,
-        head.scale,
-        metrics,
-        fit.counted.whole,
-        classes=class_findings.class_table(names, fit.counted.cells, per_class, metrics, settings),
-        matrix=fit.counted.pairs.matrix(len(names)) if fit.counted.pairs else None,
+    evaluation = ClassEvaluation(
+        task=head.task,
+        rows=fit.totals.rows,
+        settings=settings,
+        scale=head.scale,
+        metrics=metrics,
+        cells=fit.totals.whole,
+        classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
+        matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
         slices=tables,
         notes=(*head.notes, *_notes(fit, names)),
         tally=fit.ranks.tally if fit.ranks else None,
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )
-    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.counted.rows
-    unseen = unseen_errors(fit.ranks.per_class, fit.counted.cells, settings) if fit.ranks else None
+    clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.totals.rows
+    unseen = unseen_errors(fit.ranks.per_class, fit.totals.cells, settings) if fit.ranks else None
     return replace(evaluation, findings=class_findings.of_classes(evaluation, source, clipped, unseen))
