@@ -78,7 +78,7 @@ def test_no_output_inside_an_input_folder(output):
     put("sub/a.csv")
     Path("link").symlink_to("d")
     with pytest.raises(InputError, match="inside the input folder"):
-        write_with_columns(open_table(["d"], ["p"]), ["p"], lambda batch: {}, output)
+        write_with_columns(open_table(["d"], ["p"]), ["p"], [], lambda batch: {}, output)
 
 
 def test_delta_needs_its_extra(monkeypatch):
@@ -111,7 +111,7 @@ def test_delta_gives_its_current_version(deltalake, folder):
     table = open_table([folder], ["p"])
     assert scores(folder) == [1, 2, 3]
     deltalake.write_deltalake(folder, rows, partition_by="k", mode="append")
-    write_with_columns(table, ["p"], lambda batch: {"twice": 2 * batch.numbers["p"]}, "o.parquet")
+    write_with_columns(table, ["p"], [], lambda batch: {"twice": 2 * batch.numbers["p"]}, "o.parquet")
     assert pl.read_parquet("o.parquet").sort("p").rows() == [("a/b", 1, 2), ("c d", 2, 4), (None, 3, 6)]
 
 

@@ -94,7 +94,7 @@ def test_one_table_in_every_format(name):
     assert [row for part in parts for row in rows_of(part)] == ROWS.rows()
     assert parts[-1].locate(len(parts[-1].others["y"]) - 1) in ("line 11 of t", "row 10 of t", "object 10 of t")
     for suffix, read in (("csv", pl.read_csv), ("parquet", pl.read_parquet), ("jsonl", pl.read_ndjson)):
-        write_with_columns(table, ["p"], lambda batch: {"twice": batch.numbers["p"] * 2}, f"o.{suffix}")
+        write_with_columns(table, ["p"], [], lambda batch: {"twice": batch.numbers["p"] * 2}, f"o.{suffix}")
         assert read(f"o.{suffix}").select("y", "twice").rows() == [(y, 2 * p) for y, p in ROWS.rows()]
 
 

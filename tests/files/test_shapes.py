@@ -80,7 +80,7 @@ def test_formats_with_names_refuse_no_header():
 
 def test_a_copy_has_no_header_either():
     table = open_table([saved("a,0.5\nb,2\n")], ["2"], header=False)
-    write_with_columns(table, ["2"], lambda batch: {"decision": batch.numbers["2"] > 1}, "o.csv")
+    write_with_columns(table, ["2"], [], lambda batch: {"decision": batch.numbers["2"] > 1}, "o.csv")
     assert Path("o.csv").read_text() == "a,0.5,false\nb,2,true\n"
 
 
@@ -181,7 +181,7 @@ def test_look_alikes_of_a_file_without_a_header():
 def test_records_survive_a_copy_to_csv():
     cells = [[{"label": "a", "score": 0.5}], None]
     table = open_table([saved(cells)], ["x"])
-    write_with_columns(table, ["x"], lambda batch: {"count": batch.numbers["x"].list.len().fill_null(0)}, "o.csv")
+    write_with_columns(table, ["x"], [], lambda batch: {"count": batch.numbers["x"].list.len().fill_null(0)}, "o.csv")
     assert open_table(["o.csv"], ["x"]).read(["x"], []).numbers["x"].to_list() == cells
 
 

@@ -25,7 +25,7 @@ def flag(batch):
 def apply(content, output, decide=flag, encoding=None):
     if content is not None:
         Path("in").write_bytes(content.encode(encoding or "utf-8"))
-    return write_with_columns(open_table(["in"], ["p"], encoding=encoding), ["p"], decide, output)
+    return write_with_columns(open_table(["in"], ["p"], encoding=encoding), ["p"], [], decide, output)
 
 
 @pytest.mark.parametrize(

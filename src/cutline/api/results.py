@@ -252,6 +252,11 @@ class Evaluation(Result):
                 self.curve(kind, of=name).select(pl.lit(name).alias("class"), pl.all())
                 for name in self._by_class.classes.names
             )
+        if kind == "reliability" and evaluation.scale.hard and self._by_class and evaluation.tally is not None:
+            # Top scores are all that this curve needs.
+            return frame_of(
+                curves.reliability_curve(evaluation.tally, evaluation.settings.confidence, evaluation.settings.seed)
+            )
         tally = self._tally(of)
         if kind != "reliability":
             frame = frame_of(curves.threshold_curve(tally, kind, evaluation.settings.costs))

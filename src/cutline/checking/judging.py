@@ -40,7 +40,13 @@ def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: 
     breakers = len(parts) * sum(not bound.metric.total for bound in policy.requirements)
     breakers += len(goal_targets) if policy.goal_decides else 0
     gap = label_gap(rows, policy.rule)
-    judge = _Judge(settings.confidence, max(1, breakers), gap, lacking, rows.dropped)
+    judge = _Judge(
+        settings.confidence,
+        max(1, breakers),
+        gap,
+        lacking,
+        rows.dropped + (rows.ignored.cells if rows.ignored and rows.label_gaps else 0),
+    )
     tests = tuple(judge.requirement(bound, part) for part in parts for bound in policy.requirements)
     goal_tests = tuple(judge.target(target, evidence[target.part]) for target in goal_targets)
     goal_status = _worst([*(test.status for test in goal_tests), "inconclusive" if untested else "holds"])

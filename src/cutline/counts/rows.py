@@ -164,7 +164,13 @@ class Rows(Predictions):
         if binary.known is None:
             return binary
         labelled = replace(binary, known=None, label_gaps=()).subset(binary.known.nonzero()[0])
-        return replace(labelled, labelling=self.label_gaps[index]) if self.label_gaps else labelled
+        if not self.label_gaps:
+            return labelled
+        unknown = self.unknown_cells(index)
+        unlabelled = unknown if binary.unlabelled is None else binary.unlabelled
+        return replace(
+            labelled, labelling=self.label_gaps[index], unlabelled=unlabelled, dropped=self.dropped + len(unknown)
+        )
 
     def unknown_cells(self, index: int) -> Predictions:
         """One label's predictions on the rows where that label is not known."""

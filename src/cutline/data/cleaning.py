@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.counts.labelling import WEIGHT
 from cutline.counts.rows import Ignored
 from cutline.counts.scale import LOG_OF_ZERO
 from cutline.data.column import Column
 from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, refuse_rows
 from cutline.data.recoding import recoded
 from cutline.data.reshaping import reshaped
-from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, Columns, taken
+from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, WEIGHT, Columns, taken
 from cutline.messages import InputError, joined, message
 from cutline.messages.templates import options
 from cutline.request.specs import InputSpec, Reading

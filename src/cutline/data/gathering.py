@@ -9,7 +9,6 @@ import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import Array
-from cutline.counts.labelling import WEIGHT
 from cutline.data.column import Column, by_index, column_title, widened
 from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
@@ -24,6 +23,7 @@ from cutline.data.roles import (
     MAY_BE_SEVERAL,
     NUMERIC_ROLES,
     SCORE,
+    WEIGHT,
     Columns,
     Role,
     aligned,

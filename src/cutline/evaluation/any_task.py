@@ -35,7 +35,7 @@ def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
 def completed(evaluation: EvaluationRecord, rows: Rows) -> EvaluationRecord:
     """Adds what needs more than sums over the rows: any gap in the labels, and a hierarchy's splits."""
     settings = evaluation.settings
-    if rows.labelling is not None:
+    if rows.labelling is not None or rows.label_gaps:
         evaluation = led_by(evaluation, label_gap(rows, settings.rule))
     if settings.tree is None or isinstance(evaluation, BinaryEvaluation):
         return evaluation

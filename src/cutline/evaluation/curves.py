@@ -110,7 +110,7 @@ def shown_matrix(table: GroupTable, matrix: Matrix, most: int) -> tuple[Array, A
 def score_histogram(tally: ScoreTally, bins: int = 40) -> CurveColumns:
     """Each class's weight in equal bins of score, in the user's units."""
     low, high = float(tally.lowest_scores(np.array([0]))[0]), float(tally.score(-1))
-    if tally.has_probabilities and not tally.scale.logits and high - low > 0.5:
+    if tally.has_probabilities and tally.scale.is_plain and high - low > 0.5:
         low, high = 0.0, 1.0
     edges = np.linspace(low / 2, high / 2, bins + 1) * 2 if high > low else np.array([low - 0.5, low + 0.5])
     positives, negatives = tally.between(np.array([tally.index(edge) for edge in edges[1:-1].tolist()], np.intp))

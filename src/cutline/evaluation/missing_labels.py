@@ -15,6 +15,7 @@ from cutline.evaluation.records import EvaluationRecord, Finding
 from cutline.messages import counted, listed, message
 from cutline.metrics.record import Metric
 from cutline.rules.rule import Rule
+from cutline.rules.threshold import Threshold
 
 CODE = "missing-labels-differ"
 Side = Literal["flagged", "unflagged"]
@@ -83,15 +84,30 @@ def _is_rate_within(metric: Metric, side: Side) -> bool:
 
 
 def label_gap(rows: Rows, rule: Rule | None = None) -> LabelGap | None:
-    """How the rows that were dropped for a missing label differ from the rest; None where they are not shown to.
+    """How the rows or cells with a missing label differ from the rest; None where they are not shown to.
 
     `rule` is the one in force, if any.
     """
-    if (labelling := rows.labelling) is None:
-        return None
+    gaps = [_gap(rows, rows.labelling, rule)] if rows.labelling is not None else []
+    thresholds = rule.score_thresholds if rule else ()
+    for index, labelling in enumerate(rows.label_gaps):
+        label = replace(rows.subset(slice(0)), unlabelled=None).column(index)
+        gap = _gap(label, labelling, Threshold(thresholds[index]) if thresholds else None, tests=len(rows.classes))
+        if gap is not None:
+            difference = message('for "{label}", {difference}', label=rows.classes[index], difference=gap.difference)
+            gaps.append(replace(gap, difference=difference))
+    shown = [gap for gap in gaps if gap is not None]
+    if len(shown) < 2:
+        return next(iter(shown), None)
+    sound = tuple(side for side in _CELLS if all(side in (gap.sound_sides or ()) for gap in shown))
+    return LabelGap(shown[0].difference, sound or None)
+
+
+def _gap(rows: Rows, labelling: Labelling, rule: Rule | None, tests: int = 1) -> LabelGap | None:
+    """The gap in one histogram, where so many are tested."""
     views = _thresholded(rows, labelling, rule)
-    differences = [_empty_side(view, _RARE_BY_CHANCE / len(views)) for view in views]
-    difference = next(filter(None, differences), None) or _uneven_shares(rows, labelling)
+    differences = [_empty_side(view, _RARE_BY_CHANCE / len(views) / tests) for view in views]
+    difference = next(filter(None, differences), None) or _uneven_shares(rows, labelling, tests)
     if difference is None:
         return None
     # A prevalence weighs each class by its total, which takes in both sides.
@@ -202,9 +218,9 @@ class _Cut(NamedTuple):
     outside: Array
 
 
-def _uneven_shares(rows: Rows, labelling: Labelling) -> str | None:
+def _uneven_shares(rows: Rows, labelling: Labelling, tests: int) -> str | None:
     """Gives the labelled shares on both sides of the cut where they differ most, if they are shown to differ."""
-    if (cut := _telling_cut(labelling.sums, by_class=labelling.by_class)) is None:
+    if (cut := _telling_cut(labelling.sums, by_class=labelling.by_class, tests=tests)) is None:
         return None
     size, other_size = (sums[LABELLED] + sums[UNLABELLED] for sums in (cut.inside, cut.outside))
     which = _described(rows, labelling.floors[cut.first_bin])
@@ -230,7 +246,7 @@ def _described(rows: Rows, floor: float) -> str:
     return next(named, message("decided as a class that no labelled row has"))
 
 
-def _telling_cut(sums: Array, *, by_class: bool = False, least_shift: float = 0) -> _Cut | None:
+def _telling_cut(sums: Array, *, by_class: bool = False, least_shift: float = 0, tests: int = 1) -> _Cut | None:
     """The cut across which the labelled share differs most, among those where it does so significantly and materially.
 
     A cut parts the higher bins from the lower or, by class, one bin from the rest. There is none where the labelled
@@ -241,7 +257,7 @@ def _telling_cut(sums: Array, *, by_class: bool = False, least_shift: float = 0)
         bar = _SIGNIFICANT + 2 * log(max(1, sums.shape[1] / _CLASSES_AT_NO_COST))
     else:
         inside, outside = np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1], np.cumsum(sums[:, :-1], axis=1)
-        bar = _SIGNIFICANT
+        bar = _SIGNIFICANT + 2 * log(tests)
     labelled, unlabelled = inside[LABELLED] + outside[LABELLED], inside[UNLABELLED] + outside[UNLABELLED]
     with np.errstate(all="ignore"):
         share_of_all = (inside[LABELLED] + inside[UNLABELLED]) / (labelled + unlabelled)

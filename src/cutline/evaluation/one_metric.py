@@ -13,6 +13,7 @@ from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.evaluating import measure, score_estimates
 from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.class_fit import fit_classes
+from cutline.evaluation.classes.class_ranks import top_label_ece, top_label_view
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message
@@ -49,6 +50,8 @@ def _of_tally(metric: Metric, settings: Settings, tally: ScoreTally) -> float:
 def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
     source = decided_by(InMemory(rows), settings)
     rows = source.head
+    if metric.name == "ece" and rows.top_scores is not None:
+        return source.digest([top_label_view], lambda *parts: top_label_ece(parts[-1]))[WHOLE][0]
     with_ranks = metric.needs == "ranking" or metric.name in ("roc_auc_hand_till", "ece")
     settings = settings.with_rule(None) if metric.shortlist and rows.scores is not None else settings
     fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]

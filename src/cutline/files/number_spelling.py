@@ -45,6 +45,9 @@ def parse_numbers(series: pl.Series, name: str, locate: Locate, *, decimal_comma
     first = filled.drop_nulls()[0]
     if re.match(r'\[?\s*\{\s*"', first) and (records := parse_records(filled)) is not None:
         return records
+    if re.match(r"[\[\s]*\{", first):
+        # Records as Python prints them, which the loader reads.
+        return filled
     if first.startswith("["):
         return parse_lists(filled, name, locate)
     return _spelled_numbers(text, name, locate, decimal_comma)

@@ -39,10 +39,11 @@ class _Rows(NamedTuple):
 def write_with_columns(
     table: Table,
     numbers: Sequence[str],
+    others: Sequence[str],
     decide: Callable[[Batch], dict[str, pl.Series]],
     output: str | os.PathLike[str] | None,
 ) -> int:
-    """Write every row and column, and those that `decide` makes of the `numbers`. Returns the count of rows."""
+    """Write every row and column, and what `decide` makes of the `numbers` and `others`. Returns the count of rows."""
     path = "-" if output is None else os.fspath(output)
     suffix, compressed = _format(path)
     _refuse_overwriting(table, path)
@@ -50,7 +51,7 @@ def write_with_columns(
     for reader in json_readers:
         with reader.file.reading():
             reader.find_all_keys()
-    batches = _decided(table, numbers, decide)
+    batches = _decided(table, numbers, others, decide)
     with ExitStack() as stack:
         stream = stack.enter_context(_opened(path))
         if compressed:
@@ -112,9 +113,11 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
             yield stream
 
 
-def _decided(table: Table, numbers: Sequence[str], decide: Callable[[Batch], dict[str, pl.Series]]) -> Iterator[_Rows]:
+def _decided(
+    table: Table, numbers: Sequence[str], others: Sequence[str], decide: Callable[[Batch], dict[str, pl.Series]]
+) -> Iterator[_Rows]:
     columns = table.columns
-    positions(table.readers[0], numbers)  # Refuses a repeated name.
+    positions(table.readers[0], [*numbers, *others])  # Refuses a repeated name.
     taken = {column.casefold() for column in columns}
     for reader in table.readers:
         wanted = range(len(columns)) if reader.columns == columns else positions(reader, columns)
@@ -127,7 +130,7 @@ def _decided(table: Table, numbers: Sequence[str], decide: Callable[[Batch], dic
                 )
             )
         for piece in pieces(reader, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
-            added = decide(batch_of([(reader, piece)], columns, numbers, ()))
+            added = decide(batch_of([(reader, piece)], columns, numbers, others))
             if clashes := [name for name in added if name.casefold() in taken]:
                 raise InputError(
                     message(

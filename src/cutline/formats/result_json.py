@@ -115,6 +115,8 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         "slices": {column: _table(table, "rows") for column, table in evaluation.slices.items()},
     }
     document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
+    if scale.units is not None:
+        document["scale"] = scale.units
     if settings.prevalence is not None:
         document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
     if isinstance(evaluation, ClassEvaluation):

@@ -270,7 +270,8 @@ class LabelRanks(NamedTuple):
     true_rank: Array
     true_labels: Array
     """How many each row has."""
-    labels: int
+    labels: int | Array
+    """How many labels are known: in all rows alike, or in each."""
 
     def row_means(self, values: Array, divisor: Array, otherwise: float) -> Array:
         sums = np.bincount(self.row, values, len(divisor))

@@ -12,7 +12,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
 from cutline.rules.rule import Rule
-from cutline.sources.source import WHOLE, Group, Tallied, View, with_decisions
+from cutline.sources.source import WHOLE, Group, Tallied, View, tally_of, with_decisions
 
 T = TypeVar("T")
 
@@ -48,22 +48,22 @@ class InMemory:
         return {group: total_of(group) for group in self.groups}
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
-        def one(group: Group, own: Rows, index: int) -> T:
-            rows = views[index](own)
-            tally = self.whole_tally if rows is self.head else rows.tally()
+        def one(group: Group, part: Rows, index: int) -> T:
+            rows = views[index](part)
+            tally = self.whole_tally if rows is self.head else tally_of(rows)
             return work(group, index, Tallied(tally, rows.count, tally.total))
 
-        def each(group: Group, own: Rows) -> list[T]:
+        def each(group: Group, part: Rows) -> list[T]:
             # Threads pay only on long columns: on short ones they queue for the interpreter lock.
-            if 20_000 < len(own) < 2_000_000:
-                return in_parallel(partial(one, group, own), range(len(views)))
-            return [one(group, own, index) for index in range(len(views))]
+            if 20_000 < len(part) < 2_000_000:
+                return in_parallel(partial(one, group, part), range(len(views)))
+            return [one(group, part, index) for index in range(len(views))]
 
         def whole() -> dict[Group, list[T]]:
             return {WHOLE: each(WHOLE, self.head)}
 
         def slices() -> dict[Group, list[T]]:
-            return {group: each(group, own) for group, own in self.groups.items() if group is not WHOLE}
+            return {group: each(group, part) for group, part in self.groups.items() if group is not WHOLE}
 
         # Many small slices keep one thread in the interpreter, so the whole is worked on beside them.
         count = max((len(grouping.names) for grouping in self.head.groupings.values()), default=1)
@@ -82,7 +82,7 @@ class InMemory:
 
 
 def _tally_of(rows: Rows, views: Sequence[View], index: int) -> ScoreTally:
-    return views[index](rows).tally()
+    return tally_of(views[index](rows))
 
 
 def batches(rows: Rows) -> list[slice]:

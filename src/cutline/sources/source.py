@@ -4,7 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+
 from cutline.counts.rows import Rows
+from cutline.counts.sample import Sample
 from cutline.counts.tally import Entries, ScoreTally
 from cutline.rules.rule import Rule
 
@@ -32,6 +35,13 @@ class Tallied(NamedTuple):
     """Sums over the true scores, which a streamed tally no longer holds."""
     losses: Any = None
     """`calibration.loss_sums`, where a pass has already taken them."""
+
+
+def tally_of(rows: Rows) -> ScoreTally:
+    """The rows' tally. A label that none of the rows knows gets that of one negative, whose metrics are undefined."""
+    if len(rows):
+        return rows.tally()
+    return ScoreTally.build(np.zeros(1, bool), np.zeros(1, rows.output.dtype), rows.scale, Sample())
 
 
 class Source(Protocol):

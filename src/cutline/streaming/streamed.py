@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -29,7 +30,7 @@ from cutline.request.specs import InputSpec
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.rule import Rule
 from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores
+from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores, tally_of
 from cutline.streaming import coarse
 from cutline.streaming.fingerprint import Fingerprint, fingerprint
 from cutline.streaming.passes import BatchReader, PassResult
@@ -126,9 +127,10 @@ def _by_group(work: Callable[[Group, Rows], T], rows: Rows) -> dict[Group, T]:
 def _by_view(views: Sequence[View], work: Callable[[Key, Rows], T], rows: Rows) -> dict[Key, T]:
     groups = InMemory(rows).groups
     return {
-        (group, index): work((group, index), view(own))
-        for group, own in groups.items()
+        (group, index): work((group, index), viewed)
+        for group, part in groups.items()
         for index, view in enumerate(views)
+        if len(viewed := view(part))
     }
 
 
@@ -266,7 +268,7 @@ class Streamed:
             edges = {
                 key: coarse.with_edges(own, [*self.exact_at, *(head.ends or ())]) for key, own in self._edges.items()
             }
-            with_losses = head.scale.gives_probabilities(*head.ends or (0, 0))
+            with_losses = head.scale.gives_probabilities(*head.ends or (0, 0)) or head.top_scores is not None
             counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), "Counting")
             for (group, index), own in counted.items():
                 like = views[index](head)
@@ -274,6 +276,9 @@ class Streamed:
                 tally = own.bins.tally(Scale(hard=True) if like.scores is None else like.scale, sample)
                 self._tallied[group, index] = Tallied(tally, own.rows, self._total_of_whole, own.losses)
             self._seen.update(group for group, _ in counted)
+            for group, index in set(product({group for group, _ in counted}, range(len(views)))) - counted.keys():
+                nothing = tally_of(views[index](head).subset(slice(0)))
+                self._tallied[group, index] = Tallied(nothing, 0, nothing.total)
         return self._tallied
 
     def _total_of_whole(self, work: Callable[[Entries], T]) -> T:

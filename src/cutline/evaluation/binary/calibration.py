@@ -62,7 +62,7 @@ _EDGES: dict[Scale, list[float]] = {}
 def _bin_edges(scale: Scale) -> list[float]:
     """The inner edges in the scores' own type, so that a float32 0.7 lies in the bin that starts at 0.7."""
     if scale not in _EDGES:
-        typed = Scale() if scale.logits or scale.dtype == "int64" else scale
+        typed = Scale() if not scale.is_plain or scale.dtype == "int64" else scale
         _EDGES[scale] = [typed.rounded(edge / ECE_BINS) for edge in range(1, ECE_BINS)]
     return _EDGES[scale]
 
@@ -99,7 +99,7 @@ class _Derivatives(NamedTuple):
 def _logits(entries: Entries) -> Array:
     if entries.scale.logits:
         return entries.scores.astype(np.float64).clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)
-    probabilities = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
+    probabilities = entries.scale.probabilities(entries.scores).clip(EPSILON, 1 - EPSILON)
     logits: Array = np.log(probabilities / (1 - probabilities))
     return logits
 
@@ -114,7 +114,7 @@ def _derivatives(point: _Point, inverse: Array | None, entries: Entries, logits:
         shifted = sigmoid(logits + point.shift)
     else:
         # Shifting the log odds multiplies the odds, which needs no exponential for each row.
-        stated = entries.scores.astype(np.float64, copy=False).clip(EPSILON, 1 - EPSILON)
+        stated = entries.scale.probabilities(entries.scores).clip(EPSILON, 1 - EPSILON)
         shifted = stated / (stated + (1 - stated) * np.exp(-point.shift))
     fitted = sigmoid(point.level + point.slope * centred)
 

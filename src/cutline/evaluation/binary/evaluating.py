@@ -16,6 +16,7 @@ from cutline.evaluation.binary.hard_bounds import Bounds, hard_bounds
 from cutline.evaluation.binary.ranks import classes_overlap, measure_ranking
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import of_binary as findings
+from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import BinaryEvaluation, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.messages import message
@@ -180,6 +181,7 @@ def evaluate_binary(
             lowest=whole.tally.score(0),
             highest=whole.tally.score(-1),
         )
+        reason = message("the scores are not probabilities") if head.scale.units else reason
         metrics |= {metric.name: Estimate(np.nan, reason=reason) for metric in needing("probabilities")}
     evaluation = BinaryEvaluation(
         rows=whole.rows,
@@ -189,11 +191,13 @@ def evaluate_binary(
         cells=whole.cells,
         positive=head.classes[0],
         slices=tables,
-        notes=head.notes,
+        notes=notes_of(head),
         tally=whole.tally,
     )
     unseen = unseen_errors([whole], Cells.stack([whole.cells]), settings)
-    return replace(evaluation, findings=findings.of_binary(evaluation, whole.clipped, unseen))
+    return replace(
+        evaluation, findings=led_by_mixups(findings.of_binary(evaluation, whole.clipped, unseen), evaluation, head)
+    )
 
 
 def _slice_table(groups: list[BinaryStatistics], names: list[str], settings: Settings, *, ordered: bool) -> GroupTable:

@@ -29,10 +29,12 @@ class DecidedRows(NamedTuple):
 
 def decided(rows: Rows, rule: Rule | None) -> DecidedRows:
     """The rows with the decisions that they came with or, failing those, the rule's."""
+    if rows.predicted is None and rows.scores is not None and rule is not None and rule != TopScore():
+        rows = replace(rows, predicted=rule.decide(rows))
     if rows.predicted is not None or rows.scores is None:
-        return DecidedRows(replace(rows, scores=None))
-    if rule is not None and rule != TopScore():
-        return DecidedRows(replace(rows, scores=None, predicted=rule.decide(rows)))
+        # A cell with no label gets no flag, so that it is none of TP, FP and FN.
+        predicted = rows.predicted if rows.known is None else rows.known & np.asarray(rows.predicted)
+        return DecidedRows(replace(rows, scores=None, predicted=predicted, top_scores=None))
     top, origins = np.divmod((rows.scores.max(axis=1) == rows.scores.T).ravel().nonzero()[0], len(rows))
     if len(top) == len(rows):
         predicted = np.empty_like(top)
@@ -76,7 +78,7 @@ def count_classes(rows: Rows, settings: Settings) -> ClassTotals:
     everything = np.ones(len(rows), bool)
     whole = Cells.of_decisions(everything, everything, rows.sample)
     if not settings.decides:
-        cells = _label_cells(rows.truth, rows.truth, rows.sample) if rows.task == "multilabel" else whole
+        cells = _label_cells(rows, rows.truth) if rows.task == "multilabel" else whole
         return ClassTotals(rows.count, whole, cells, None, {}, 0)
     verdicts, origins, _ = decided(rows, settings.rule)
     verdicts = verdicts.pooled()
@@ -87,7 +89,7 @@ def count_classes(rows: Rows, settings: Settings) -> ClassTotals:
         for name, share in row_shares(verdicts, settings).items()
     }
     if rows.task == "multilabel":
-        return ClassTotals(rows.count, whole, _label_cells(truth, predicted, sample), None, shares, 0)
+        return ClassTotals(rows.count, whole, _label_cells(verdicts, predicted), None, shares, 0)
     size = len(rows.classes)
     tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
     codes, pooled = pooled_pairs(truth, predicted, size, sample)
@@ -99,7 +101,8 @@ def row_confusions(rows: Rows) -> ConfusionCounts:
     """Each multilabel row's own counts over its labels."""
     assert rows.predicted is not None
     tp, positives, flags = (cells.sum(axis=1) for cells in (rows.truth & rows.predicted, rows.truth, rows.predicted))
-    return ConfusionCounts(tp=tp, fp=flags - tp, fn=positives - tp, tn=len(rows.classes) - positives - flags + tp)
+    labels = len(rows.classes) if rows.known is None else rows.known.sum(axis=1)
+    return ConfusionCounts(tp=tp, fp=flags - tp, fn=positives - tp, tn=labels - positives - flags + tp)
 
 
 def label_sums(marks: list[Array], table: Array) -> Array:
@@ -153,8 +156,10 @@ def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> C
     return Cells.of(ConfusionCounts.of(by_cell(weights)), sample, squares, cross)
 
 
-def _label_cells(truth: Array, predicted: Array, sample: Sample) -> Cells:
-    inside = [(truth & predicted).T, (predicted > truth).T, (truth > predicted).T, ~(truth | predicted).T]
+def _label_cells(rows: Rows, predicted: Array) -> Cells:
+    truth, sample = rows.truth, rows.sample
+    neither = ~(truth | predicted) if rows.known is None else rows.known > (truth | predicted)
+    inside = [(truth & predicted).T, (predicted > truth).T, (truth > predicted).T, neither.T]
     counts = np.array([weighted_sum(cell, sample.weights) for cell in inside], np.float64)
     weights, squares, cross = sample.mass(len(truth)) / sample.magnitude, None, None
     if sample.row_weights is not None:

@@ -102,7 +102,11 @@ class ClassFit:
                 yield metric.name, slopes[:3] - slopes[3]
         for base in self.bases:
             for how, slopes in over_classes.average_gradients(base, counts).items():
-                yield f"{base.name}_{how}", slopes[:3] - slopes[3]
+                # Among several labels, a cell may also be unknown, and then takes one TN away.
+                yield (
+                    f"{base.name}_{how}",
+                    slopes[:3] - slopes[3] if self.multiclass else np.vstack([slopes[:3] - slopes[3], -slopes[3]]),
+                )
 
     @lazy
     def _kept_slopes(self) -> list[tuple[str, Array]]:
@@ -116,6 +120,13 @@ class ClassFit:
                 metric.name: metric.function(by_row)
                 for metric in (over_classes.hamming_loss, over_classes.subset_accuracy)
             }
+            if (labels := self.totals.cells.counts.total.sum() / self.totals.whole.counts.total) < len(
+                rows.classes
+            ) - 1e-9:
+                # Rows know unequal numbers of labels, so the loss is a ratio of two sums. These terms have it as mean.
+                counts = self.totals.cells.counts
+                loss = (counts.fp + counts.fn).sum() / counts.total.sum()
+                values[over_classes.hamming_loss.name] = loss + (by_row.fp + by_row.fn - loss * by_row.total) / labels
             if self.settings.costs is not None:
                 values["cost"] = decisions.cost.of(by_row.priced(self.settings.costs)) * self.totals.whole.counts.total
             return values
@@ -139,7 +150,9 @@ class ClassFit:
         else:
             names, tables = zip(*self._kept_slopes, strict=True)
             marks = [truth & predicted, predicted > truth, truth > predicted]
-            values |= zip(names, label_sums(marks, np.array(tables).reshape(len(names), -1).T).T, strict=True)
+            marks += [] if rows.known is None else [~rows.known]
+            table = np.array(tables)[:, : len(marks)].reshape(len(names), -1).T
+            values |= zip(names, label_sums(marks, table).T, strict=True)
         for name, (part, rest) in row_shares(rows, self.settings).items():
             whole = sum(self.totals.shares[name]) / self.totals.whole.counts.total
             values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)

@@ -10,6 +10,7 @@ import numpy as np
 from cutline.counts.arrays import BLOCK, Array, blocks, run_starts, value_range
 from cutline.counts.keys import labels_of, with_codec
 from cutline.counts.rows import Rows
+from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary import calibration
@@ -36,11 +37,15 @@ def pooled_view(rows: Rows) -> Rows:
     if not sample.bare:
         sample = sample.take(np.tile(np.arange(len(rows)), len(rows.classes)))
     truth, scores = indicators(rows).ravel(), rows.scores.T.ravel()
-    return Rows("binary", scores, None, ("any",), rows.scale, sample, rows.ends, truth=truth)
+    pooled = Rows("binary", scores, None, ("any",), rows.scale, sample, rows.ends, truth=truth)
+    return pooled if rows.known is None else pooled.subset(rows.known.T.ravel().nonzero()[0])
 
 
 def top_label_view(rows: Rows) -> Rows:
     """Whether each row's top class is right, scored by its probability."""
+    if rows.top_scores is not None:
+        right = rows.truth == rows.predicted
+        return Rows("binary", rows.top_scores, None, ("right",), Scale(), rows.sample, (0, 1), truth=right)
     assert rows.scores is not None
     verdicts, origins, _ = decided(replace(rows, predicted=None), TopScore())
     top = rows.scores.max(axis=1)
@@ -100,14 +105,17 @@ class RankFit:
             if rows.task == "multiclass"
             else label_sums([rows.truth], self.by_true_class.T)
         )
-        for lookup, table, positive, column in zip(self.lookups, self.tables, truth, scores, strict=True):
-            sums += table.take(lookup.cells(positive, column), axis=0, mode="wrap")
+        known = None if rows.known is None else rows.known.T[:, :, None]
+        for index, (lookup, table) in enumerate(zip(self.lookups, self.tables, strict=True)):
+            terms = table.take(lookup.cells(truth[index], scores[index]), axis=0, mode="wrap")
+            sums += terms if known is None else terms * known[index]
         if self.hand_till_scale is not None:
             sums[:, -1] *= self.hand_till_scale[rows.truth]
         micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
         for part in blocks(len(scores), max(1, BLOCK // len(rows))):
             cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
-            micro += self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape).sum(axis=0)
+            terms = self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape)
+            micro += (terms if known is None else terms * known[part]).sum(axis=0)
         return dict(
             zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
         )
@@ -126,6 +134,13 @@ def has_distributions(head: Rows, settings: Settings) -> bool:
     return head.task == "multiclass" and settings.probabilities and head.unnormalised is None
 
 
+def top_label_ece(tallied: Tallied) -> float:
+    """The calibration error of the top class's probability, from the tally of `top_label_view`."""
+    tally = tallied.tally
+    errors = (tallied.losses or tally.total(calibration.loss_sums)).binned_errors
+    return float(ece.function(Calibration(nan, nan, nan, errors / (tally.positives + tally.negatives))))
+
+
 def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:
     """Ranks each class's scores, and all of them pooled, for the whole and for each slice."""
     head = source.head
@@ -134,9 +149,7 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
     def digest(group: Group, index: int, tallied: Tallied) -> _Digest:
         tally = tallied.tally
         if index > size:
-            errors = (tallied.losses or tally.total(calibration.loss_sums)).binned_errors
-            value = ece.function(Calibration(nan, nan, nan, errors / (tally.positives + tally.negatives)))
-            return _Digest({ece.name: float(value)}, {}, tally=tally if group is WHOLE else None)
+            return _Digest({ece.name: top_label_ece(tallied)}, {}, tally=tally if group is WHOLE else None)
         if index < FIRST_CLASS_VIEW:
             ranking = Ranking.of([tally.passing_ranking().whole()])
             values = {name: float(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
@@ -148,6 +161,8 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
         assert measured.ranking is not None
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
+        if not tallied.rows:
+            statistics = {name: statistic._replace(value=nan) for name, statistic in statistics.items()}
         light = replace(measured, statistics=statistics, tally=None, ranking=None)
         ranking = Ranking.of([measured.ranking.whole()])
         # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
@@ -262,6 +277,9 @@ def label_ranks(rows: Rows) -> over_classes.LabelRanks:
     width = len(rows.classes)
     scores, truth = rows.scores.ravel(), rows.truth.ravel()
     low, high = rows.ends or value_range(scores)
+    if rows.known is not None:
+        # An unknown label goes last in its row, where it outranks none.
+        scores = np.where(rows.known.ravel(), scores, scores.dtype.type(low))
     keys: Any = with_codec(scores, low, high, lambda codec: codec.pack(scores, truth))[1]
     keys.reshape(-1, width).sort(axis=1)
     places = labels_of(keys).nonzero()[0]
@@ -272,6 +290,6 @@ def label_ranks(rows: Rows) -> over_classes.LabelRanks:
         first = np.maximum(starts[starts.searchsorted(places, "right") - 1], row * width)
         first_true = places.searchsorted(first)
     true_labels = np.bincount(row, minlength=len(rows))
-    return over_classes.LabelRanks(
-        row, (row + 1) * width - first, true_labels.cumsum()[row] - first_true, true_labels, width
-    )
+    ranks, labels = (row + 1) * width - first, width if rows.known is None else rows.known.sum(axis=1)
+    ranks = ranks if rows.known is None else np.minimum(ranks, np.asarray(labels)[row])
+    return over_classes.LabelRanks(row, ranks, true_labels.cumsum()[row] - first_true, true_labels, labels)

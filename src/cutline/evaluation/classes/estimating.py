@@ -10,15 +10,16 @@ from cutline.counts.rows import Rows
 from cutline.evaluation import slices
 from cutline.evaluation.binary.evaluating import score_estimates, unseen_errors
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, statistics_of
-from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, top_label_ece, top_label_view, views_of
 from cutline.evaluation.classes.class_unseen import unseen_by_metric
 from cutline.evaluation.findings import of_classes as class_findings
+from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import ClassEvaluation
 from cutline.evaluation.settings import Settings
 from cutline.messages import counted, listed, message
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import METRICS, Metric
-from cutline.sources.source import WHOLE, Group, Source
+from cutline.sources.source import WHOLE, Group, Source, Tallied
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Statistic
@@ -112,10 +113,18 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
     return notes
 
 
+def _as_tallied(_: Group, __: int, tallied: Tallied) -> Tallied:
+    return tallied
+
+
 def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
     """Evaluates a multiclass or multilabel task, from the `fits` if they are already made."""
     head, fits = source.head, fits or fit_classes(source, settings)
     statistics, fit = statistics_of(source, fits), fits[WHOLE]
+    top_label = source.digest([top_label_view], _as_tallied) if head.top_scores is not None else {}
+    for group, (tallied,) in top_label.items():
+        statistics[group]["ece"] = Statistic(top_label_ece(tallied))
+    top_tally = top_label[WHOLE][0].tally if top_label else None
     metrics, per_class = _estimates(fit, statistics[WHOLE], head)
     names = [str(name) for name in head.classes]
 
@@ -149,10 +158,13 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
         classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
         matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
         slices=tables,
-        notes=(*head.notes, *_notes(fit, names)),
-        tally=fit.ranks.tally if fit.ranks else None,
+        notes=(*notes_of(head), *_notes(fit, names)),
+        tally=fit.ranks.tally if fit.ranks else top_tally,
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )
     clipped = statistics[WHOLE].get(CLIPPED, Statistic(0)).value * fit.totals.rows
     unseen = unseen_errors(fit.ranks.per_class, fit.totals.cells, settings) if fit.ranks else None
-    return replace(evaluation, findings=class_findings.of_classes(evaluation, source, clipped, unseen))
+    return replace(
+        evaluation,
+        findings=led_by_mixups(class_findings.of_classes(evaluation, source, clipped, unseen), evaluation, head),
+    )

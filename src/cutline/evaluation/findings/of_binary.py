@@ -6,6 +6,7 @@ from math import isnan
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.counts.scale_advice import scale_advice
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import sharpness
@@ -125,19 +126,21 @@ def _of_decisions(evaluation: BinaryEvaluation) -> Iterator[Finding]:
 
 def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
     tally = evaluation.tally
-    if tally is not None and not evaluation.settings.probabilities and not tally.scale.lower_is_positive:
+    if tally is not None and not evaluation.settings.probabilities and tally.scale.probability_range is not None:
         low, high = tally.score(0), tally.score(-1)
         if evaluation.settings.decides:
             text = message(
                 "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
-                "calibration. If they are logits, add {--logits:on}.",
+                "calibration. {advice}",
+                advice=scale_advice(low, high),
                 low=low,
                 high=high,
             )
         else:
             text = message(
                 "The scores run from {low:.4g} to {high:.4g}, so they are not probabilities and there is no "
-                "calibration and no default threshold. If they are logits, add {--logits:on}.",
+                "calibration and no default threshold. {advice}",
+                advice=scale_advice(low, high),
                 low=low,
                 high=high,
             )

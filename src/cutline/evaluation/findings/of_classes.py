@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.counts.scale_advice import scale_advice
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import sharpness
 from cutline.evaluation.findings.of_binary import (
@@ -61,10 +62,14 @@ def of_classes(
         confidence = [] if unnormalised else list(sharpness.of_classes(source, evaluation.rows or 0))
         findings += [*confidence, *_biased_classes(table, unseen, confidence)]
     findings += _few_rows(evaluation, table)
-    if evaluation.class_tally is not None and not evaluation.scale.lower_is_positive:
+    if evaluation.class_tally is not None and evaluation.scale.probability_range is not None:
         why = unnormalised if evaluation.settings.probabilities else message("some scores lie outside 0 to 1")
         if why:
-            text = message("The scores are not probabilities: {why}. If they are logits, add {--logits:on}.", why=why)
+            text = message(
+                "The scores are not probabilities: {why}. {advice}",
+                why=why,
+                advice=scale_advice(*source.head.ends or (0, 0)),
+            )
             findings.append(Finding("not-probabilities", text))
     return (
         *findings,

@@ -88,8 +88,9 @@ def of_classes(source: Source, rows: int) -> Iterator[Finding]:
         yield from of_factor(_shown_temperature(truth, scores, sample))
     else:
         by_row = sample if sample.clustered else _each_row_a_cluster(sample, len(truth))
-        labels = by_row.take(np.repeat(np.arange(len(truth)), width))
-        yield from of_factor(shown_slope(truth.ravel(), scale.probabilities(scores.ravel()), labels))
+        known = np.concatenate([np.ones_like(part.truth) if part.known is None else part.known for part in parts])
+        labels = by_row.take(known.nonzero()[0])
+        yield from of_factor(shown_slope(truth[known], scale.probabilities(scores[known]), labels))
 
 
 def _excerpt(one_in: int, group: Group, rows: Rows) -> list[Rows]:

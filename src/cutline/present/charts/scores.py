@@ -35,7 +35,7 @@ def _require_single(subject: Subject) -> None:
 
 def _score_axis(subject: Subject, ends: Any) -> Any:
     low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
-    if subject.tally.has_probabilities and not subject.tally.scale.logits and high - low > 0.5:
+    if subject.tally.has_probabilities and subject.tally.scale.is_plain and high - low > 0.5:
         low, high = min(low, 0), max(high, 1)
     scale = alt.Scale(domain=[low, high], nice=False, zero=False)
     axis = alt.Axis(format=",~f" if 1e-3 < max(-low, high) < 1e9 else "~g", grid=False)

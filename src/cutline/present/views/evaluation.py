@@ -100,7 +100,8 @@ class EvaluationView(EvaluatedView[_Evaluation]):
         if scale.hard:
             return ""
         kind = message("probabilities") if self.record.settings.probabilities else message("not probabilities")
-        kind = message("logits") if scale.logits else kind
+        units = {"percent": message("percentages"), "log": message("log-probabilities")}
+        kind = message("logits") if scale.logits else units.get(scale.units or "", kind)
         if scale.lower_is_positive:
             return message("The scores are {kind}, and lower means positive.", kind=kind)
         return message("The scores are {kind}.", kind=kind)
