@@ -32,6 +32,10 @@ MATCHED_ROWS = Limit("counted rows for a matched comparison", 100_000_000)
 COUNTED_ROWS = Limit("rows in all counts together", 2**53)
 LARGEST_COST = 1e100
 """Costs are squared for their intervals."""
-JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 64 * 2**20)
+SQL_READS = Limit("mentions of a column in one SQL expression", 50_000)
+SQL_SUM = Limit("terms of one sum in SQL", 250)
+"""A sum keeps its order, so it is as deep as it is long, and engines limit an expression's depth."""
+JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 256 * 2**20)
+"""The largest cost matrix takes up to 128 MB."""
 TALLY_BYTES = Limit("unpacked bytes in a tally file", 16 * 2**30)
 XLSX_BYTES = Limit("unpacked bytes in an xlsx file", 2**30)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cutline import limits
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
@@ -50,8 +51,10 @@ class Policy:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the policy as a JSON file."""
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False, default=str)
+        content = (text + "\n").encode("utf-8", "backslashreplace")
+        limits.JSON_BYTES.check(len(content), message("A policy this large could not be loaded, so it was not saved."))
         with replacing(path) as temporary:
-            temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+            temporary.write_bytes(content)
 
     @property
     def threshold(self) -> Any:
@@ -81,9 +84,24 @@ class Policy:
         decided = rule.decide(predictions_in_memory(self.record, scores, InputSpec.of(costs)))
         return decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
 
-    def sql(self) -> str:
-        """The rule as a SQL expression, with its names quoted."""
-        return self.record.rule.sql(self.record.inputs)
+    def sql(self, dialect: str | None = None) -> str:
+        """The rule as a SQL expression that decides as `decide` does, and gives NULL for an invalid score.
+
+        Parameters
+        ----------
+        dialect : str, optional
+            One of sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake and tsql. Without one, each of those
+            engines either decides alike or refuses the SQL; where no such SQL exists, an error asks for the dialect.
+
+        Examples
+        --------
+        >>> policy = cl.choose([0, 0, 1, 1], [0.1, 0.2, 0.8, 0.9]).policy
+        >>> "`score` >= 0.5e0" in policy.sql(dialect="mysql")
+        True
+        """
+        from cutline.rules.sql.writing import policy_sql
+
+        return policy_sql(self.record.rule, self.record.inputs, dialect)
 
     @public
     def apply(

@@ -33,6 +33,7 @@ from cutline.rules.rule import PolicyRule
 from cutline.rules.threshold import Threshold
 from cutline.rules.top_down import TopDown
 from cutline.rules.tree import Node
+from cutline.rules.tree_ties import clear_of_lowest, with_exact_sums
 from cutline.rules.untuned import TopScore
 from cutline.sources.source import WHOLE, Group, Source
 from cutline.uncertainty.cells import Cells
@@ -262,11 +263,13 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
 
 def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) -> ChosenRule:
     """The goal applies to each two-way split, with its first branch as the positive class."""
-    selections, failures = {}, {}
+    selections, failures, rows = {}, {}, with_exact_sums(source.head)
     for node in tree.splits():
-        if len(node.children) == 2 and len(own := node.rows_under(source.head)):
+        if len(node.children) == 2 and len(own := node.rows_under(rows)):
             try:
-                selections[node.children[0].name] = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
+                selection = _selected(own.tally(), goal, settings.with_rule(Threshold(0.5)))
+                threshold = clear_of_lowest(selection.threshold, own.required_scores)
+                selections[node.children[0].name] = replace(selection, threshold=threshold)
             except Infeasible as failure:
                 failures[node.title] = message_of(failure)
     _refuse(failures, "split")

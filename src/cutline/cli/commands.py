@@ -116,6 +116,13 @@ def apply(
         str | None, typer.Option(metavar="FILE", help="Where to write. Default: CSV on standard output.")
     ] = None,
     sql: Annotated[bool, typer.Option("--sql", help="Print the rule as a SQL expression instead.")] = False,
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The engine for --sql: sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake or tsql.",
+        ),
+    ] = None,
     **options: Any,
 ) -> None:
     """Add a policy's decisions to new rows."""
@@ -123,7 +130,11 @@ def apply(
     if sql:
         if output is not None or files or any(options.values()):
             raise InputError(message("{--sql} prints the policy's own rule, so no file or other option applies."))
-        return say(own.sql())
+        with writing_to_stdout():
+            # As bytes, since an escape in place of a character would name another column or class.
+            return typer.echo(own.sql(dialect).encode())
+    if dialect is not None:
+        raise InputError(message("{--dialect} applies only with {--sql}."))
     with writing_to_stdout():
         rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):

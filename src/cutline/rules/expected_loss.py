@@ -1,8 +1,7 @@
 """Flag a row when that is expected to save enough, given its own costs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -11,8 +10,11 @@ from cutline.counts.rows import Predictions
 from cutline.counts.scale import Scale
 from cutline.messages import amount, as_typed, message, threshold_text
 from cutline.rules.rule import PolicyRule, ScoreInputs
-from cutline.rules.sql import compared, positive_score, quoted
 from cutline.rules.threshold import FLAG_NOTHING
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
 
 
 @dataclass(frozen=True)
@@ -36,16 +38,20 @@ class ExpectedLoss(PolicyRule):
     def describe(self, inputs: ScoreInputs) -> str:
         if self.least_saving is None:
             return FLAG_NOTHING
-        saving = _saving(inputs, inputs.score_name, "sigmoid({})", str, amount)
+        saving = _saving(inputs)
         return message("Flag when {comparison}", comparison=f"{saving} >= {threshold_text(self.least_saving)}")
 
     @property
     def threshold(self) -> float | None:
         return self.least_saving
 
-    def sql(self, inputs: ScoreInputs) -> str:
-        saving = _saving(inputs, positive_score(inputs), "(1.0 / (1.0 + EXP(-{})))", quoted, repr)
-        return compared(saving, ">=", self.least_saving)
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        from cutline.rules.sql import terms
+
+        probability = scores.probability(scores.positive)
+        cost_fp, cost_fn = map(scores.cost, scores.inputs.costs or ())
+        if_flagged = terms.weighted(terms.difference(terms.double(1), probability), cost_fp)
+        return [terms.at_least(terms.difference(terms.weighted(probability, cost_fn), if_flagged), self.least_saving)]
 
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
         return {"operator": ">=", "threshold": self.least_saving}
@@ -55,10 +61,8 @@ class ExpectedLoss(PolicyRule):
         return cls(stored.threshold)
 
 
-def _saving(
-    inputs: ScoreInputs, score: str, sigmoid: str, column: Callable[[str], str], price: Callable[[float], str]
-) -> str:
-    """The expected saving as a formula, with each kind of term written in the given way."""
-    p = sigmoid.format(score) if inputs.scale.logits and len(inputs.columns) == 1 else score
-    cost_fp, cost_fn = (column(cost) if isinstance(cost, str) else price(as_typed(cost)) for cost in inputs.costs or ())
+def _saving(inputs: ScoreInputs) -> str:
+    """The expected saving as a formula."""
+    p = f"sigmoid({inputs.score_name})" if inputs.scale.logits and len(inputs.columns) == 1 else inputs.score_name
+    cost_fp, cost_fn = (cost if isinstance(cost, str) else amount(as_typed(cost)) for cost in inputs.costs or ())
     return f"{p} * {cost_fn} - (1 - {p}) * {cost_fp}"

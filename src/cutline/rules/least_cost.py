@@ -1,7 +1,7 @@
 """Decide the class whose expected cost is least."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from cutline.counts.arrays import Array
 from cutline.counts.rows import Predictions
 from cutline.messages import InputError, message
 from cutline.rules.rule import PolicyRule, ScoreInputs
-from cutline.rules.sql import class_chances, first_best, literal
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +39,16 @@ class LeastCost(PolicyRule):
     def cost_matrix(self) -> Array:
         return self.matrix
 
-    def sql(self, inputs: ScoreInputs) -> str:
-        chances = list(class_chances(inputs).values())
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        from cutline.rules.sql import terms
+
+        terms.check_reads(int(np.count_nonzero(self.matrix)))
+        probabilities = [scores.probability(index) for index in range(len(self.matrix))]
         expected = [
-            " + ".join(f"{chance} * {cost!r}" for chance, cost in zip(chances, costs, strict=True) if cost) or "0"
+            terms.total([terms.weighted(p, cost) for p, cost in zip(probabilities, costs, strict=True) if cost])
             for costs in self.matrix.T.tolist()
         ]
-        return first_best(expected, "<=", [literal(name) for name in inputs.classes])
+        return [terms.first_best(expected, "<=", terms.labels(scores.inputs.classes))]
 
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
         return {"cost_matrix": self.matrix.tolist()}

@@ -1,7 +1,7 @@
 """Give each label when its score reaches that label's threshold."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from cutline.counts.rows import Predictions, Rows
 from cutline.counts.scale import Scale
 from cutline.messages import InputError, listed, message, threshold_text
 from cutline.rules.rule import PolicyRule, RulePart, ScoreInputs
-from cutline.rules.sql import compared, quoted
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,8 @@ class PerLabel(PolicyRule):
     def output_columns(self, inputs: ScoreInputs) -> list[str]:
         return [f"decision_{name}" for name in inputs.classes]
 
-    def sql(self, inputs: ScoreInputs) -> str:
-        labels = zip(inputs.columns, self.score_thresholds, self.output_columns(inputs), strict=True)
-        return ",\n".join(
-            f"{compared(quoted(column), inputs.scale.operator, threshold)} AS {quoted(output)}"
-            for column, threshold, output in labels
-        )
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        return [scores.reaches(index, threshold) for index, threshold in enumerate(self.score_thresholds)]
 
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
         return {"operator": inputs.scale.operator, "thresholds": dict(self.thresholds)}

@@ -3,12 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.scale import Scale
 from cutline.rules.tree import Node
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
+
 
 Cost = float | str
 """A number, or the name of the column that holds it."""
@@ -26,6 +31,8 @@ class ScoreInputs:
     """The class that a binary rule flags."""
     costs: tuple[Cost, Cost] | None = None
     """Of a false positive and of a false negative."""
+    score_range: tuple[float, float] | None = None
+    """The closed range of valid raw scores, in the user's units. An end may be infinite."""
 
     @property
     def score_name(self) -> str:
@@ -91,8 +98,8 @@ class PolicyRule(Rule):
     """What one of the rule's `parts` is called, and several."""
 
     @abstractmethod
-    def sql(self, inputs: ScoreInputs) -> str:
-        """A standard SQL expression that gives the same decisions, with every name quoted."""
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        """The decision for each of `output_columns`, for rows whose scores and costs are valid."""
 
     @abstractmethod
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:

@@ -1,13 +1,17 @@
 """Flag a row when its score reaches a threshold."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Predictions
 from cutline.messages import message, threshold_text
 from cutline.rules.rule import PolicyRule, ScoreInputs
-from cutline.rules.sql import compared, positive_score
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
+
 
 FLAG_NOTHING = message("Flag nothing: the threshold is never")
 
@@ -38,8 +42,8 @@ class Threshold(PolicyRule):
     def score_thresholds(self) -> tuple[float | None]:
         return (self.value,)
 
-    def sql(self, inputs: ScoreInputs) -> str:
-        return compared(positive_score(inputs), inputs.scale.operator, self.value)
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        return [scores.reaches(scores.positive, self.value)]
 
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
         return {"operator": inputs.scale.operator, "threshold": self.value}

@@ -1,16 +1,19 @@
 """Decide a hierarchy of classes split by split, from the top down."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Predictions, Rows
 from cutline.counts.scale import Scale
 from cutline.messages import message
 from cutline.rules.rule import PolicyRule, RulePart, ScoreInputs
-from cutline.rules.sql import class_chances, compared, first_best, literal
 from cutline.rules.tree import Node
 from cutline.rules.tree_reading import check_branches, check_leaves, tree_of
+
+if TYPE_CHECKING:
+    from cutline.rules.sql.scores import SqlScores
+    from cutline.rules.sql.terms import Term
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,28 @@ class TopDown(PolicyRule):
             if branch.name in self.thresholds
         }
 
-    def sql(self, inputs: ScoreInputs) -> str:
-        chances, names = class_chances(inputs), {str(name): name for name in inputs.classes}
+    def sql(self, scores: "SqlScores") -> "list[Term]":
+        from cutline.rules.sql import terms
 
-        def choose(node: Node) -> str:
+        names = [str(name) for name in scores.inputs.classes]
+        probabilities = {name: scores.probability(index) for index, name in enumerate(names)}
+        labels = dict(zip(names, terms.labels(scores.inputs.classes), strict=True))
+
+        def choose(node: Node) -> "Term":
             if len(node.children) < 2:
-                return choose(node.children[0]) if node.children else literal(names[node.name])
-            masses = [f"({' + '.join(chances[leaf] for leaf in child.leaves)})" for child in node.children]
+                return choose(node.children[0]) if node.children else labels[node.name]
+            masses = [terms.total([probabilities[leaf] for leaf in child.leaves]) for child in node.children]
+            whole = terms.total(masses)
+            # Shares and not masses are compared, as in `decide`: the division can round two masses to a tie.
+            shares = [terms.share(mass, whole, 1 / len(masses)) for mass in masses]
             outcomes = [choose(child) for child in node.children]
             for index, child in enumerate(node.children):
                 if child.name in self.thresholds:
-                    share = f"COALESCE(1.0 * {masses[index]} / NULLIF({' + '.join(masses)}, 0), 0.5)"
-                    taken = compared(share, ">=", self.thresholds[child.name])
-                    return f"CASE WHEN {taken} THEN {outcomes[index]} ELSE {outcomes[1 - index]} END"
-            return first_best(masses, ">=", outcomes)
+                    taken = terms.at_least(shares[index], self.thresholds[child.name])
+                    return terms.either(taken, outcomes[index], outcomes[1 - index])
+            return terms.first_best(shares, ">=", outcomes)
 
-        return choose(self.hierarchy)
+        return [choose(self.hierarchy)]
 
     def stored(self, inputs: ScoreInputs) -> dict[str, Any]:
         return {"operator": ">=", "hierarchy": self.hierarchy.spec(), "thresholds": dict(self.thresholds)}

@@ -1,0 +1,46 @@
+"""A threshold on a column as it is stored, compared in the column's own type."""
+
+import math
+
+from sqlglot import exp
+
+from cutline.counts.scale import Scale
+from cutline.messages import message, threshold_text
+from cutline.rules.sql import terms
+from cutline.rules.sql.dialects import PORTABLE, Dialect, needs_dialect
+from cutline.rules.sql.quoting import identifier
+from cutline.rules.sql.terms import Term
+
+
+def column_reaches(name: str, operator: str, threshold: float, dialect: Dialect) -> Term:
+    """Whether a column reaches a threshold.
+
+    A float32 0.7 passes 0.7, though it widens to 0.69999999. That is the only value on which the two types disagree,
+    so it is let through where the column holds 4-byte floats.
+    """
+    column, single = terms.column(name), Scale("float32").rounded(threshold)
+    reached = terms.compared(column, operator, terms.number(threshold))
+    falls_short = single < threshold if operator == ">=" else single > threshold
+    if not falls_short or not math.isfinite(single):
+        return reached
+    test = _portable_single_test(threshold, single) if dialect is PORTABLE else dialect.single_test
+    if test is None:
+        return reached
+    is_single = exp.Var(this=test.format(identifier(name, dialect)))
+    rounded_short = terms.all_of([terms.compared(column, "=", terms.double(single)), is_single])
+    return exp.Or(this=reached, expression=exp.Paren(this=rounded_short))
+
+
+def _portable_single_test(threshold: float, single: float) -> str:
+    """Tells the types apart by how `single` is printed: in at most 9 digits as a 4-byte float, and else in more."""
+    longest = len(f"{single:#.9g}")
+    # Outside this range, the engines' notations differ too much in length.
+    if not 1e-7 <= abs(single) < 1e6 or len(f"{single:.15g}") <= longest:
+        raise needs_dialect(
+            message(
+                "the threshold {threshold} decides differently on REAL and DOUBLE columns, and each engine has its "
+                "own way to tell them apart.",
+                threshold=threshold_text(threshold),
+            )
+        )
+    return f"LENGTH(CAST({{0}} AS CHAR(32))) <= {longest}"

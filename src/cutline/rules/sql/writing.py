@@ -1,0 +1,70 @@
+"""Any rule as finished SQL, which gives NULL for a row that cannot be decided."""
+
+import sys
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from cutline import limits
+from cutline.rules.rule import PolicyRule, ScoreInputs
+from cutline.rules.sql import terms
+from cutline.rules.sql.dialects import PORTABLE, Dialect, dialect_named
+from cutline.rules.sql.quoting import check_distinct, identifier
+from cutline.rules.sql.scores import SqlScores
+from cutline.rules.sql.spelling import spelt
+from cutline.rules.sql.terms import Term
+
+Range = tuple[float, float]
+
+
+def policy_sql(rule: PolicyRule, inputs: ScoreInputs, dialect_name: str | None) -> str:
+    """One expression, or for a multilabel rule a select list."""
+    dialect = dialect_named(dialect_name)
+    scores, valid = SqlScores(inputs, rule.task, dialect), _score_range(rule, inputs)
+    costs = [cost for cost in inputs.costs or () if rule.needs_row_costs and isinstance(cost, str)]
+    check_distinct([*inputs.columns, *costs], dialect)
+    decisions = rule.sql(scores)
+    if rule.task == "multilabel":
+        labels = zip(decisions, inputs.columns, rule.output_columns(inputs), strict=True)
+        return ",\n".join(
+            f"{_guarded(decision, {column: valid}, dialect)} AS {identifier(output, dialect)}"
+            for decision, column, output in labels
+        )
+    (decision,) = decisions
+    scored: Iterable[str] = inputs.columns
+    if rule.task == "binary":
+        # A table need not hold the other classes' scores, unless the decision reads them.
+        needed = {inputs.columns[scores.positive]} | {column.name for column in decision.find_all(exp.Column)}
+        scored = [column for column in inputs.columns if column in needed]
+    return _guarded(decision, dict.fromkeys(costs, (0.0, limits.LARGEST_COST)) | dict.fromkeys(scored, valid), dialect)
+
+
+def _score_range(rule: PolicyRule, inputs: ScoreInputs) -> Range:
+    """The valid scores. Its ends are finite, so it holds neither infinity nor NaN, wherever an engine sorts that."""
+    largest = sys.float_info.max
+    usual = (0, 1) if rule.needs_probabilities and not inputs.scale.logits else (-largest, largest)
+    low, high = inputs.score_range or usual
+    return max(low, -largest), min(high, largest)
+
+
+def _guarded(decision: Term, ranges: dict[str, Range], dialect: Dialect) -> str:
+    """The decision where each column lies in its range, and else NULL."""
+    conditions: list[Term] = [
+        exp.Between(this=terms.column(name), low=terms.number(low), high=terms.number(high))
+        for name, (low, high) in ranges.items()
+    ]
+    if dialect.name == "tsql" and isinstance(decision, exp.Predicate | exp.Connector):
+        # A condition is no value in T-SQL.
+        decision = terms.case([(decision, terms.number(1))], terms.number(0))
+    if dialect is PORTABLE and _gives_wide_text(decision):
+        # SQL Server would turn the text into question marks. It has no TRUE, so this makes it refuse instead.
+        conditions.append(exp.true())
+    return spelt(terms.case([(terms.all_of(conditions), decision)]), dialect)
+
+
+def _gives_wide_text(outcome: Term | None) -> bool:
+    """Whether any outcome is text beyond ASCII."""
+    if isinstance(outcome, exp.Case):
+        outcomes = [*(branch.args["true"] for branch in outcome.args["ifs"]), outcome.args.get("default")]
+        return any(map(_gives_wide_text, outcomes))
+    return isinstance(outcome, exp.Literal) and not outcome.name.isascii()

@@ -1,0 +1,124 @@
+"""On real engines, a policy's SQL gives what `decide` gives."""
+
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+import pytest
+import sql_cases as cases
+from engines import ENGINES
+
+from cutline import limits
+
+ODD_NAMES = [
+    'the "p"; -- 分',
+    "it's 100%s %",
+    "a`b``c",
+    "[x]].y",
+    "back\\slash\\'\\n\\",
+    "two\nlines\r\t/* :a ?",
+    "select",
+]
+each_type = pytest.mark.parametrize("dtype", cases.TYPES.values(), ids=cases.TYPES)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def engine(request, tmp_path_factory):
+    with ENGINES[request.param](tmp_path_factory.mktemp("engine")) as running:
+        yield running
+
+
+def differences(engine, policies, frame, dialect):
+    """By policy, the first rows on which the SQL and `decide` differ. The frame is already loaded."""
+    selected = iter(engine.select([policy.sql(dialect) for policy in policies.values()]))
+    differing = [
+        (name, frame.row(row), f"SQL gives {got!r}, not {wanted!r}")
+        for name, policy in policies.items()
+        for column in cases.decisions(policy, frame)
+        for row, (got, wanted) in enumerate(zip(next(selected), column, strict=True))
+        if got != wanted
+    ]
+    return differing[:10]
+
+
+def loaded(engine, frame):
+    frame = engine.held(frame)
+    engine.load(frame)
+    return frame
+
+
+@each_type
+@pytest.mark.parametrize("logits", [False, True], ids=["probabilities", "logits"])
+def test_every_rule_decides_as_python_does(engine, dtype, logits):
+    random = np.random.default_rng([cases.SEED, list(cases.TYPES.values()).index(dtype)])
+    frame = loaded(engine, (cases.logit_rows if logits else cases.probability_rows)(random, dtype))
+    policies = cases.probability_policies(random, logits=logits)
+    assert differences(engine, policies, frame, engine.dialect) == []
+    if engine.dialect in ("mysql", "spark"):
+        # These two may refuse the standard's name for a double, which rules that only compare do not need.
+        with suppress(engine.error):
+            assert differences(engine, {"tree": policies["tree"]}, frame, None) == []
+        policies = {name: policies[name] for name in ("threshold", "never", "labels")}
+    assert differences(engine, policies, frame, None) == []
+
+
+@each_type
+def test_a_threshold_is_compared_in_the_columns_own_type(engine, dtype):
+    frame = loaded(engine, cases.rows_around_thresholds(dtype))
+    policies = {
+        (sign, value): cases.threshold_policy(value, sign) for value in cases.THRESHOLDS for sign in (">=", "<=")
+    }
+    assert differences(engine, policies, frame, engine.dialect) == []
+    beyond_portable = (0.500000006, 1e-50, 5.0000001, 2**24 + 1)
+    portable = {key: policy for key, policy in policies.items() if key[1] not in beyond_portable}
+    assert differences(engine, portable, frame, None) == []
+
+
+def test_huge_integers_stay_exact(engine):
+    frame = loaded(engine, pl.DataFrame({"p_a": [2**60 + step for step in range(-2, 8)]}))
+    policies = {sign: cases.threshold_policy(2**60 + 3, sign) for sign in (">=", "<=")}
+    assert differences(engine, policies, frame, engine.dialect) == []
+
+
+def test_a_score_outside_its_range_gets_null(engine):
+    loaded(engine, pl.DataFrame({"p_a": [-1e300, -0.5, 0, 60, 100, 100.5]}))
+    policies = [cases.threshold_policy(50, score_range=(0, 100)), cases.threshold_policy(-1, score_range=(-np.inf, 0))]
+    assert engine.select([policy.sql(engine.dialect) for policy in policies]) == [
+        [None, None, False, True, True, None],
+        [False, True, True, None, None, None],
+    ]
+
+
+def test_odd_names_stay_text(engine):
+    size = len(ODD_NAMES)
+    frame = loaded(engine, pl.DataFrame(np.eye(size), schema=ODD_NAMES))
+    policies = {
+        "classes": cases.least_cost_policy(1 - np.eye(size), ODD_NAMES, [*ODD_NAMES[:-1], "${a} 😀\\\n"]),
+        "labels": cases.label_policy(dict.fromkeys(ODD_NAMES, 0.7), ODD_NAMES),
+    }
+    assert differences(engine, policies, frame, engine.dialect) == []
+
+
+def test_a_column_that_is_absent_is_an_error(engine):
+    loaded(engine, pl.DataFrame({"other": [0.1, 0.9]}))
+    for dialect in (None, engine.dialect):
+        with pytest.raises(engine.error, match="p_a"):
+            engine.select([cases.threshold_policy(0.5).sql(dialect)])
+
+
+def test_many_classes_stay_within_the_engines_limits(engine):
+    random, size = np.random.default_rng(cases.SEED), limits.SQL_SUM.most + 1
+    columns, names = [f"p_{place}" for place in range(size)], [f"c{place}" for place in range(size)]
+    frame = loaded(engine, pl.DataFrame(random.dirichlet([0.02] * size, 20), schema=columns))
+    chain = {names[39]: []}
+    for name in reversed(names[:39]):
+        chain = {f"from {name}": chain, name: []}
+    policies = {
+        "many decisions": cases.least_cost_policy(np.diag(random.random(size)), columns),
+        "dense costs": cases.least_cost_policy(random.random((30, 30)), columns[:30]),
+        "deep tree": cases.tree_policy(chain, {}, columns[:40], names[:40]),
+        "long sum": cases.tree_policy(
+            {"most": {f"g{g}": names[g:-1:25] for g in range(25)}, names[-1]: []}, {}, columns, names
+        ),
+    }
+    assert differences(engine, policies, frame, engine.dialect) == []
