@@ -139,6 +139,9 @@ def spark(folder, *, ansi):
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
+        # Compiling each expression takes far longer than running it on these few rows.
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.sql.ansi.enabled": str(ansi).lower(),
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
     }

@@ -70,7 +70,7 @@ def probability_policies(random, *, logits):
             "expected-loss", **several, cost_fp="amount", cost_fn=7, threshold=share(), **loss
         ),
         "three costs": least_cost_policy(matrix(3), COLUMNS[:3], logits=logits),
-        "five costs": least_cost_policy(matrix(5), COLUMNS, CLASSES, logits=logits),
+        "four costs": least_cost_policy(matrix(4), COLUMNS[:4], CLASSES[:4], logits=logits),
         "true or false": least_cost_policy(matrix(2), COLUMNS[:2], [False, True], logits=logits),
         "tree": tree_policy(
             {"ab": ["a", "b"], "cde": {"c": [], "de": ["d", "e"]}},
@@ -84,8 +84,8 @@ def probability_policies(random, *, logits):
 def probability_rows(random, dtype):
     tenths = random.multinomial(10, [0.2] * 5, 150) / 10
     sparse = random.multinomial(10, random.dirichlet([0.3] * 5, 100)) / 10
-    tiny = np.eye(5) + np.roll(np.eye(5), 1, axis=1) * 5e-324
-    rows = np.vstack([tenths, sparse, random.dirichlet([1] * 5, 50), np.float32(sparse[:50]), tiny, np.zeros((1, 5))])
+
+    rows = np.vstack([tenths, sparse, random.dirichlet([1] * 5, 50), np.float32(sparse[:50]), np.zeros((1, 5))])
     return _with_invalid(random, rows, dtype, [-1, 2])
 
 

@@ -114,3 +114,18 @@ def test_the_weak_split_is_the_one_with_most_errors_and_not_the_worst_rate():
 @pytest.mark.parametrize("errors", [{"AC": 30, "AB": 22}, {"AC": 4}, {}], ids=str)
 def test_no_split_is_blamed_for_a_lead_that_chance_explains(errors):
     assert "weak-split" not in dict(routed(errors).findings)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("goal", [{"maximize": "accuracy"}, {"require": "flagged>=200", "maximize": "precision"}])
+def test_a_chosen_threshold_never_parts_sums_that_differ_by_rounding(dtype, goal):
+    # The labels follow the rounding, which tempts the search to cut between equal sums.
+    scores = np.repeat([[0.1, 0.2, 0.7], [0.3, 0, 0.7], [0.2, 0.7, 0.1], [0.4, 0.5, 0.1]], 50, axis=0).astype(dtype)
+    shares = scores[:, :2].sum(axis=1, dtype=float) / scores.sum(axis=1, dtype=float)
+    labels = np.where(shares == shares.max(), np.tile(["A", "B"], 100), "C")
+    tree = {"AB": {"A": [], "B": [], "unused": ["D"]}, "C": []}
+    scores = np.column_stack([scores, np.zeros(200, dtype)])
+    choice = cl.choose(labels, scores, classes=list("ABCD"), hierarchy=tree, **goal)
+    taken = choice.policy.decide(scores) != "C"
+    assert len(set(taken[:100])) == len(set(taken[100:])) == 1
+    assert taken.all() or "require" not in goal

@@ -119,7 +119,7 @@ def test_every_form_of_a_policy_gives_the_reported_counts(case, tmp_path):
     assert_gives_the_reported_counts(choice, frame, decided)
     assert policy == choice.policy
     assert np.array_equal(policy.decide(frame), decided)
-    assert np.array_equal(run_sql(policy.sql(), frame), decided)
+    assert np.array_equal(run_sql(policy.sql("sqlite"), frame), decided)
 
     frame.write_csv(tmp_path / "in.csv")
     assert policy.apply(tmp_path / "in.csv", tmp_path / "out.csv") == len(frame)

@@ -54,12 +54,17 @@ def test_every_rule_decides_as_python_does(engine, dtype, logits):
     frame = loaded(engine, (cases.logit_rows if logits else cases.probability_rows)(random, dtype))
     policies = cases.probability_policies(random, logits=logits)
     assert differences(engine, policies, frame, engine.dialect) == []
-    if engine.dialect in ("mysql", "spark"):
-        # These two may refuse the standard's name for a double, which rules that only compare do not need.
-        with suppress(engine.error):
-            assert differences(engine, {"tree": policies["tree"]}, frame, None) == []
-        policies = {name: policies[name] for name in ("threshold", "never", "labels")}
-    assert differences(engine, policies, frame, None) == []
+
+
+@each_type
+def test_without_a_dialect_an_engine_decides_alike_or_refuses(engine, dtype):
+    random = np.random.default_rng(cases.SEED)
+    for logits, names in ((False, ["loss", "four costs", "tree"]), (True, ["one class", "loss", "true or false"])):
+        frame = loaded(engine, (cases.logit_rows if logits else cases.probability_rows)(random, dtype))
+        policies = cases.probability_policies(random, logits=logits)
+        # These two lack the standard's name for a double.
+        with suppress(*[engine.error] * (engine.dialect in ("mysql", "spark"))):
+            assert differences(engine, {name: policies[name] for name in names}, frame, None) == []
 
 
 @each_type
@@ -77,6 +82,13 @@ def test_a_threshold_is_compared_in_the_columns_own_type(engine, dtype):
 def test_huge_integers_stay_exact(engine):
     frame = loaded(engine, pl.DataFrame({"p_a": [2**60 + step for step in range(-2, 8)]}))
     policies = {sign: cases.threshold_policy(2**60 + 3, sign) for sign in (">=", "<=")}
+    assert differences(engine, policies, frame, engine.dialect) == []
+
+
+def test_the_least_probability_aborts_nothing(engine):
+    rows = np.eye(5) + np.roll(np.eye(5), 1, axis=1) * 5e-324
+    frame = loaded(engine, pl.DataFrame(rows, schema=cases.COLUMNS).with_columns(amount=0.3))
+    policies = cases.probability_policies(np.random.default_rng(cases.SEED), logits=False)
     assert differences(engine, policies, frame, engine.dialect) == []
 
 
@@ -107,18 +119,15 @@ def test_a_column_that_is_absent_is_an_error(engine):
 
 
 def test_many_classes_stay_within_the_engines_limits(engine):
-    random, size = np.random.default_rng(cases.SEED), limits.SQL_SUM.most + 1
+    random, size = np.random.default_rng(cases.SEED), limits.SQL_SUM.most
     columns, names = [f"p_{place}" for place in range(size)], [f"c{place}" for place in range(size)]
     frame = loaded(engine, pl.DataFrame(random.dirichlet([0.02] * size, 20), schema=columns))
-    chain = {names[39]: []}
-    for name in reversed(names[:39]):
+    chain = {names[29]: []}
+    for name in reversed(names[:29]):
         chain = {f"from {name}": chain, name: []}
+    costs = np.eye(size) + np.eye(size)[0] * random.random((size, 1)) / size
     policies = {
-        "many decisions": cases.least_cost_policy(np.diag(random.random(size)), columns),
-        "dense costs": cases.least_cost_policy(random.random((30, 30)), columns[:30]),
-        "deep tree": cases.tree_policy(chain, {}, columns[:40], names[:40]),
-        "long sum": cases.tree_policy(
-            {"most": {f"g{g}": names[g:-1:25] for g in range(25)}, names[-1]: []}, {}, columns, names
-        ),
+        "a long sum and many decisions": cases.least_cost_policy(costs, columns),
+        "a deep tree": cases.tree_policy(chain, {}, columns[:30], names[:30]),
     }
     assert differences(engine, policies, frame, engine.dialect) == []

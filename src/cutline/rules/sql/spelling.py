@@ -40,6 +40,8 @@ def _adapted(node: Term, dialect: Dialect) -> Term | None:
         return _typed(node.name, dialect) if "e" in node.name else None
     if isinstance(node, exp.Greatest | exp.Least):
         return _extreme(node, dialect)
+    if isinstance(node, exp.Case) and node.this is not None and dialect.name in ("duckdb", "spark"):
+        return _looked_up(node, dialect)
     if isinstance(node, exp.Boolean) and dialect.name == "tsql":
         return terms.number(node.this)
     if isinstance(node, exp.Mul) and dialect.name == "postgres" and node.meta.get(terms.MAY_UNDERFLOW):
@@ -63,6 +65,21 @@ def _extreme(node: exp.Greatest | exp.Least, dialect: Dialect) -> Term:
     # By name, as SQLGlot would repeat every argument to test it for NULL, which the guard has ruled out.
     greatest, least = ("MAX", "MIN") if dialect.name == "sqlite" else ("GREATEST", "LEAST")
     return exp.Anonymous(this=greatest if is_greatest else least, expressions=values)
+
+
+def _looked_up(case: exp.Case, dialect: Dialect) -> Term:
+    """`CASE x WHEN ...` as a search in a list, for the two engines that would work x out again for every WHEN."""
+
+    def call(name: str, *arguments: Term) -> Term:
+        return exp.Anonymous(this=name, expressions=list(arguments))
+
+    list_of, item = ("LIST_VALUE", "LIST_EXTRACT") if dialect.name == "duckdb" else ("ARRAY", "ELEMENT_AT")
+    branches = case.args["ifs"]
+    position = call("ARRAY_POSITION", call(list_of, *(branch.this for branch in branches)), case.this)
+    # Where x is not in the list, DuckDB's position is NULL and Spark's is 0. Either leads to the ELSE.
+    place = terms.total([call("COALESCE", position, terms.number(0)), terms.number(1)])
+    outcomes = call(list_of, case.args["default"], *(branch.args["true"] for branch in branches))
+    return call(item, outcomes, exp.Cast(this=place, to=exp.DataType(this=exp.DataType.Type.INT)))
 
 
 def _reads(term: Term, *, pairwise: bool) -> int:
