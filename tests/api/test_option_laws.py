@@ -405,7 +405,7 @@ COMMANDS = {
     "explain": None,
 }
 # These say what to do with a result, for which Python has the result's methods.
-OUTPUT_FLAGS = {"json": True, "all": True, "sql": True, "report": "report.md", "save": "saved"}
+OUTPUT_FLAGS = {"json": True, "all": True, "sql": True, "dialect": "duckdb", "report": "report.md", "save": "saved"}
 REPEATING = {"label", "score", "predicted", "classes", "by", "threshold", "require", "reverse", "confusion"}
 LINES = {
     "evaluate": "evaluate rows.csv --label y --score score",

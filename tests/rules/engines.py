@@ -90,6 +90,7 @@ def sqlite(folder):
             connection.execute("SELECT EXP(0)")
         except sqlite3.OperationalError:
             connection.create_function("EXP", 1, math.exp)
+            connection.create_function("LN", 1, math.log)
         yield Sqlite("sqlite", connection, sqlite3.Error, marker="?", real=None)
 
 

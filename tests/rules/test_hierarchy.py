@@ -116,16 +116,20 @@ def test_no_split_is_blamed_for_a_lead_that_chance_explains(errors):
     assert "weak-split" not in dict(routed(errors).findings)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("goal", [{"maximize": "accuracy"}, {"require": "flagged>=200", "maximize": "precision"}])
-def test_a_chosen_threshold_never_parts_sums_that_differ_by_rounding(dtype, goal):
-    # The labels follow the rounding, which tempts the search to cut between equal sums.
-    scores = np.repeat([[0.1, 0.2, 0.7], [0.3, 0, 0.7], [0.2, 0.7, 0.1], [0.4, 0.5, 0.1]], 50, axis=0).astype(dtype)
+def tenths_with_equal_sums(dtype, tenths):
+    """Rows of A, B and C whose A + B is the same but for rounding, and which of them round highest."""
+    rows = [[first / 10, (tenths - first) / 10, (10 - tenths) / 10] for first in range(tenths + 1)]
+    scores = np.repeat(rows, 20, axis=0).astype(dtype)
     shares = scores[:, :2].sum(axis=1, dtype=float) / scores.sum(axis=1, dtype=float)
-    labels = np.where(shares == shares.max(), np.tile(["A", "B"], 100), "C")
-    tree = {"AB": {"A": [], "B": [], "unused": ["D"]}, "C": []}
-    scores = np.column_stack([scores, np.zeros(200, dtype)])
-    choice = cl.choose(labels, scores, classes=list("ABCD"), hierarchy=tree, **goal)
-    taken = choice.policy.decide(scores) != "C"
-    assert len(set(taken[:100])) == len(set(taken[100:])) == 1
-    assert taken.all() or "require" not in goal
+    return scores, shares == shares.max()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("tenths", [3, 7, 8])
+def test_a_chosen_threshold_never_parts_sums_that_differ_by_rounding(dtype, tenths):
+    scores, rounds_up = tenths_with_equal_sums(dtype, tenths)
+    # The labels follow the rounding, which tempts the search to cut between equal sums.
+    labels = np.where(rounds_up, np.resize(["A", "B"], len(scores)), "C")
+    labels[:3] = NAMES
+    policy = cl.choose(labels, scores, classes=NAMES, hierarchy=TREE, maximize="f1").policy
+    assert (policy.decide(scores) != "C").all()

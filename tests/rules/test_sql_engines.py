@@ -7,8 +7,12 @@ import polars as pl
 import pytest
 import sql_cases as cases
 from engines import ENGINES
+from scipy import special
 
 from cutline import limits
+from cutline.rules.sql import terms
+from cutline.rules.sql.dialects import dialect_named
+from cutline.rules.sql.spelling import spelt
 
 ODD_NAMES = [
     'the "p"; -- 分',
@@ -77,6 +81,16 @@ def test_a_threshold_is_compared_in_the_columns_own_type(engine, dtype):
     beyond_portable = (0.500000006, 1e-50, 5.0000001, 2**24 + 1)
     portable = {key: policy for key, policy in policies.items() if key[1] not in beyond_portable}
     assert differences(engine, portable, frame, None) == []
+
+
+def test_calibration_maps_can_be_built_from_the_terms(engine):
+    scores = np.array([0, 1e-9, 0.3, 0.5, 1])
+    loaded(engine, pl.DataFrame({"p": scores}))
+    p = terms.clipped(terms.as_double(terms.column("p")), 1e-12, 1 - 1e-12)
+    logit = terms.difference(terms.ln(p), terms.ln(terms.difference(terms.double(1), p)))
+    mapped = terms.sigmoid(terms.total([terms.product(terms.double(-40), logit), terms.double(-0.2)]))
+    wanted = special.expit(-40 * special.logit(scores.clip(1e-12, 1 - 1e-12)) - 0.2)
+    assert engine.select([spelt(mapped, dialect_named(engine.dialect))])[0] == pytest.approx(wanted, 1e-9, 1e-300)
 
 
 def test_huge_integers_stay_exact(engine):

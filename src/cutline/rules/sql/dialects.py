@@ -11,7 +11,7 @@ class Dialect:
     """As SQLGlot knows it. None is SQL that every engine either runs alike or refuses."""
     aliases: tuple[str, ...] = ()
     single_test: str | None = None
-    """A condition that the column `{0}` holds 4-byte floats. None where the engine has no such type."""
+    """A condition that the column `{0}` holds 4-byte floats. None where no function of the engine's can tell."""
     tells_case: bool = False
     """Two columns' names may differ by case alone."""
 
@@ -21,13 +21,7 @@ DIALECTS = (
     Dialect("sqlite", ("sqlite3",)),
     Dialect("duckdb", single_test="TYPEOF({0}) = 'FLOAT'"),
     Dialect("postgres", ("postgresql", "pg"), "PG_TYPEOF({0}) = CAST('real' AS REGTYPE)", tells_case=True),
-    Dialect(
-        "mysql",
-        ("mariadb",),
-        # No function names a type, but IF takes on the column's, and that shows in how its result is printed. The
-        # first test rules out DOUBLE, and the second the integers.
-        "CONCAT(IF(FALSE, {0}, CAST(0.1 AS FLOAT)), ' ', IF(FALSE, {0}, 1) / 2) = '0.1 0.5'",
-    ),
+    Dialect("mysql", ("mariadb",)),
     Dialect("spark", ("databricks", "pyspark", "sparksql"), "TYPEOF({0}) = 'float'"),
     Dialect("bigquery", ("googlesql",)),
     Dialect("snowflake", tells_case=True),

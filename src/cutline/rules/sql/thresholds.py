@@ -23,12 +23,25 @@ def column_reaches(name: str, operator: str, threshold: float, dialect: Dialect)
     falls_short = single < threshold if operator == ">=" else single > threshold
     if not falls_short or not math.isfinite(single):
         return reached
-    test = _portable_single_test(threshold, single) if dialect is PORTABLE else dialect.single_test
+    if dialect is PORTABLE:
+        test: str | None = _portable_single_test(threshold, single)
+    else:
+        test = _mysql_single_test(single) if dialect.name == "mysql" else dialect.single_test
     if test is None:
         return reached
     is_single = exp.Var(this=test.format(identifier(name, dialect)))
     rounded_short = terms.all_of([terms.compared(column, "=", terms.double(single)), is_single])
     return exp.Or(this=reached, expression=exp.Paren(this=rounded_short))
+
+
+def _mysql_single_test(single: float) -> str:
+    """A FLOAT is printed in 6 digits, so it alone changes when it is printed and read back."""
+    if float(f"{single:.6g}") != single:
+        return "CONCAT({0}) + 0e0 <> {0}"
+    # For a value such as 0.5, only MariaDB can tell: its IF takes on the column's type, and prints in that. The first
+    # IF rules out DOUBLE, and the second the integers.
+    printed = "CONCAT(IF(FALSE, {0}, CAST(0.1 AS FLOAT)), ' ', IF(FALSE, {0}, 1) / 2)"
+    return f"LOCATE('MariaDB', VERSION()) > 0 AND {printed} = '0.1 0.5'"
 
 
 def _portable_single_test(threshold: float, single: float) -> str:
