@@ -1,7 +1,7 @@
 """Any rule as finished SQL, which gives NULL for a row that cannot be decided."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from sqlglot import exp
 
@@ -18,25 +18,30 @@ Range = tuple[float, float]
 
 
 def policy_sql(rule: PolicyRule, inputs: ScoreInputs, dialect_name: str | None) -> str:
-    """One expression, or for a multilabel rule a select list."""
+    """One expression, or a select list for a rule with several outputs."""
     dialect = dialect_named(dialect_name)
     scores, valid = SqlScores(inputs, rule.task, dialect), _score_range(rule, inputs)
     costs = [cost for cost in inputs.costs or () if rule.needs_row_costs and isinstance(cost, str)]
     check_distinct([*inputs.columns, *costs], dialect)
-    decisions = rule.sql(scores)
-    if rule.task == "multilabel":
-        labels = zip(decisions, inputs.columns, rule.output_columns(inputs), strict=True)
-        return ",\n".join(
-            f"{_guarded(decision, {column: valid}, dialect)} AS {identifier(output, dialect)}"
-            for decision, column, output in labels
-        )
-    (decision,) = decisions
-    scored: Iterable[str] = inputs.columns
-    if rule.task == "binary":
-        # A table need not hold the other classes' scores, unless the decision reads them.
-        needed = {inputs.columns[scores.positive]} | {column.name for column in decision.find_all(exp.Column)}
-        scored = [column for column in inputs.columns if column in needed]
-    return _guarded(decision, dict.fromkeys(costs, (0.0, limits.LARGEST_COST)) | dict.fromkeys(scored, valid), dialect)
+    expressions = []
+    for place, decision in enumerate(rule.sql(scores)):
+        scored = _scores_needed(rule, scores, place, decision)
+        ranges = dict.fromkeys(costs, (0.0, limits.LARGEST_COST)) | dict.fromkeys(scored, valid)
+        expressions.append(_guarded(decision, ranges, dialect))
+    if len(expressions) == 1 and rule.task != "multilabel":
+        return expressions[0]
+    outputs = zip(expressions, rule.output_columns(inputs), strict=True)
+    return ",\n".join(f"{expression} AS {identifier(name, dialect)}" for expression, name in outputs)
+
+
+def _scores_needed(rule: PolicyRule, scores: SqlScores, place: int, decision: Term) -> Sequence[str]:
+    """The score columns that must be valid for the output at this place."""
+    columns = scores.inputs.columns
+    if rule.task != "binary":
+        return [columns[place]] if rule.task == "multilabel" else columns
+    # A table need not hold the other classes' scores, unless the decision reads them.
+    needed = {columns[scores.positive]} | {column.name for column in decision.find_all(exp.Column)}
+    return [column for column in columns if column in needed]
 
 
 def _score_range(rule: PolicyRule, inputs: ScoreInputs) -> Range:
