@@ -114,3 +114,22 @@ def test_the_weak_split_is_the_one_with_most_errors_and_not_the_worst_rate():
 @pytest.mark.parametrize("errors", [{"AC": 30, "AB": 22}, {"AC": 4}, {}], ids=str)
 def test_no_split_is_blamed_for_a_lead_that_chance_explains(errors):
     assert "weak-split" not in dict(routed(errors).findings)
+
+
+def tenths_with_equal_sums(dtype, tenths):
+    """Rows of A, B and C whose A + B is the same but for rounding, and which of them round highest."""
+    rows = [[first / 10, (tenths - first) / 10, (10 - tenths) / 10] for first in range(tenths + 1)]
+    scores = np.repeat(rows, 20, axis=0).astype(dtype)
+    shares = scores[:, :2].sum(axis=1, dtype=float) / scores.sum(axis=1, dtype=float)
+    return scores, shares == shares.max()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("tenths", [3, 7, 8])
+def test_a_chosen_threshold_never_parts_sums_that_differ_by_rounding(dtype, tenths):
+    scores, rounds_up = tenths_with_equal_sums(dtype, tenths)
+    # The labels follow the rounding, which tempts the search to cut between equal sums.
+    labels = np.where(rounds_up, np.resize(["A", "B"], len(scores)), "C")
+    labels[:3] = NAMES
+    policy = cl.choose(labels, scores, classes=NAMES, hierarchy=TREE, maximize="f1").policy
+    assert (policy.decide(scores) != "C").all()
