@@ -88,7 +88,17 @@ SAMPLES = {
     "gate": Sample("log_loss", (GATE,)),
     "hierarchy": Sample("tree.json"),
     "how": Sample("micro"),
+    "flatten": Sample(True),
     "id": Sample("id"),
+    "ignore_label": Sample("b"),
+    "labels_from": Sample("other_labels.csv", ({}, {"id": "id"})),
+    "map": Sample("a=c"),
+    "map_predicted": Sample("a=c"),
+    "no_header": Sample(True),
+    "same_order": Sample(True, ({}, {"labels_from": "other_labels.csv"})),
+    "scale": Sample("percent"),
+    "task": Sample("multilabel"),
+    "top_score": Sample(Column("old")),
     "in_sample": Sample(True, ({}, {"require": "recall>=0.5"})),
     "logits": Sample(True),
     "lower_is_positive": Sample(True),
@@ -115,9 +125,21 @@ SAMPLES = {
 }
 # Where the common sample would be refused at once, a value that suits the task tests more.
 SUITED = {
-    "binary": {"positive": 0, "classes": [2, 0]},
+    "binary": {
+        "positive": 0,
+        "classes": [2, 0],
+        "map": ["0=1", "1=0"],
+        "map_predicted": ["0=1", "1=0"],
+        "ignore_label": 0,
+    },
     "multiclass": {"predicted": Column("guess"), "metric": "f3_macro"},
-    "multilabel": {"predicted": Column("has_*"), "metric": "f3_macro"},
+    "multilabel": {
+        "predicted": Column("has_*"),
+        "metric": "f3_macro",
+        "map": ["0=1", "1=0"],
+        "ignore_label": 0,
+        "task": "multiclass",
+    },
 }
 SWITCHES = {name for name, sample in SAMPLES.items() if sample.value is True}
 INPUTS = {"self", "label", "score", "data", "policy", "scores", "branches", "confusions"}
@@ -196,6 +218,8 @@ def options_of(function):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("laws")
     pl.DataFrame(TABLE, nan_to_null=True).write_csv(folder / "rows.csv")
+    others = pl.DataFrame(TABLE).select("y", "topic", "^is_.*$").reverse().with_columns(id=TABLE["id"])
+    others.write_csv(folder / "other_labels.csv")
     for name, content in DOCUMENTS.items():
         (folder / name).write_text(content)
     return folder
@@ -406,7 +430,21 @@ COMMANDS = {
 }
 # These say what to do with a result, for which Python has the result's methods.
 OUTPUT_FLAGS = {"json": True, "all": True, "sql": True, "dialect": "duckdb", "report": "report.md", "save": "saved"}
-REPEATING = {"label", "score", "predicted", "classes", "by", "threshold", "require", "reverse", "confusion"}
+REPEATING = {
+    "top_score",
+    "map",
+    "map_predicted",
+    "ignore_label",
+    "label",
+    "score",
+    "predicted",
+    "classes",
+    "by",
+    "threshold",
+    "require",
+    "reverse",
+    "confusion",
+}
 LINES = {
     "evaluate": "evaluate rows.csv --label y --score score",
     "choose": "choose rows.csv --label y --score score",

@@ -161,7 +161,7 @@ def test_a_policy_does_not_hold_without_its_weights_or_clusters(name, column, as
     policy = cl.choose("y", "p", data=old, require="fpr<=0.1", **{name: given}).policy
     unsure = cl.check(policy, data=new.drop(column))
     assert unsure.status == "inconclusive"
-    assert f"{name}='none'" in unsure.to_dict()["requirements"][0]["reason"]
+    assert f"--{name} none" in unsure.to_dict()["requirements"][0]["reason"]
     assert cl.check(policy, data=new.drop(column), **{name: "none"}).status == "holds"
     assert cl.check(policy, data=new.rename({column: "other"}), **{name: "other"}).status == "holds"
     assert cl.check(policy, data=new.drop(column).with_columns(p=0.999)).status == "broken"

@@ -183,7 +183,7 @@ def test_columns_meet_classes_by_name_or_in_the_order_given():
 
 
 def test_label_columns_meet_score_columns_by_name():
-    data = {"true_a": [1, 0], "true_b": [0, 1], "score_b": [0.1, 0.9], "score_a": [0.9, 0.1]}
+    data = {"true_a": [1, 0], "true_b": [0, 1], "score_b": [0.2, 0.9], "score_a": [0.9, 0.3]}
     for names in (("true_*", "score_*"), (["true_a", "true_b"], ["score_b", "score_a"])):
         assert cl.evaluate(*names, data=data)["subset_accuracy"].value == 1
     with pytest.raises(cl.InputError, match='"c" has no score column'):

@@ -25,7 +25,7 @@ def test_a_healthy_model_has_no_findings(seed):
         ("reversed-scores", "drop", LABELS, SCORES, {"lower_is_positive": True}),
         ("weak-ranking", "chance", LABELS, SCORES[::-1], {}),
         ("prediction-bias", "bias -", LABELS, SCORES / 2, {}),
-        ("not-probabilities", "logits", LABELS, SCORES * 100, {}),
+        ("not-probabilities", "percent", LABELS, SCORES * 100, {}),
         ("few-positives", "12 positives", np.arange(500) < 12, SCORES[:500], {}),
         ("few-negatives", "12 negatives", np.arange(500) >= 12, SCORES[:500], {}),
         ("few-positives", "worth only", LABELS, SCORES, {"weight": np.where(np.arange(3000) < 20, 1e4, 1)}),

@@ -59,7 +59,7 @@ def test_babel_finds_every_template():
     [
         (message("add {--logits:on}"), "add logits=True", "add --logits"),
         (message("give {--cost-fp}"), "give cost_fp=", "give --cost-fp"),
-        (message("{label:--positive}", label="a b"), "positive='a b'", "--positive 'a b'"),
+        (message("{label:--positive}", label="a b"), "positive='a b'", '--positive "a b"'),
         (joined(["{braces}", "", message("{--by}")]), "{braces} by=", "{braces} --by"),
         (message("{name}", name="{--by} --by"), "{--by} --by", "{--by} --by"),
     ],

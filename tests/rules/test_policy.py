@@ -172,7 +172,7 @@ def test_a_missing_score_gets_no_decision(policy):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 2}, "newer"),
+        ({"format": 99}, "newer"),
         ({"format": "1"}, "not a cutline policy"),
         ({"threshold": "0.5"}, "damaged"),
         ({"threshold": True}, "damaged"),

@@ -8,7 +8,7 @@ from check_cases import binary
 
 import cutline as cl
 from cutline import progress
-from cutline.data.gathering import gathered
+from cutline.data.opening import gathered
 from cutline.data.schema import ModelColumns
 from cutline.request.specs import ColumnSpec, InputSpec
 from cutline.streaming.fingerprint import fingerprint

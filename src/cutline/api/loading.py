@@ -40,7 +40,11 @@ class Loaded(NamedTuple):
         """The score columns, as a policy chosen on them reads them."""
         head, origin = self.source.head, self.origin
         scale = replace(head.scale, dtype="float64", logits=origin.logits, units=origin.units)
-        return ScoreInputs(origin.columns, origin.classes, scale, head.classes[0] if head.task == "binary" else None)
+        positive = head.classes[0] if head.task == "binary" else None
+        valid = scale.probability_range if self.settings.probabilities and not scale.logits else None
+        return ScoreInputs(
+            origin.columns, origin.classes, scale, positive, None, valid, origin.layout.decision_column(positive)
+        )
 
     @property
     def about(self) -> About:

@@ -126,6 +126,11 @@ class Policy:
         """
         from cutline.rules.sql.writing import policy_sql
 
+        if self.record.layout.score or self.record.layout.flatten:
+            raise InputError(
+                message("SQL needs a plain column for each score, and this policy reads lists or records.")
+            )
+
         return policy_sql(self.record.rule, self.record.inputs, dialect)
 
     @public

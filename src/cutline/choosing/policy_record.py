@@ -36,6 +36,8 @@ class PolicyRecord:
     """The forecast, as `checking.saved_forecast` stores it."""
     read_with: ReadWith
     layout: Layout = field(default_factory=Layout)
+    reference: dict[str, Any] | None = None
+    """How the scores lay when the policy was chosen, as `drift` stores it."""
 
     @property
     def description(self) -> str:

@@ -15,7 +15,7 @@ Files = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="FILE...",
-        help="CSV, TSV, Parquet, JSON Lines or xlsx files; folders; tallies; or - for standard input.",
+        help="CSV, Parquet, JSON, Arrow, NumPy or xlsx files; folders; tallies; or - for standard input.",
     ),
 ]
 PolicyFile = Annotated[str, typer.Argument(metavar="POLICY", help="A file from `cutline choose --save`.")]

@@ -49,7 +49,7 @@ def require_label_and_output(data: Any, spec: InputSpec, trial: Trial, *, severa
     guess = _mended(guess | stated, glance.values, trial) | ({"no_header": True} if numbered else {})
     remedy = options(**{name: value for name, value in guess.items() if name not in spec.given and value is not False})
     ready = ByReader(message("{command} {remedy}", command=command.get(), remedy=remedy), remedy)
-    raise InputError(joined([*lines, message("This most likely fits:\n{ready}", ready=ready, remedy=remedy)], "\n"))
+    raise InputError(joined([*lines, message("This most likely fits:\n{ready}", ready=ready)], "\n"))
 
 
 def _mended(guess: dict[str, Any], rows: dict[str, Any], trial: Trial) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from cutline.checking.judging import Lacking
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.rows import Rows, Task
 from cutline.data.cleaning import prepared
-from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, scoring_spec
+from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, refuse_other_scale, scoring_spec
 from cutline.data.loader import rows_of
 from cutline.data.opening import gathered, opened
 from cutline.data.resolving import at_prevalence, settings_for
@@ -65,6 +65,7 @@ def load_for_check(
 
     columns, dropped = prepared(gathered(data, spec), spec)
     columns = in_policy_order(inputs, columns)
+    refuse_other_scale(inputs, columns)
     dropped = dropped._replace(columns=dropped.columns and in_policy_order(inputs, dropped.columns))
     classes = classes_scored(inputs, columns)
     if len(columns[LABEL]) > 1 and tuple(column.name for column in columns[LABEL]) == read_with.label:

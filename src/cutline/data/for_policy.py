@@ -1,5 +1,6 @@
 """Reading new data the way that a policy expects it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from cutline.data.cleaning import prepared
 from cutline.data.frames import column_names, is_frame
 from cutline.data.inference import scale_of
 from cutline.data.labels import Coding, spelling
+from cutline.data.numeric_columns import refuse_rows
 from cutline.data.opening import gathered
 from cutline.data.roles import SCORE, Columns
 from cutline.data.schema import Schema
@@ -132,6 +134,7 @@ def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> 
     """Gathered columns as rows for the policy to decide."""
     remedy = message("No decision can be made without it: fill it in, or remove the row.")
     columns = in_policy_order(policy.inputs, prepared(columns, spec, remedy)[0])
+    refuse_other_scale(policy.inputs, columns)
     model = ModelColumns.of(columns)
     survey = model.survey(spec)
     scale = scale_of(survey, spec.meaning)
@@ -152,6 +155,26 @@ def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> 
         scale,
     )
     return schema.predictions(model, spec)
+
+
+def refuse_other_scale(inputs: ScoreInputs, columns: Columns) -> None:
+    """Refuses scores that cannot be of the kind that the policy was chosen on."""
+    low, high = inputs.score_range or (-math.inf, math.inf)
+    for column in columns.get(SCORE, ()):
+        if len(column) and not low <= column.ends[0] <= column.ends[1] <= high:
+            remedy = message(
+                "The policy was chosen on probabilities from {low:g} to {high:g}, and these run from {least:.6g} to "
+                "{most:.6g}. Give it scores on its own scale. If those were never probabilities, choose again with "
+                "{other:--scale}.",
+                low=low,
+                high=high,
+                least=column.ends[0],
+                most=column.ends[1],
+                other="other",
+            )
+            refuse_rows(
+                column, (column.values < low) | (column.values > high), "score out of scale|scores out of scale", remedy
+            )
 
 
 def _decisions(policy: PolicyRecord, survey: Survey) -> Coding:

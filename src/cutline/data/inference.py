@@ -167,10 +167,11 @@ def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Cou
     if classes is None and set(map(spelling, seen)) <= set(map(str, range(shape.width))):
         classes = list(range(shape.width))
     if classes is None:
+        once_each = message("{--classes} once for each")
         fault = message(
             "the {width} score columns have no names, so say which class each is, in order: {example}.",
             width=shape.width,
-            example=ByReader(message("{--classes} once for each"), "classes=model.classes_"),
+            example=ByReader(once_each, "classes=model.classes_"),
         )
         raise InputError(joined([fault, _COMPARE if shape.width == 2 else ""]))
     fault = message("No score column is for that class; they are for {classes}.", classes=listed(classes, 8))

@@ -1,7 +1,7 @@
 """A policy as a small, versioned JSON document."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -40,10 +40,12 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     return document | {
         "logits": inputs.scale.logits,
         **newer,
+        **({"probabilities": True} if inputs.score_range else {}),
         "goal": policy.goal,
         "requirements": [bound.text for bound in policy.requirements],
         "expected": policy.expected,
         "checking": {name: value for name, value in read_with.items() if value is not None},
+        **({"reference": policy.reference} if policy.reference else {}),
     }
 
 
@@ -83,7 +85,14 @@ def _layout(rule: type[PolicyRule], *, one_column: bool) -> Any:
     return layout(
         "policy",
         keys,
-        {"cost_fp": cost, "cost_fn": cost, "scale": Units, "layout": layout("layout", {}, get_type_hints(Layout))},
+        {
+            "cost_fp": cost,
+            "cost_fn": cost,
+            "probabilities": bool,
+            "reference": dict[str, Any],
+            "scale": Units,
+            "layout": layout("layout", {}, get_type_hints(Layout)),
+        },
     )
 
 
@@ -93,7 +102,9 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
         raise InputError(message('"rule" cannot be {name!r}.', name=str(document["rule"])[:60]))
     one_column = rule.task == "binary" and "columns" not in document
     stored = validated(document, _layout(rule, one_column=one_column))
-    inputs = _inputs(stored, one_column=one_column)
+    inputs, laid_out = _inputs(stored, one_column=one_column), Layout(**fields_of(stored.layout))
+    valid = inputs.scale.probability_range if stored.probabilities else None
+    inputs = replace(inputs, score_range=valid, predicted=laid_out.decision_column(inputs.positive))
     requirements = requirement_list("require", stored.requirements)
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
@@ -103,7 +114,7 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
         if threshold is not None and as_number(threshold) is None:
             raise InputError(message("a threshold cannot be {text}.", text=str(threshold)[:60]))
     return PolicyRecord(
-        inputs, restored, stored.goal, requirements, stored.expected, read_with, Layout(**fields_of(stored.layout))
+        inputs, restored, stored.goal, requirements, stored.expected, read_with, laid_out, stored.reference
     )
 
 

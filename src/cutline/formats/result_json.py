@@ -212,7 +212,7 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
 
 def _tested(test: BoundTest) -> Document:
     document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
-    return document | estimate_document(test.estimate) | ({"reason": str(test.reason)} if test.reason else {})
+    return document | estimate_document(test.estimate) | ({"reason": worded(test.reason, SHELL)} if test.reason else {})
 
 
 def check_document(check: CheckRecord) -> Document:
@@ -221,7 +221,7 @@ def check_document(check: CheckRecord) -> Document:
         "status": check.goal.status,
         "decides": check.goal.decides,
         "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
-        "reason": check.goal.reason and str(check.goal.reason),
+        "reason": check.goal.reason and worded(check.goal.reason, SHELL),
     }
     requirements = list(map(_tested, check.tests))
     return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}

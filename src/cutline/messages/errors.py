@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutline.messages.templates import Message, Options
+from cutline.messages.templates import ByReader, Message, Options
 
 
 class InputError(ValueError):
@@ -39,5 +39,6 @@ def remedy_of(error: BaseException) -> dict[str, Any]:
         values = getattr(waiting.pop(0), "values", {})
         if isinstance(values.get("remedy"), Options):
             return dict(values["remedy"].values)
-        waiting += [value for value in values.values() if isinstance(value, Message)]
+        nested = (value.shell if isinstance(value, ByReader) else value for value in values.values())
+        waiting += [value for value in nested if isinstance(value, Message)]
     return {}

@@ -32,6 +32,7 @@ from cutline.request.values import (
     texts,
     whole_number,
 )
+from cutline.rules.rule import DecisionColumn
 from cutline.rules.tree import Node
 
 
@@ -157,6 +158,17 @@ class Layout:
     map: dict[str, Label] | None = None
     map_predicted: dict[str, Label] | None = None
     ignore_label: tuple[str, ...] | None = None
+
+    def decision_column(self, positive: Label | None) -> DecisionColumn | None:
+        """The column of predicted classes, with each class as it is written there before any renaming."""
+        if self.predicted is None:
+            return None
+        renames = {old: str(new) for old, new in ((self.map or {}) | (self.map_predicted or {})).items()}
+
+        def written(name: str) -> tuple[str, ...]:
+            return (*(old for old, new in renames.items() if new == name), *([] if name in renames else [name]))
+
+        return DecisionColumn(self.predicted, written(str(positive)), written(self.negative) if self.negative else ())
 
     @property
     def stated(self) -> dict[str, Any]:

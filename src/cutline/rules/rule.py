@@ -19,6 +19,14 @@ Cost = float | str
 """A number, or the name of the column that holds it."""
 
 
+class DecisionColumn(NamedTuple):
+    """Where a binary policy's score is that of the predicted class: the column of those, and how it spells each."""
+
+    name: str
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class ScoreInputs:
     """The columns that a policy decides from, and what they mean."""
@@ -33,12 +41,15 @@ class ScoreInputs:
     """Of a false positive and of a false negative."""
     score_range: tuple[float, float] | None = None
     """The closed range of valid raw scores, in the user's units. An end may be infinite."""
+    predicted: DecisionColumn | None = None
 
     @property
     def score_name(self) -> str:
         """What to call a binary rule's score in a sentence."""
         if not self.columns or self.positive not in self.classes:
             return "score"
+        if self.predicted is not None:
+            return f"P({self.positive})"
         name = self.columns[self.classes.index(self.positive)]
         return f"softmax({name})" if self.scale.logits and len(self.columns) > 1 else name
 

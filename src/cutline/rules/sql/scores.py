@@ -1,7 +1,10 @@
 """What a rule reads in SQL: each column's score and probability, and the costs."""
 
+from sqlglot import exp
+
 from cutline.counts.rows import Task
-from cutline.rules.rule import Cost, ScoreInputs
+from cutline.counts.scale import Scale
+from cutline.rules.rule import Cost, DecisionColumn, ScoreInputs
 from cutline.rules.sql import terms
 from cutline.rules.sql.dialects import Dialect
 from cutline.rules.sql.terms import Term
@@ -16,6 +19,8 @@ class SqlScores:
         self.uses_softmax = inputs.scale.logits and len(inputs.columns) > 1 and task != "multilabel"
         self.raw = [terms.as_double(terms.column(name)) for name in inputs.columns]
         """Each column as a double, in the user's units."""
+        if inputs.predicted is not None:
+            self.raw = [_of_positive_class(self.raw[0], inputs.predicted, inputs.scale)]
 
     @property
     def positive(self) -> int:
@@ -25,7 +30,12 @@ class SqlScores:
     def probability(self, index: int) -> Term:
         if self.uses_softmax:
             return terms.softmax(self.raw, index)
-        return terms.sigmoid(self.raw[index]) if self.inputs.scale.logits else self.raw[index]
+        scale, score = self.inputs.scale, self.raw[index]
+        if scale.units == "percent":
+            return terms.quotient(score, terms.double(100))
+        if scale.units == "log":
+            return terms.safe_exp(score)
+        return terms.sigmoid(score) if scale.logits else score
 
     def reaches(self, index: int, threshold: float | None) -> Term:
         """Whether a score reaches a threshold. Nothing reaches None."""
@@ -33,7 +43,26 @@ class SqlScores:
             return terms.never()
         if self.uses_softmax:
             return terms.at_least(self.probability(index), threshold)
+        if self.inputs.predicted is not None:
+            return terms.at_least(self.raw[index], threshold)
         return column_reaches(self.inputs.columns[index], self.inputs.scale.operator, threshold, self._dialect)
 
     def cost(self, cost: Cost) -> Term | float:
         return terms.as_double(terms.column(cost)) if isinstance(cost, str) else cost
+
+
+def _of_positive_class(top: Term, predicted: DecisionColumn, scale: Scale) -> Term:
+    """The positive class's score from the predicted class's, as `Scale.complement` gives it. NULL for any other class."""
+    if scale.logits:
+        other = terms.difference(terms.double(0), top)
+    elif scale.units == "log":
+        other = terms.ln(terms.clipped(terms.difference(terms.double(1), terms.safe_exp(top)), 1e-300, 1))
+    else:
+        whole = 100 if scale.units == "percent" else 1
+        steps = terms.product(terms.difference(terms.double(whole), top), terms.double(1e15 / whole))
+        other = terms.quotient(exp.Floor(this=terms.total([steps, terms.double(0.5)])), terms.double(1e15 / whole))
+    text = exp.cast(terms.column(predicted.name), "text")
+    sides = ((predicted.positive, top), (predicted.negative, other))
+    return terms.case(
+        [(exp.In(this=text.copy(), expressions=terms.labels(names)), score) for names, score in sides if names]
+    )
