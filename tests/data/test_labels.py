@@ -115,7 +115,7 @@ def test_a_missing_value_names_its_line_and_the_remedy(table, labels, scores):
         ({"weight": [1, -1, 1, 1]}, "negative value, at row 1"),
         ({"count": [1, 1.5, 1, 1]}, "fractional count, at row 1"),
         ({"weight": [0, 0, 0, 0]}, "0 in every row"),
-        ({"label": P, "score": [0, 1, 0, 1]}, "needs two"),
+        ({"label": P, "score": [0, 1, 0, 1]}, "Is it the score"),
         ({"label": [], "score": []}, "no rows"),
         ({"label": [0, 1, 2, 1], "score": None, "predicted": ["0", "1", "2", "1"]}, "two types"),
         ({"score": None, "predicted": P}, "score="),
@@ -138,7 +138,11 @@ def test_two_score_columns_meet_their_classes():
 
 @pytest.mark.parametrize(
     "given",
-    [{"score": PAIR}, {"score": {"old": P, "new": P}}, {"score": np.column_stack([P, P]), "classes": [0, 1]}],
+    [
+        {"score": np.column_stack([P, P])},
+        {"score": {"old": P, "new": P}},
+        {"score": np.column_stack([P, P]), "classes": [0, 1]},
+    ],
     ids=["unnamed", "models", "not a distribution"],
 )
 def test_any_other_two_columns_suggest_compare(given):

@@ -52,7 +52,7 @@ class SqlScores:
 
 
 def _of_positive_class(top: Term, predicted: DecisionColumn, scale: Scale) -> Term:
-    """The positive class's score from the predicted class's, as `Scale.complement` gives it. NULL for any other class."""
+    """The positive class's score from the predicted class's, as `Scale.complement` gives it, or else NULL."""
     if scale.logits:
         other = terms.difference(terms.double(0), top)
     elif scale.units == "log":
