@@ -1,6 +1,7 @@
 """Evaluate classifiers, choose thresholds and compare models: exact, fast, and honest about uncertainty."""
 
 from cutline.api.bootstrap import bootstrap
+from cutline.api.calibrate import Calibration, calibrate
 from cutline.api.check import check
 from cutline.api.choose import choose
 from cutline.api.compare import compare
@@ -17,6 +18,7 @@ from cutline.uncertainty.estimate import Estimate
 from cutline.version import __version__
 
 __all__ = [
+    "Calibration",
     "Check",
     "Choice",
     "Comparison",
@@ -33,6 +35,7 @@ __all__ = [
     "average",
     "average_precision",
     "bootstrap",
+    "calibrate",
     "check",
     "choose",
     "compare",

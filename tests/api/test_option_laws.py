@@ -74,6 +74,7 @@ PRICES = {"cost_fp": 1, "cost_fn": 4}
 GATE = {"gate": "accuracy", "margin": 0.01}
 SAMPLES = {
     "by": Sample(Column("half")),
+    "calibration": Sample("binary_map.json"),
     # An order alone may agree with what the columns' names already say, so one class is a stranger.
     "classes": Sample(["c", "a", "z"]),
     "cluster": Sample(Column("customer")),
@@ -107,6 +108,7 @@ SAMPLES = {
     "max_fpr": Sample(0.3),
     "maximize": Sample("mcc"),
     "metric": Sample("f3"),
+    "method": Sample("isotonic"),
     "minimize": Sample("fpr"),
     "output": Sample("decided.csv"),
     "positive": Sample("b"),
@@ -132,8 +134,9 @@ SUITED = {
         "map_predicted": ["0=1", "1=0"],
         "ignore_label": 0,
     },
-    "multiclass": {"predicted": Column("guess"), "metric": "f3_macro"},
+    "multiclass": {"calibration": "multiclass_map.json", "predicted": Column("guess"), "metric": "f3_macro"},
     "multilabel": {
+        "calibration": "multilabel_map.json",
         "predicted": Column("has_*"),
         "metric": "f3_macro",
         "map": ["0=1", "1=0"],
@@ -154,7 +157,9 @@ def may_change_nothing(function, option, kind):
         return kind.endswith("file")
     if option == "seed":
         # Whether anything is resampled depends on the data, so a caller cannot know when to leave it out.
-        return function != "bootstrap" and not (function == "choose" and kind.startswith("binary scores"))
+        return function not in ("bootstrap", "calibrate") and not (
+            function == "choose" and kind.startswith("binary scores")
+        )
     if option == "in_sample":
         # With no bound to guarantee, the sample's best is what is chosen anyway.
         return True
@@ -190,6 +195,7 @@ def binary(kinds):
 KINDS = {
     "evaluate": [*ROW_KINDS, *TALLY_KINDS, "binary counts, ready"],
     "choose": scored(ROW_KINDS + TALLY_KINDS),
+    "calibrate": scored(ROW_KINDS + TALLY_KINDS),
     "compare": [kind for kind in ROW_KINDS if "multiclass decisions" not in kind],
     "check": scored(ROW_KINDS),
     "bootstrap": [kind for kind in ROW_KINDS + TALLY_KINDS if "file" not in kind] + ["binary scores, file"],
@@ -222,6 +228,9 @@ def folder(tmp_path_factory):
     others.write_csv(folder / "other_labels.csv")
     for name, content in DOCUMENTS.items():
         (folder / name).write_text(content)
+    for task in SUITED:
+        fit = cl.calibrate(**spelt(TASKS[f"{task} scores"], "file"), data=folder / "rows.csv", method="platt")
+        fit.policy.save(folder / f"{task}_map.json")
     return folder
 
 
@@ -422,6 +431,7 @@ def test_so_do_the_switches_of_a_result(function):
 COMMANDS = {
     "evaluate": "evaluate",
     "choose": "choose",
+    "calibrate": "calibrate",
     "compare": "compare",
     "check": "check",
     "apply": "Policy.apply",
@@ -448,6 +458,7 @@ REPEATING = {
 LINES = {
     "evaluate": "evaluate rows.csv --label y --score score",
     "choose": "choose rows.csv --label y --score score",
+    "calibrate": "calibrate rows.csv --label y --score score",
     "compare": "compare rows.csv --label y --score old --score score",
     "check": "check policy.json rows.csv",
     "apply": "apply policy.json rows.csv",
@@ -514,7 +525,7 @@ def test_a_flag_that_does_not_repeat_is_an_error_when_given_twice(command):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "compare", "check")),
+        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "calibrate", "compare", "check")),
         "evaluate --confusion tp=40,fp=10,fn=20,tn=130 --json",
         LINES["apply"],
         "apply policy.json --sql",

@@ -84,6 +84,8 @@ def results():
         "multiclass": cl.evaluate(classes, chances),
         "multilabel": cl.evaluate(truth, scores),
         "choice": choice,
+        "calibration": cl.calibrate(label, score),
+        "calibration of classes": cl.calibrate(classes, chances, method="platt"),
         "choice by label": cl.choose(truth, scores),
         "check": cl.check(choice.policy, label, score),
         "comparison": cl.compare(label, {"A": score, "B": scores[:, 1]}, gate="roc_auc", margin=0.01),

@@ -9,10 +9,8 @@ import sql_cases as cases
 from engines import ENGINES
 from scipy import special
 
+import cutline as cl
 from cutline import limits
-from cutline.rules.sql import terms
-from cutline.rules.sql.dialects import dialect_named
-from cutline.rules.sql.spelling import spelt
 
 ODD_NAMES = [
     'the "p"; -- 分',
@@ -83,14 +81,100 @@ def test_a_threshold_is_compared_in_the_columns_own_type(engine, dtype):
     assert differences(engine, portable, frame, None) == []
 
 
-def test_calibration_maps_can_be_built_from_the_terms(engine):
-    scores = np.array([0, 1e-9, 0.3, 0.5, 1])
-    loaded(engine, pl.DataFrame({"p": scores}))
-    p = terms.clipped(terms.as_double(terms.column("p")), 1e-12, 1 - 1e-12)
-    logit = terms.difference(terms.ln(p), terms.ln(terms.difference(terms.double(1), p)))
-    mapped = terms.sigmoid(terms.total([terms.product(terms.double(-40), logit), terms.double(-0.2)]))
-    wanted = special.expit(-40 * special.logit(scores.clip(1e-12, 1 - 1e-12)) - 0.2)
-    assert engine.select([spelt(mapped, dialect_named(engine.dialect))])[0] == pytest.approx(wanted, 1e-9, 1e-300)
+SCALES = {
+    "plain": (lambda p: p, {}, [-0.5, 1.5]),
+    "percent": (lambda p: (100 * p).round(1), {"scale": "percent"}, [-1, 101]),
+    "log": (lambda p: np.log(p.clip(1e-30)), {"scale": "log"}, [0.5]),
+    "logits": (lambda p: special.logit(p.clip(1e-30, 1 - 1e-9)), {"logits": True}, []),
+    "points": (lambda p: (600 - 300 * p).round(), {"lower_is_positive": True}, []),
+}
+TASKS = {
+    "binary": ("is_a", "p_a", {}),
+    "one class": ("y", "p_*", {"positive": "b"}),
+    "multiclass": ("y", "p_*", {}),
+    "multilabel": ("is_*", "p_*", {}),
+}
+
+
+def scored_rows(scale):
+    """Labelled rows of three classes on a scale, with ties and scores of 0 and 1."""
+    random = np.random.default_rng(cases.SEED)
+    shares = np.vstack([random.multinomial(20, random.dirichlet([0.7] * 3, 150)) / 20, random.dirichlet([1] * 3, 50)])
+    labels = np.array(list("abc"))[(np.log(shares + 0.1) + random.gumbel(size=shares.shape)).argmax(axis=1)]
+    scores = pl.DataFrame(SCALES[scale][0](shares), schema=cases.COLUMNS[:3])
+    return scores.with_columns(y=labels, **{f"is_{name}": labels == name for name in "abc"})
+
+
+def rules_on(rows, task, **options):
+    """A policy for each rule that suits the task."""
+    label, score, more = TASKS[task]
+    goals = [{}, {"rule": "expected-loss", "cost_fp": 1.1, "cost_fn": 2.3}][: 1 + (task != "multilabel")]
+    if task == "multiclass":
+        goals = [{"costs": [[0, 1.1, 2.3], [1.7, 0, 0.7], [3.1, 1.3, 0]]}, {"hierarchy": {"ab": ["a", "b"], "c": []}}]
+    return [cl.choose(label, score, data=rows, **more, **options, **goal).policy for goal in goals]
+
+
+def rows_of_each(values, like):
+    """A row of missing scores, and a row full of each value."""
+    return pl.DataFrame({name: [None, *map(float, values)] for name in like.columns}, like.schema)
+
+
+def assert_same_outputs(engine, policies, scores, invalid):
+    """The SQL gives `decide` or `probabilities` on these scores, and NULL on the invalid rows."""
+    scores = loaded(engine, pl.concat([scores, invalid])).head(len(scores))
+    selected = iter(engine.select([policy.sql(engine.dialect) for policy in policies]))
+    for policy in policies:
+        outputs = (policy.decide if policy.record.rule.decides else policy.probabilities)(scores)
+        for column in outputs.reshape(len(scores), -1).T.tolist():
+            assert next(selected) == pytest.approx(column + [None] * len(invalid), 1e-9, 1e-300)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("task", TASKS)
+def test_a_calibration_map_and_the_rules_on_it(engine, task, scale):
+    rows, (label, score, more), (_, options, invalid) = scored_rows(scale), TASKS[task], SCALES[scale]
+    fits = [cl.calibrate(label, score, data=rows, method=name, **more, **options) for name in ("platt", "isotonic")]
+    policies = [*(fit.policy for fit in fits), *rules_on(rows, task, calibration=fits[0])]
+    scores = rows.select("^p_.*$")
+    if not invalid:
+        scores = pl.concat([scores, rows_of_each([-800, 800, 1e300], scores).tail(-1)])
+    assert_same_outputs(engine, policies, scores, rows_of_each(invalid, scores))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32], ids=["double", "real"])
+@pytest.mark.parametrize("scale", ["percent", "log"])
+def test_percentages_and_log_probabilities(engine, scale, dtype):
+    rows, (_, options, invalid) = scored_rows(scale), SCALES[scale]
+    policies = [policy for task in TASKS for policy in rules_on(rows, task, **options)]
+    scores = rows.select("^p_.*$").cast(dtype)
+    assert_same_outputs(engine, policies, scores, rows_of_each(invalid, scores))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32], ids=["double", "real"])
+@pytest.mark.parametrize("classes", [("no", "yes"), (0, 1), (False, True)], ids=["text", "integers", "booleans"])
+@pytest.mark.parametrize("scale", ["plain", "percent", "log", "logits"])
+def test_the_score_of_the_predicted_class(engine, scale, classes, dtype):
+    random, (on_scale, options, invalid) = np.random.default_rng(cases.SEED), SCALES[scale]
+    top, decided = random.integers(10, 21, 200) / 20, random.integers(2, size=200)
+    truth = np.where(random.random(200) < top - 0.1, decided, 1 - decided)
+    rows = pl.DataFrame({"y": np.array(classes)[truth], "guess": np.array(classes)[decided], "top": on_scale(top)})
+    options = options | {"data": rows, "top_score": "top", "predicted": "guess", "positive": classes[1]}
+    fit, tuned = cl.calibrate("y", **options, method="platt"), cl.choose("y", **options).policy
+    policies = [fit.policy, tuned, cl.choose("y", **options, calibration=fit).policy]
+    policies.append(cl.choose("y", **options, rule="expected-loss", cost_fp=1.1, cost_fn=2.3).policy)
+    if scale in ("plain", "percent"):
+        # Each of these is one class's score, or the complement of the other's.
+        cuts = on_scale(np.array([0.1, 0.3, 0.35, 0.7, 0.9])).tolist()
+        policies += [cl.Policy.from_dict(tuned.to_dict() | {"threshold": cut}) for cut in cuts]
+    scores = rows.select("guess", pl.col("top").cast(dtype))
+    unusable = pl.DataFrame(
+        {
+            "guess": [None, *classes[:1] * (1 + len(invalid))],
+            "top": [float(on_scale(top)[0]), None, *map(float, invalid)],
+        },
+        scores.schema,
+    )
+    assert_same_outputs(engine, policies, scores, unusable)
 
 
 def test_huge_integers_stay_exact(engine):

@@ -134,7 +134,7 @@ def bootstrap(
         arguments["score"], metric = None, score
     arguments["metric"] = None if callable(metric) else metric
     spec, analysis = InputSpec.of(arguments), build(AnalysisSpec, arguments)
-    source, settings, origin = load_source(data, spec, analysis)
+    source, settings, origin, _ = load_source(data, spec, analysis)
     if isinstance(source, Streamed):
         raise InputError(
             message("the bootstrap needs all the rows in memory. cl.evaluate gives intervals on data of any size.")

@@ -50,6 +50,7 @@ from cutline.request.options import (
     Require,
     RuleName,
     SameOrder,
+    SavedCalibration,
     ScaleName,
     Scores,
     Seed,
@@ -88,6 +89,7 @@ def choose(
     rule: RuleName = None,
     max_fpr: MaxFpr = None,
     hierarchy: Nesting = None,
+    calibration: SavedCalibration = None,
     weight: Weight = None,
     count: Count = None,
     cluster: Cluster = None,
@@ -129,6 +131,8 @@ def choose(
         Meet the bounds on these rows only, with no guarantee.
     rule : {"threshold", "expected-loss"}, optional
         Whether to cut the score itself, or what flagging each row is expected to save.
+    calibration : Calibration, Policy or path, optional
+        A map from `calibrate`. The rule is chosen on its probabilities, and the policy carries it.
     label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster,
     prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, stream, predicted,
     top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
@@ -159,9 +163,11 @@ def choose(
             raise InputError(message("{rule:--rule} needs {--cost-fp} and {--cost-fn}.", rule=aims.rule))
         spec = spec.with_columns(costs_by_row=True)
     loaded = load_source(data, spec, analysis)
-    source, head = loaded.source, loaded.source.head
+    head = loaded.source.head
     settings = replace(loaded.settings, extra=on_request(goal.metrics))
-    goal, chosen = choose_with_unlabelled(partial(_chosen, source, settings, aims), goal, head)
+    goal, chosen = choose_with_unlabelled(
+        partial(loaded.chosen, partial(_chosen, settings, aims), settings), goal, head
+    )
 
     if chosen.selection:
         kept = telling_metrics(goal, chosen.expected)
@@ -183,7 +189,7 @@ def choose(
     return Choice(record, loaded.about, Policy(policy))
 
 
-def _chosen(source: InMemory | Streamed, settings: Settings, aims: GoalSpec, goal: Goal) -> ChosenRule:
+def _chosen(settings: Settings, aims: GoalSpec, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
     if head.scores is None:

@@ -47,6 +47,7 @@ from cutline.request.options import (
     ReadyCounts,
     Renames,
     SameOrder,
+    SavedCalibration,
     ScaleName,
     Scores,
     Seed,
@@ -82,6 +83,7 @@ def evaluate(
     metric: MoreMetrics = None,
     max_fpr: MaxFpr = None,
     hierarchy: Nesting = None,
+    calibration: SavedCalibration = None,
     confusion: ReadyCounts = None,
     weight: Weight = None,
     count: Count = None,
@@ -141,6 +143,8 @@ def evaluate(
         Also give the partial AUC up to this false positive rate.
     hierarchy : dict, path or Hierarchy, optional
         Nested classes, such as {"AB": ["A", "B"], "C": []}.
+    calibration : Calibration, Policy or path, optional
+        A map from `calibrate`. The scores go through it, so a threshold is then a probability.
     confusion : dict, str or Confusion, or a list with one for each class, optional
         Ready counts in place of rows, such as "tp=40,fp=10,tn=930,fn=20".
     weight : column, optional
@@ -212,11 +216,11 @@ def evaluate(
         result = _of_counts(several(label if as_counts else confusion), data, spec, analysis)
     else:
         loaded = load_source(data, spec, analysis)
-        source, settings, _ = loaded
+        source, settings = loaded.source, loaded.settings
         require_costs_in_use(source.head, settings)
         can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
         again = partial(_with_metric, source, settings) if can_repeat else None
-        result = Evaluation(evaluate_source(source, settings), loaded.about, again)
+        result = Evaluation(loaded.noted(evaluate_source(source, settings)), loaded.about, again)
     for wanted in analysis.metric:
         if wanted.name not in result.metrics:
             reason = result[wanted.name].reason

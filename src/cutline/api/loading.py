@@ -3,20 +3,25 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from cutline.api.calibrated import Calibrated, Choose, policy_with_map
 from cutline.api.tally import Tally
+from cutline.choosing.strategies import ChosenRule
 from cutline.data.containers import is_distributed
 from cutline.data.first_run import refuse_top_score_alone
+from cutline.data.for_calibration import calibrated_spec, map_for
 from cutline.data.frames import is_files
 from cutline.data.loader import labelled_input, read_rows
 from cutline.data.opening import Input
 from cutline.data.resolving import at_prevalence, settings_for
 from cutline.data.tally_contents import Origin
+from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.files import Table
 from cutline.files.memory_limit import fits_in_memory
 from cutline.formats.tally_file import is_tally_file
 from cutline.messages import InputError, command, message
 from cutline.present.outline import About
+from cutline.request.goal import Goal
 from cutline.request.parsing import refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
 from cutline.request.values import several
@@ -34,17 +39,32 @@ class Loaded(NamedTuple):
     source: InMemory | Streamed
     settings: Settings
     origin: Origin
+    calibrated: Calibrated | None = None
 
     @property
     def inputs(self) -> ScoreInputs:
         """The score columns, as a policy chosen on them reads them."""
-        head, origin = self.source.head, self.origin
+        origin, calibrated = self.origin, self.calibrated
+        head = (self.source if calibrated is None else calibrated.raw).head
         scale = replace(head.scale, dtype="float64", logits=origin.logits, units=origin.units)
         positive = head.classes[0] if head.task == "binary" else None
         valid = scale.probability_range if self.settings.probabilities and not scale.logits else None
-        return ScoreInputs(
+        inputs = ScoreInputs(
             origin.columns, origin.classes, scale, positive, None, valid, origin.layout.decision_column(positive)
         )
+        if calibrated is None:
+            return inputs
+        return replace(inputs, score_range=calibrated.score_range, calibration=calibrated.map)
+
+    def chosen(self, choose: Choose, settings: Settings, goal: Goal) -> ChosenRule:
+        """What `choose` makes of these rows, allowing for any of them that fitted a calibration map."""
+        if self.calibrated is None:
+            return choose(self.source, goal)
+        return self.calibrated.chosen(choose, self.source, settings, goal)
+
+    def noted(self, evaluation: EvaluationRecord) -> EvaluationRecord:
+        """An evaluation of these rows, with what is to be said of any calibration map."""
+        return evaluation if self.calibrated is None else self.calibrated.noted(evaluation)
 
     @property
     def about(self) -> About:
@@ -79,22 +99,32 @@ def tally_in(data: Any, spec: InputSpec) -> Tally | None:
 
 def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
     """The rows as a source, in memory where they fit and were not asked to stream, with the settings for them."""
+    policy = None if analysis.calibration is None else policy_with_map(analysis.calibration)
     if (tally := tally_in(data, spec)) is not None:
         if not tally.rows:
             raise InputError(message("the tally has no rows."))
-        rows, origin = tally.contents.rows, tally.contents.origin
+        source: InMemory | Streamed = InMemory(tally.contents.rows)
+        origin = tally.contents.origin
     else:
-        data = labelled_input(data, spec, analysis.costs)
-        if (engine := _engine(data, spec)) is not None:
-            source = Streamed.of(engine, data.wanted, spec)
-            refuse_top_score_alone(data.data, spec, source.reader.schema.survey)
-            settings = settings_for(source.head, spec, analysis)
-            source = source.at_prevalence(analysis.prevalence).exact_at_cut(settings.cut(source.head.scale))
-            return Loaded(source, settings, Origin.of(source.reader.schema, spec))
+        spec = spec if policy is None else calibrated_spec(policy, data, spec)
+        source, origin = _read(labelled_input(data, spec, analysis.costs), spec)
+    calibrated = None if policy is None else Calibrated.of(policy, map_for(policy, source.head, origin), source)
+    source = source if calibrated is None else calibrated.source
+    settings = settings_for(source.head, spec, analysis)
+    if isinstance(source, Streamed):
+        source = source.at_prevalence(analysis.prevalence).exact_at_cut(settings.cut(source.head.scale))
+    elif analysis.prevalence is not None:
+        source = InMemory(at_prevalence(source.head, analysis.prevalence))
+    return Loaded(source, settings, origin, calibrated)
+
+
+def _read(data: Input, spec: InputSpec) -> tuple[InMemory | Streamed, Origin]:
+    if (engine := _engine(data, spec)) is None:
         rows, schema = read_rows(data, spec, lasting=True)
-        origin = Origin.of(schema, spec)
-    settings = settings_for(rows, spec, analysis)
-    return Loaded(InMemory(at_prevalence(rows, analysis.prevalence)), settings, origin)
+        return InMemory(rows), Origin.of(schema, spec)
+    source = Streamed.of(engine, data.wanted, spec)
+    refuse_top_score_alone(data.data, spec, source.reader.schema.survey)
+    return source, Origin.of(source.reader.schema, spec)
 
 
 def _engine(source: Input, spec: InputSpec) -> Engine | None:

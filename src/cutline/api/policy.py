@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cutline import limits
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
+from cutline.counts.rows import Predictions
 from cutline.data.flattening import nested_again
 from cutline.data.for_policy import columns_in_memory, predictions_for, scoring_spec
 from cutline.data.frames import is_files
@@ -36,6 +38,10 @@ from cutline.request.options import (
 )
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
+from cutline.rules.probabilities import PROBABILITY_RULES, probability_columns
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Policy:
@@ -109,6 +115,28 @@ class Policy:
         decided = decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
         return nested_again(decided, columns, len(inputs.classes)) if spec.reading.flatten else decided
 
+    def probabilities(self, scores: Any, *, predicted: Predicted = None) -> Array:
+        """Calibrated probabilities: one for each row of a binary policy, and else a column for each class or label.
+
+        Parameters
+        ----------
+        scores, predicted
+            As in `decide`.
+
+        Examples
+        --------
+        >>> policy = cl.calibrate([0, 0, 1, 0, 1, 1], [-3, -2, -1, 1, 2, 3]).policy
+        >>> policy.probabilities([0, 3]).round(2).tolist()
+        [0.5, 0.8]
+        """
+        inputs = self.record.inputs
+        if inputs.calibration is None:
+            raise InputError(message("this policy holds no calibration map. `cutline calibrate` fits one."))
+        record = replace(self.record, rule=PROBABILITY_RULES[self.record.rule.task]())
+        columns, spec = columns_in_memory(record, scores, InputSpec.of({"predicted": predicted}))
+        mapped = np.array(predictions_for(record, columns, spec).required_scores)
+        return nested_again(mapped, columns, len(inputs.classes)) if spec.reading.flatten else mapped
+
     def sql(self, dialect: str | None = None) -> str:
         """The rule as a SQL expression that decides as `decide` does, and gives NULL for an invalid score.
 
@@ -151,7 +179,9 @@ class Policy:
         encoding: Encoding = None,
         sheet: Sheet = None,
     ) -> int:
-        """Copies files to `output`, chunk by chunk, with the decisions added. Returns the number of rows.
+        """Copies files to `output`, chunk by chunk, with the decisions and any calibrated probabilities added.
+
+        Returns the number of rows.
 
         Parameters
         ----------
@@ -171,16 +201,15 @@ class Policy:
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
         resolved = WantedColumns.of(spec.columns, has_data=True).resolve(table.columns)
         names = rule.output_columns(inputs)
+        if inputs.calibration is not None and rule.decides:
+            names = [*probability_columns(rule.task, inputs), *names]
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
             columns = resolved.from_batch(batch)
-            decided = rule.decide(predictions_for(self.record, columns, spec))
-            if decided.dtype == bool:
-                added = [pl.Series(column) for column in decided.reshape(len(decided), len(names)).T.astype(np.int8)]
-            else:
-                added = [pl.Series(rule.outcomes(inputs), strict=False).gather(decided)]
+            rows = predictions_for(self.record, columns, spec)
+            added = _added_columns(self.record, rows)
             if spec.reading.flatten:
-                places = nested_again(np.arange(len(decided)), columns, len(inputs.classes))
+                places = nested_again(np.arange(len(rows)), columns, len(inputs.classes))
                 added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]
             return dict(zip(names, added, strict=True))
 
@@ -191,3 +220,19 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<cutline.Policy: {self.record.description}>"
+
+
+def _added_columns(policy: PolicyRecord, rows: Predictions) -> "list[pl.Series]":
+    """What `apply` adds to some rows: any calibrated probabilities, and then any decisions."""
+    import polars as pl
+
+    def each_column(values: Array) -> list[pl.Series]:
+        return [pl.Series(column) for column in np.atleast_2d(values.T)]
+
+    added = [] if policy.inputs.calibration is None else each_column(rows.required_scores)
+    if not policy.rule.decides:
+        return added
+    decided = policy.rule.decide(rows)
+    if decided.dtype == bool:
+        return added + each_column(decided.astype(np.int8))
+    return [*added, pl.Series(policy.rule.outcomes(policy.inputs), strict=False).gather(decided)]

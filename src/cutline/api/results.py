@@ -108,7 +108,7 @@ class Result(ABC):
         return self.to_markdown()
 
 
-def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
+def estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
     """A frame from rows that each hold their keys and then an Estimate."""
     import polars as pl
 
@@ -292,15 +292,15 @@ class Evaluation(Result):
         """A row for each metric: of the whole, or of each of the "classes" or "slices"."""
         evaluation = self._evaluation
         if of == "classes":
-            return _estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
+            return estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
         if of == "slices":
-            return _estimate_frame(
+            return estimate_frame(
                 ["by", "slice", "metric"],
                 [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
             )
         if of != "metrics":
             raise InputError(message('to_frame() gives "metrics", "classes" or "slices", not {of!r}.', of=of))
-        return _estimate_frame(["metric"], list(self.metrics.items()))
+        return estimate_frame(["metric"], list(self.metrics.items()))
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number, for MLflow and the like. What is undefined is left out."""
@@ -405,7 +405,7 @@ class Comparison(Result):
         rows = [
             (name, metric, change) for name, changes in self.differences.items() for metric, change in changes.items()
         ]
-        return _estimate_frame(
+        return estimate_frame(
             ["model", "metric"], rows, ("value", "low", "high", "std_error", "p_value", "method", "reason")
         )
 

@@ -42,7 +42,7 @@ class PolicyRecord:
     @property
     def description(self) -> str:
         """The rule in a sentence."""
-        return self.rule.describe(self.inputs)
+        return self.rule.describe(self.inputs.as_the_rule_sees)
 
     @property
     def objective(self) -> tuple[Metric, bool] | None:

@@ -137,8 +137,8 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
         faults.append(message("the intercept is {intercept:.2f} (ideally 0)", intercept=intercept.value))
     if faults:
         text = message(
-            "The scores are too miscalibrated to trust expected loss: {faults}. Recalibrate them first, or "
-            "keep to a score threshold.",
+            "The scores are too miscalibrated to trust expected loss: {faults}. Mend them with `cutline calibrate` "
+            "and give its map as {--calibration}, or keep to a score threshold.",
             faults=listed(faults, quoted=False),
         )
         findings.append(Finding("miscalibrated", text))
@@ -251,7 +251,8 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
     if costs["least-cost"] > usual:
         text = message(
             "{basis}, least expected cost comes to {cost:amount}, more than the top score's "
-            "{usual:amount}. It relies on the probabilities being right: check their calibration.",
+            "{usual:amount}. It relies on the probabilities being right: mend them with `cutline calibrate`, and give "
+            "its map as {--calibration}.",
             basis=opening_basis(evaluation.cells),
             cost=costs["least-cost"],
             usual=usual,

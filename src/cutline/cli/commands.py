@@ -50,7 +50,8 @@ def _inputs(
     if not files:
         raise InputError(message("name a file to read, or - for standard input."))
     refuse_overwriting(
-        [report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy", "labels_from"))]
+        [report, *others],
+        [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy", "labels_from", "calibration"))],
     )
     return files
 
@@ -88,6 +89,28 @@ def choose(
     if save is not None:
         choice.policy.save(save)
     present(choice, as_json=as_json, everything=everything, report=report)
+    if save is not None:
+        tell(f"Wrote {save}")
+
+
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.calibrate)
+def calibrate(
+    files: Files = None,
+    *,
+    save: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the map as JSON.", rich_help_panel="Output")
+    ] = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """A map from scores to probabilities that mean what they say."""
+    fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
+    if save is not None:
+        fit.policy.save(save)
+    present(fit, as_json=as_json, everything=everything, report=report)
     if save is not None:
         tell(f"Wrote {save}")
 

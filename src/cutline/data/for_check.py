@@ -17,6 +17,7 @@ from cutline.messages import InputError, listed, message, plural
 from cutline.metrics.catalogue import on_request
 from cutline.request.specs import AnalysisSpec, ColumnSpec, InputSpec
 from cutline.request.values import as_number, share
+from cutline.rules.probabilities import no_decisions
 
 
 class CheckInput(NamedTuple):
@@ -35,6 +36,8 @@ def load_for_check(
 ) -> CheckInput:
     """The rows and the settings of a check. What `spec` and `analysis` leave open is as the policy remembers it."""
     read_with, inputs = policy.read_with, policy.inputs
+    if not policy.rule.decides:
+        raise no_decisions()
     if spec.columns.label is None and (data is not None or spec.reading.labels_from is not None) and read_with.label:
         spec = spec.with_columns(label=list(read_with.label))
     if spec.columns.label is None or (spec.columns.score is None and spec.columns.top_score is None and data is None):
@@ -85,6 +88,7 @@ def load_for_check(
                 task=rows.task,
             )
         )
+    rows = rows if inputs.calibration is None else inputs.calibration.applied(rows)
     settings = replace(
         settings_for(rows, spec, analysis),
         rule=policy.rule,

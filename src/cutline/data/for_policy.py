@@ -131,14 +131,15 @@ def classes_scored(inputs: ScoreInputs, columns: Columns) -> tuple[Label, ...]:
 
 
 def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> Predictions:
-    """Gathered columns as rows for the policy to decide."""
+    """Gathered columns as rows for the policy to decide, with the scores through any calibration map."""
     remedy = message("No decision can be made without it: fill it in, or remove the row.")
     columns = in_policy_order(policy.inputs, prepared(columns, spec, remedy)[0])
     refuse_other_scale(policy.inputs, columns)
     model = ModelColumns.of(columns)
     survey = model.survey(spec)
     scale = scale_of(survey, spec.meaning)
-    if policy.rule.needs_probabilities and not scale.gives_probabilities(*survey.ends):
+    calibration = policy.inputs.calibration
+    if policy.rule.needs_probabilities and calibration is None and not scale.gives_probabilities(*survey.ends):
         raise InputError(
             message(
                 "this policy needs probabilities, but the scores run from {low:.6g} to {high:.6g}.",
@@ -154,7 +155,8 @@ def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> 
         survey,
         scale,
     )
-    return schema.predictions(model, spec)
+    rows = schema.predictions(model, spec)
+    return rows if calibration is None else calibration.applied(rows)
 
 
 def refuse_other_scale(inputs: ScoreInputs, columns: Columns) -> None:

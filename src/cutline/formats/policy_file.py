@@ -10,6 +10,7 @@ from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.counts.rows import Label
 from cutline.counts.scale import Scale, Units
 from cutline.files.json_documents import read_json
+from cutline.formats.calibration_file import calibration_document, calibration_from, calibration_layout
 from cutline.formats.validation import fields_of, layout, validated
 from cutline.messages import InputError, as_typed, message, message_of
 from cutline.request.metric_values import requirement_list
@@ -25,13 +26,17 @@ FORMAT = 2
 def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     """The document that a policy is saved as."""
     inputs, rule = policy.inputs, policy.rule
-    newer = {name: value for name, value in (("scale", inputs.scale.units), ("layout", policy.layout.stated)) if value}
+    newer: dict[str, Any] = {
+        name: value for name, value in (("scale", inputs.scale.units), ("layout", policy.layout.stated)) if value
+    }
+    if inputs.calibration is not None:
+        newer["calibration"] = calibration_document(inputs)
     document: dict[str, Any] = {"format": 2 if newer else 1, "rule": rule.name}
     if len(inputs.columns) == 1:
         document["column"] = inputs.columns[0]
     else:
         document |= {"columns": list(inputs.columns), "classes": list(inputs.classes)}
-    document |= rule.stored(inputs)
+    document |= rule.stored(inputs.as_the_rule_sees)
     if inputs.positive is not None:
         document["positive"] = inputs.positive
     if inputs.costs is not None:
@@ -91,6 +96,7 @@ def _layout(rule: type[PolicyRule], *, one_column: bool) -> Any:
             "probabilities": bool,
             "reference": dict[str, Any],
             "scale": Units,
+            "calibration": calibration_layout(),
             "layout": layout("layout", {}, get_type_hints(Layout)),
         },
     )
@@ -105,6 +111,8 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     inputs, laid_out = _inputs(stored, one_column=one_column), Layout(**fields_of(stored.layout))
     valid = inputs.scale.probability_range if stored.probabilities else None
     inputs = replace(inputs, score_range=valid, predicted=laid_out.decision_column(inputs.positive))
+    if stored.calibration is not None:
+        inputs = replace(inputs, calibration=calibration_from(stored.calibration, rule.task, inputs))
     requirements = requirement_list("require", stored.requirements)
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
@@ -126,7 +134,12 @@ def _inputs(stored: Any, *, one_column: bool) -> ScoreInputs:
     distinct = one_column or len(set(columns)) == len(by_name) == len(columns) == len(classes) > 1
     if not distinct or (positive is not None and str(positive) not in by_name):
         raise InputError(message('"columns" and "classes" do not match one to one.'))
-    scale = Scale(logits=stored.logits, lower_is_positive=getattr(stored, "operator", None) == "<=", units=stored.scale)
+    lower_is_positive = getattr(stored, "operator", None) == "<="
+    if stored.calibration is not None:
+        if lower_is_positive:
+            raise InputError(message('"operator" cannot be "<=" for calibrated probabilities.'))
+        lower_is_positive = stored.calibration.lower_is_positive
+    scale = Scale(logits=stored.logits, lower_is_positive=lower_is_positive, units=stored.scale)
     if scale.logits and scale.lower_is_positive:
         raise InputError(message('"operator" cannot be "<=" for logits.'))
     build(Meaning, {"logits": scale.logits, "lower_is_positive": scale.lower_is_positive, "scale": scale.units})

@@ -47,6 +47,12 @@ ReadyCounts = Annotated[
     Flag("A ready matrix, in place of a file. Repeats, one for each class.", "tp=40,fp=10,tn=930,fn=20", repeats=True),
 ]
 
+SavedCalibration = Annotated[Any, Flag("Put the scores through this map from `cutline calibrate --save`.", "FILE")]
+CalibrationMethod = Annotated[
+    Literal["platt", "isotonic", "temperature"] | None,
+    Flag("platt, isotonic or temperature. Default: the best by cross-validation.", "METHOD"),
+]
+
 TopScores = Annotated[Values, Flag("With --predicted: the score of the predicted class.", "COLUMN", _INPUT, True)]
 Renames = Annotated[
     Mapping[Any, Label] | str | Sequence[str] | None,

@@ -186,6 +186,8 @@ class AnalysisSpec:
     max_fpr: float | None = parsed(partial(share, up_to_one=True))
     costs: Any = parsed(as_given)
     """A cost matrix in any form. It can be read only once the classes are known."""
+    calibration: Any = parsed(as_given)
+    """A saved map in any form, which the scores are to go through."""
     prevalence: float | None = parsed(share)
     confidence: float = parsed(confidence_level, 0.95)
     seed: int = parsed(partial(whole_number, least=0), 0)

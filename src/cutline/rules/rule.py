@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.scale import Scale
+from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.tree import Node
 
 if TYPE_CHECKING:
@@ -42,10 +43,19 @@ class ScoreInputs:
     score_range: tuple[float, float] | None = None
     """The closed range of valid raw scores, in the user's units. An end may be infinite."""
     predicted: DecisionColumn | None = None
+    calibration: CalibrationMap | None = None
+    """What turns the scores into the probabilities that the rule reads."""
+
+    @property
+    def as_the_rule_sees(self) -> "ScoreInputs":
+        """These inputs past any calibration, which leaves plain probabilities whatever the columns' scale."""
+        return self if self.calibration is None else replace(self, scale=Scale())
 
     @property
     def score_name(self) -> str:
         """What to call a binary rule's score in a sentence."""
+        if self.calibration is not None:
+            return f"calibrated({replace(self, calibration=None).score_name})"
         if not self.columns or self.positive not in self.classes:
             return "score"
         if self.predicted is not None:
@@ -103,6 +113,8 @@ class PolicyRule(Rule):
     task: ClassVar[Task]
     stored_fields: ClassVar[dict[str, Any]]
     """The rule's own keys in a policy file, with their types. Unless there is an `operator`, higher is positive."""
+    decides: ClassVar[bool] = True
+    """False where the policy gives only probabilities."""
     needs_probabilities: ClassVar[bool] = False
     needs_row_costs: ClassVar[bool] = False
     part_nouns: ClassVar[tuple[str, str] | None] = None

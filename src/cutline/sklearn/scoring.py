@@ -170,7 +170,7 @@ class Scorer:
         if plain_name in _QUICK and not self.options:
             return _QUICK[plain_name](label, score, **given)
         arguments = {**self.options, **given, "label": label, "score": score, "metric": name}
-        source, settings, _ = load_source(None, InputSpec.of(arguments), build(AnalysisSpec, arguments))
+        source, settings, *_ = load_source(None, InputSpec.of(arguments), build(AnalysisSpec, arguments))
         assert isinstance(source, InMemory)
         if self.goal is None:
             return metric_value(source, find(_AS_AVERAGES.get(name, name)) if class_count else self.metric, settings)

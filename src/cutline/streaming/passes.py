@@ -15,6 +15,7 @@ from cutline.data.survey import ModelColumns
 from cutline.data.unlabelled import read_unlabelled, unlabelled_columns
 from cutline.messages import InputError, message
 from cutline.request.specs import InputSpec
+from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.rule import Rule
 from cutline.sources.source import with_decisions
 from cutline.streaming.fingerprint import Fingerprint, fingerprint
@@ -67,6 +68,7 @@ class BatchReader(NamedTuple):
     """Every batch's slices, by column."""
     class_factors: tuple[float, float] | None = None
     rule: Rule | None = None
+    calibration: CalibrationMap | None = None
 
     def rows(self, part: ModelColumns) -> Rows:
         rows = self.schema.rows(part, self.spec, in_parts=True)
@@ -74,6 +76,8 @@ class BatchReader(NamedTuple):
             column: with_one_spelling(groups, self.slices[column]) for column, groups in rows.groupings.items()
         }
         rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0), groupings=groupings)
+        if self.calibration is not None:
+            rows = self.calibration.applied(rows)
         if self.class_factors is not None:
             rows = rows.with_prevalence(self.class_factors)
         return rows if self.rule is None else with_decisions(self.rule, rows)
@@ -84,7 +88,9 @@ class BatchReader(NamedTuple):
     def labelling(self, part: ModelColumns, dropped: Dropped) -> Labelling | None:
         """The histogram of a batch's labelled and unlabelled rows."""
         columns = unlabelled_columns(dropped, self.spec)
-        unlabelled = None if columns is None else read_unlabelled(columns, self.schema, self.spec)[0]
+        unlabelled, scored = (None, None) if columns is None else read_unlabelled(columns, self.schema, self.spec)
+        if scored is not None and self.calibration is not None:
+            unlabelled = self.calibration.applied(scored).histogram(labelled=False)
         total: Labelling | None = add(self.on_rows(Rows.histogram, part, dropped), unlabelled)
         return total
 

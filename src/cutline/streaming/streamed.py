@@ -27,6 +27,7 @@ from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
 from cutline.messages import InputError, message, option
 from cutline.request.specs import InputSpec
+from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.rule import Rule
 from cutline.sources.memory import InMemory
@@ -195,7 +196,16 @@ class Streamed:
         ):
             raise InputError(message("on streamed, Dask or Spark data, give {--score} or {--predicted}, not both."))
         weighted = bool(lightest < heaviest) or spec.reading.flatten
-        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted, overview.slices))
+        return Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted, overview.slices))._placed()
+
+    def calibrated(self, calibration: CalibrationMap) -> "Streamed":
+        """The same rows, with a map's probabilities as their scores."""
+        reader = self.reader._replace(calibration=calibration)
+        return Streamed(self.engine, self.resolved, self.overview, reader)._placed()
+
+    def _placed(self) -> "Streamed":
+        """The source, knowing where along the score any rows or cells without a label lie."""
+        source, overview = self, self.overview
         if overview.has_empty_cells:
             source = replace(source, label_gaps=source._pass(Rows.histograms_by_label, "Placing the empty cells"))
         if not overview.lacks_labels:

@@ -17,6 +17,7 @@ from cutline.uncertainty.estimate import Estimate
 
 FEW_ROWS = 30
 FEW_CLUSTERS = 50
+OR_CALIBRATE = message("Otherwise, `cutline calibrate` can make probabilities of them.")
 _MEND_FIRST = {
     "over-confident": message("Being over-confident can cause this by itself, so mend that first."),
     "under-confident": message("Being under-confident can cause this by itself, so mend that first."),
@@ -144,7 +145,7 @@ def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
                 low=low,
                 high=high,
             )
-        yield Finding("not-probabilities", text)
+        yield Finding("not-probabilities", joined([text, OR_CALIBRATE]))
 
 
 def biased(unseen: UnseenErrors, confidence: float) -> Array:
@@ -159,7 +160,8 @@ def biased(unseen: UnseenErrors, confidence: float) -> Array:
 
 def bias_causes(others: Sequence[Finding], usual: str) -> str:
     """The causes of a bias. A fault of confidence among the `others` comes first, as it shifts the mean by itself."""
-    return joined([*(_MEND_FIRST[other.code] for other in others), usual])
+    remedy = message("`cutline calibrate` corrects the probabilities, though not the cause.")
+    return joined([*(_MEND_FIRST[other.code] for other in others), usual, remedy])
 
 
 def _of_calibration(evaluation: BinaryEvaluation, unseen: UnseenErrors, clipped: float) -> list[Finding]:

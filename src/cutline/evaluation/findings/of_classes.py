@@ -10,6 +10,7 @@ from cutline.evaluation.binary.unseen_errors import UnseenErrors
 from cutline.evaluation.findings import sharpness
 from cutline.evaluation.findings.of_binary import (
     FEW_ROWS,
+    OR_CALIBRATE,
     bias_causes,
     biased,
     clipped_rows,
@@ -70,7 +71,7 @@ def of_classes(
                 why=why,
                 advice=scale_advice(*source.head.ends or (0, 0)),
             )
-            findings.append(Finding("not-probabilities", text))
+            findings.append(Finding("not-probabilities", joined([text, OR_CALIBRATE])))
     return (
         *findings,
         *clipped_rows(clipped),

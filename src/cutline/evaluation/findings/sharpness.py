@@ -33,16 +33,16 @@ def of_factor(factor: float) -> Iterator[Finding]:
     if 0 < factor < _HARMLESS[0]:
         text = message(
             "The probabilities are too extreme: they would fit the labels best with their logits multiplied by "
-            "{factor:.2g}. The usual causes: overfitting, or logits that were scaled up. Recalibrate them before "
-            "reading them as chances.",
+            "{factor:.2g}. The usual causes: overfitting, or logits that were scaled up. Mend them with "
+            "`cutline calibrate` before reading them as chances.",
             factor=factor,
         )
         yield Finding("over-confident", text)
     elif factor > _HARMLESS[1]:
         text = message(
             "The probabilities are too timid: they would fit the labels best with their logits multiplied by "
-            "{factor:.2g}. The usual causes: strong regularisation, label smoothing, or averaged models. Recalibrate "
-            "them before reading them as chances.",
+            "{factor:.2g}. The usual causes: strong regularisation, label smoothing, or averaged models. Mend them "
+            "with `cutline calibrate` before reading them as chances.",
             factor=factor,
         )
         yield Finding("under-confident", text)

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 
 from cutline.counts.arrays import Array
-from cutline.evaluation.curves import reliability_curve, score_histogram
+from cutline.evaluation.curves import CurveColumns, reliability_curve, score_histogram
 from cutline.messages import InputError, joined, message, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
@@ -157,9 +157,14 @@ def reliability(subject: Subject) -> Chart:
         and view.tally.positives
         and view.tally.has_probabilities
     }
+    top_class = subject.evaluation.task == "multiclass" and subject.place is None
+    return reliability_chart(curves, subject.evaluation.settings.confidence, top_class=top_class)
+
+
+def reliability_chart(curves: dict[str, CurveColumns], confidence: float, *, top_class: bool) -> Chart:
+    """Reliability curves by name. One alone gets its band."""
     if not curves:
         raise NotApplicable(message("probabilities and some positive rows"))
-    top_class = subject.evaluation.task == "multiclass" and subject.place is None
     shares: dict[str, Any] = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%")}
     across, up = message("stated probability"), message("share that is positive")
     if top_class:
@@ -170,9 +175,7 @@ def reliability(subject: Subject) -> Chart:
         (only,) = curves.values()
         band = marks(x=only["probability"], y=only["band_low"], top=only["band_high"])
         layers.append(band.mark_area(color=MUTED, opacity=0.5).encode(x=x, y=y, y2="top:Q"))
-        note = message(
-            "Right probabilities stay in the {level:percent} band", level=subject.evaluation.settings.confidence
-        )
+        note = message("Right probabilities stay in the {level:percent} band", level=confidence)
     layers.append(marks(x=[0, 1], y=[0, 1]).mark_line(color=QUIET, strokeWidth=1, strokeDash=[3, 3]).encode(x=x, y=y))
     fits = marks(
         x=np.concatenate([curve["probability"] for curve in curves.values()]),

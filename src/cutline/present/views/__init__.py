@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
+from cutline.present.views.calibration import CalibrationView
 from cutline.present.views.check import CheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
@@ -19,6 +21,7 @@ VIEWS: dict[type, type[View[Any]]] = {
     ChoiceRecord: ChoiceView,
     ComparisonRecord: ComparisonView,
     CheckRecord: CheckView,
+    CalibrationRecord: CalibrationView,
 }
 
 

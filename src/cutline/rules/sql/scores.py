@@ -2,10 +2,13 @@
 
 from sqlglot import exp
 
+from cutline.counts.lazy import lazy
 from cutline.counts.rows import Task
 from cutline.counts.scale import Scale
+from cutline.rules.calibration_map import Link
 from cutline.rules.rule import Cost, DecisionColumn, ScoreInputs
 from cutline.rules.sql import terms
+from cutline.rules.sql.calibration import linked, on_curve
 from cutline.rules.sql.dialects import Dialect
 from cutline.rules.sql.terms import Term
 from cutline.rules.sql.thresholds import column_reaches
@@ -15,7 +18,7 @@ class SqlScores:
     """The one way from a policy's columns to its rule. An index is a place in `inputs.columns`."""
 
     def __init__(self, inputs: ScoreInputs, task: Task, dialect: Dialect) -> None:
-        self.inputs, self._dialect = inputs, dialect
+        self.inputs, self._task, self._dialect = inputs, task, dialect
         self.uses_softmax = inputs.scale.logits and len(inputs.columns) > 1 and task != "multilabel"
         self.raw = [terms.as_double(terms.column(name)) for name in inputs.columns]
         """Each column as a double, in the user's units."""
@@ -28,6 +31,33 @@ class SqlScores:
         return self.inputs.classes.index(self.inputs.positive) if len(self.raw) > 1 else 0
 
     def probability(self, index: int) -> Term:
+        """A column's probability, after any calibration."""
+        calibration = self.inputs.calibration
+        if calibration is None or calibration.method == "none":
+            return self._stated_probability(index)
+        if self._task == "multiclass":
+            return terms.softmax(self._levels, index)
+        return terms.sigmoid(self._level(index))
+
+    @lazy
+    def _levels(self) -> list[Term]:
+        return [self._level(index) for index in range(len(self.raw))]
+
+    def _level(self, index: int) -> Term:
+        """A column on its calibration curve."""
+        calibration = self.inputs.calibration
+        assert calibration is not None
+        curve, link = calibration.curves[0 if self._task == "binary" else index], calibration.link
+        if self.uses_softmax and self._task == "multiclass" and calibration.method != "isotonic":
+            # Logits are the log-probabilities plus a constant, which lines of one slope carry into the softmax.
+            link = Link("score")
+        if link.name != "score":
+            return on_curve(curve, linked(link, self._stated_probability(index)))
+        score = self.raw[index]
+        oriented = terms.difference(terms.double(0), score) if self.inputs.scale.lower_is_positive else score
+        return on_curve(curve, linked(link, oriented))
+
+    def _stated_probability(self, index: int) -> Term:
         if self.uses_softmax:
             return terms.softmax(self.raw, index)
         scale, score = self.inputs.scale, self.raw[index]
@@ -41,7 +71,7 @@ class SqlScores:
         """Whether a score reaches a threshold. Nothing reaches None."""
         if threshold is None:
             return terms.never()
-        if self.uses_softmax:
+        if self.uses_softmax or self.inputs.calibration is not None:
             return terms.at_least(self.probability(index), threshold)
         if self.inputs.predicted is not None:
             return terms.at_least(self.raw[index], threshold)

@@ -47,7 +47,8 @@ def _scores_needed(rule: PolicyRule, scores: SqlScores, place: int, decision: Te
 def _score_range(rule: PolicyRule, inputs: ScoreInputs) -> Range:
     """The valid scores. Its ends are finite, so it holds neither infinity nor NaN, wherever an engine sorts that."""
     largest = sys.float_info.max
-    usual = (0, 1) if rule.needs_probabilities and not inputs.scale.logits else (-largest, largest)
+    stated_as_such = rule.needs_probabilities and not inputs.scale.logits and inputs.calibration is None
+    usual = (0, 1) if stated_as_such else (-largest, largest)
     low, high = inputs.score_range or usual
     return max(low, -largest), min(high, largest)
 
