@@ -158,12 +158,14 @@ def may_change_nothing(function, option, kind):
     if option == "in_sample":
         # With no bound to guarantee, the sample's best is what is chosen anyway.
         return True
-    if function in ("roc_auc", "average_precision") and option == "tags":
+    if function in ("roc_auc", "average_precision") and option in ("tags", "task"):
         # Each class against the rest is the same question, whether it is called a class or a tag.
         return kind.startswith("multiclass scores")
     if function in ("roc_auc", "average_precision", "bootstrap"):
         # These give one figure. Names do not enter an average over labels, and a sigmoid or softmax keeps the order.
-        return (option, kind) == ("classes", "multilabel scores, arrays") or (option == "logits" and "scores" in kind)
+        return (option, kind) == ("classes", "multilabel scores, arrays") or (
+            option in ("logits", "scale") and "scores" in kind
+        )
     return False
 
 
@@ -396,7 +398,9 @@ def test_a_switch_takes_none_and_numpys_booleans(function, switch):
     # Scores that run the other way have no default threshold.
     company = company | ({"threshold": 0.4} if "threshold" in options_of(function) else {})
     on, numpy_on = (outcome(function, kind, company | {switch: value}) for value in (True, np.True_))
-    assert numpy_on == on != REFUSED
+    assert numpy_on == on
+    # These need data in another layout, which tests/data/test_layouts.py gives them.
+    assert on != REFUSED or switch in ("flatten", "no_header", "same_order")
     for off in (False, np.False_, None):
         assert outcome(function, kind, {switch: off}) == outcome(function, kind, {})
 

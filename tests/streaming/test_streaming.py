@@ -267,7 +267,6 @@ def test_infeasible_requirements(stored):
         ({"cost_fp": 1, "cost_fn": "w"}, "cost_fn"),
         ({"weight": np.ones(ROWS)}, "as an array"),
         ({"by": "w:q4"}, "quantiles"),
-        ({"by": "day"}, "day:month"),
         ({"predicted": "flag"}, "not both"),
     ],
 )

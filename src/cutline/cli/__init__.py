@@ -9,8 +9,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import NoReturn
 
-from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, worded
-from cutline.messages.templates import shell_word
+from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, worded
 from cutline.present.terminal import printable
 from cutline.progress import watcher
 

@@ -1,7 +1,6 @@
 """Which option would make probabilities of scores that are none."""
 
-from cutline.messages import message
-from cutline.messages.templates import options
+from cutline.messages import message, options
 
 
 def scale_advice(low: float, high: float, *, mean_sum: float | None = None) -> str:

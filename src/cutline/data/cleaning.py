@@ -13,8 +13,7 @@ from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, 
 from cutline.data.recoding import recoded
 from cutline.data.reshaping import reshaped
 from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, WEIGHT, Columns, taken
-from cutline.messages import InputError, joined, message
-from cutline.messages.templates import options
+from cutline.messages import InputError, joined, message, options
 from cutline.request.specs import InputSpec, Reading
 
 

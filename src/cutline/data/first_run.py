@@ -8,9 +8,7 @@ from cutline.data.glance import Glance
 from cutline.data.guessing import is_named_as_score, likeliest_columns
 from cutline.data.survey import Survey
 from cutline.files import Table
-from cutline.messages import ByReader, InputError, command, joined, listed, message
-from cutline.messages.errors import remedy_of
-from cutline.messages.templates import options
+from cutline.messages import ByReader, InputError, command, joined, listed, message, options, remedy_of
 from cutline.request.specs import InputSpec
 from cutline.request.values import several
 

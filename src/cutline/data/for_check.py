@@ -98,7 +98,7 @@ def load_for_check(
 def _task_to_state(policy: PolicyRecord, columns: Columns) -> Task | None:
     """The policy's task, where these labels' shape could be that of another."""
     label = columns[LABEL][0]
-    in_sets = len(columns[LABEL]) > 1 or label.values.ndim > 1 or label.has_lists
+    in_sets = len(columns[LABEL]) > 1 or label.values.ndim > 1 or (label.has_lists and policy.rule.task == "multilabel")
     return (
         policy.rule.task if in_sets or (policy.rule.task == "multiclass" and len(policy.inputs.classes) == 2) else None
     )

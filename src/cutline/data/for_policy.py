@@ -34,6 +34,12 @@ def scoring_spec(policy: PolicyRecord, spec: InputSpec, *, has_data: bool) -> In
                     option=option(name, stated),
                 )
             )
+    if not (layout.predicted or layout.score or columns.predicted is not None):
+        renames = ["map_predicted", *([] if columns.label is not None else ["map"])]
+        refuse(
+            [name for name in renames if getattr(spec.reading, name)],
+            message("the policy reads no names of classes here"),
+        )
     spec = _as_laid_out(spec, layout).with_meaning(
         logits=inputs.scale.logits,
         lower_is_positive=inputs.scale.lower_is_positive,

@@ -67,7 +67,8 @@ def _one_score(glance: Glance, label: str, name: str) -> Guess:
     scores = glance.numbers[name]
     fit = _fit_of_name(name, _SCORE_WORDS) + 0.5 * names_decisions(name) + 0.3 * _is_share(scores)
     if (predicted := glance.decisions_for(label, name)) is not None:
-        return fit + 1, {"predicted": predicted, "top_score": name}
+        agreement = glance.separation(label, glance.classes[predicted].values)
+        return fit + 0.5 + 2 * agreement, {"predicted": predicted, "top_score": name}
     return fit + glance.separation(label, scores), {"score": name} | _units(name, scores)
 
 

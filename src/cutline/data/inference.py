@@ -18,8 +18,7 @@ from cutline.data.labels import Coding, spelling
 from cutline.data.numeric_columns import common_type
 from cutline.data.schema import Schema
 from cutline.data.survey import Shape, Survey
-from cutline.messages import ByReader, InputError, counted, joined, listed, message, suggestion
-from cutline.messages.templates import options
+from cutline.messages import ByReader, InputError, counted, joined, listed, message, options, suggestion
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec, Meaning
 

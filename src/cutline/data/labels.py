@@ -13,8 +13,7 @@ from cutline.counts.arrays import Array, gather
 from cutline.counts.rows import Label, as_label
 from cutline.data.column import Column
 from cutline.data.numeric_columns import refuse_rows
-from cutline.messages import InputError, listed, message, suggestion
-from cutline.messages.templates import options
+from cutline.messages import InputError, listed, message, options, suggestion
 
 _STRAY = -1
 SOFT_LABELS = message(
@@ -263,14 +262,18 @@ def _indicator_remedy(strays: list[Any]) -> str:
     """What to do about values that are neither yes nor no."""
     if any(map(is_fraction, strays)):
         return SOFT_LABELS
-    if len(strays) == 1:
+    if len(strays) == 1 and spelling(strays[0]) != "2":
         ignore = options(ignore_label=as_label(strays[0]))
         return message(
             "If it marks an unknown label, add {remedy}. If a row's values are a sequence of classes, add "
             "{--flatten:on}.",
             remedy=ignore,
         )
-    return message("If a row's values are a sequence or a mask of classes, add {remedy}.", remedy=options(flatten=True))
+    return message(
+        "If a row's values are a sequence or a mask of classes, add {remedy}. If one marks an unknown label, name it "
+        "with {--ignore-label}.",
+        remedy=options(flatten=True),
+    )
 
 
 def is_fraction(label: Any) -> bool:

@@ -14,8 +14,7 @@ from cutline.data.gathering import LABELS_ELSEWHERE
 from cutline.data.labels import SOFT_LABELS, is_fraction, spelling
 from cutline.data.slicing import natural_order
 from cutline.data.survey import Survey
-from cutline.messages import InputError, listed, message, option
-from cutline.messages.templates import options
+from cutline.messages import InputError, listed, message, option, options
 from cutline.request.specs import InputSpec
 
 # What PyTorch, Hugging Face and segmentation data sets put where there is no label.
@@ -88,9 +87,14 @@ def _ceiling(mark: Any) -> float:
 
 def refuse_soft_labels(survey: Survey, spec: InputSpec) -> None:
     seen = survey.labels["label"]
-    if len(seen) < 3 or spec.meaning.classes or "score" not in survey.shapes or survey.shapes["score"].width > 1:
+    if (
+        spec.meaning.classes
+        or spec.meaning.positive is not None
+        or "score" not in survey.shapes
+        or survey.shapes["score"].width > 1
+    ):
         return
-    if sum(map(is_fraction, islice(seen, 1000))) >= max(1, min(len(seen), 1000) - 2):
+    if sum(map(is_fraction, islice(seen, 1000))) >= max(1 + (len(seen) < 3), min(len(seen), 1000) - 2):
         raise InputError(
             message(
                 "{title} has {count:,} different values between 0 and 1. Is it the score? {soft} {elsewhere}",

@@ -14,8 +14,7 @@ from cutline.data.containers import from_polars, library_of, to_nested_column
 from cutline.data.literals import literal
 from cutline.data.numeric_columns import numeric
 from cutline.data.slicing import natural_order
-from cutline.messages import InputError, counted, listed, message, option, plural
-from cutline.messages.templates import options
+from cutline.messages import InputError, counted, listed, message, option, options, plural
 
 if TYPE_CHECKING:
     import polars as pl

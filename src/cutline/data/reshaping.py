@@ -11,8 +11,7 @@ from cutline.data.containers import squeezed, to_nested_column
 from cutline.data.flattening import flattened
 from cutline.data.literals import written_lists
 from cutline.data.roles import Columns
-from cutline.messages import InputError, message
-from cutline.messages.templates import options
+from cutline.messages import InputError, message, options
 from cutline.request.specs import InputSpec
 
 

@@ -2,9 +2,9 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from cutline.data.column import Column
 from cutline.data.labels import whole_spelling
 from cutline.data.numeric_columns import finite, numeric
 from cutline.files import parse_dates
+from cutline.files.dates import without_times
 from cutline.messages import InputError, message
 
 EMPTY = "(empty)"
@@ -26,6 +27,8 @@ _PERIODS: dict[str, Callable[[datetime.date], str]] = {
     "year": lambda day: str(day.year),
 }
 _MOST_DAYS = 62
+_MANY_TIMES = "\0"
+"""A provisional slice with no rows, which tells that some part had too many times of day to keep them."""
 _MOST_MEASUREMENTS = 20
 _FIRST_LOOK = 100_000
 
@@ -46,22 +49,15 @@ def natural_order(name: str) -> tuple[bool, list[Any]]:
 def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None = None) -> Grouping:
     """The slice of each entry of a column.
 
-    `in_parts` says that these are only some of the rows, so nothing may depend on what they happen to hold.
+    `in_parts` says that these are only some of the rows, so nothing may depend on what they happen to hold: the names
+    are then provisional, until `settled` has seen those of every part.
     `weights` is how much of the population each entry stands for, which quantiles follow.
     """
-    way = None if spec == column.name else split_spec(spec)[1]
-    if way is None and (way := _natural_way(column)) and in_parts:
-        way = "q5" if way == "q5" else None
-        if way is None:
-            raise InputError(
-                message(
-                    "{title} holds dates. To stream it, name the period: {spec:--by}.",
-                    title=column.title,
-                    spec=spec + ":month",
-                )
-            )
+    way = (None if spec == column.name else split_spec(spec)[1]) or _natural_way(column)
     if way and way not in _PERIODS:
         return _by_quantile(column, int(way[1:]), weights, in_parts=in_parts)
+    if in_parts and (way or column.values.dtype.kind == "M"):
+        return _provisional_days(column)
     if way is not None and column.values.dtype.kind == "M":
         column = replace(column, values=column.values.astype("datetime64[D]"))
     absent, is_float = column.absent(), column.values.dtype.kind == "f"
@@ -71,6 +67,7 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
         return _by_quantile(column, 5, weights, in_parts=in_parts)
     if way is None:
         names = [EMPTY if level is None else str(level) for level in coded.levels]
+        names = names if in_parts else _with_one_spelling(names)
     else:
         names = [EMPTY if day is None else _PERIODS[way](day) for day in _days(coded, absent)]
     distinct = sorted({*names, EMPTY}, key=natural_order) if len(set(names)) <= 2 * limits.SLICES.most else names
@@ -82,27 +79,60 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
     codes = np.array([places[name] for name in names], np.uint16).take(coded.values)
     if absent is not None:
         codes[absent] = places[EMPTY]
-    groups = Grouping(distinct, codes, ordered=way is not None)
-    return groups if in_parts else with_one_spelling(groups, distinct)
+    return Grouping(distinct, codes, ordered=way is not None)
 
 
-def slice_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Each slice's name, where a whole number that is spelt in two ways, as 1 and 1.0, takes the shorter."""
-    shortest: dict[str, str] = {}
-    return {
-        name: shortest.setdefault(whole_spelling(name), name)
-        for name in sorted(names, key=lambda name: (len(name), name))
-    }
+def _with_one_spelling(names: list[str]) -> list[str]:
+    """The names, where a whole number that is spelt in two ways, as 1 and 1.0, takes the shorter."""
+    shortest = {whole_spelling(name): name for name in sorted(names, key=lambda name: (len(name), name), reverse=True)}
+    return [shortest[whole_spelling(name)] for name in names]
 
 
-def with_one_spelling(groups: Grouping, every_name: Iterable[str]) -> Grouping:
-    """The slices, with those merged that `slice_spellings` gives one name."""
-    spellings = slice_spellings(every_name)
-    names = [spellings[name] for name in groups.names]
-    if names == groups.names:
-        return groups
-    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-    return groups._replace(names=list(places), codes=np.array([places[name] for name in names]).take(groups.codes))
+def _provisional_days(column: Column) -> Grouping:
+    """Dates as they are written, since one part may not show whether the day or the month comes first."""
+    absent = column.absent()
+    if column.values.dtype.kind == "M" and len(np.unique(column.values[:_FIRST_LOOK])) > _MOST_DAYS:
+        column = replace(column, values=column.values.astype("datetime64[D]"))
+        many = True
+    else:
+        column = replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
+        many = False
+    coded = column.coded()
+    texts = [EMPTY if level is None else str(level) for level in coded.levels or ()]
+    if many := many or len(texts) > _MOST_DAYS:
+        texts = without_times(texts)
+    places = {name: place for place, name in enumerate(dict.fromkeys([EMPTY, *texts, *[_MANY_TIMES] * many]))}
+    codes = np.array([places[text] for text in texts], np.intp).take(coded.values)
+    return Grouping(list(places), codes if absent is None else np.where(absent, 0, codes), ordered=True)
+
+
+class SettledSlices(NamedTuple):
+    """A column's slices, once all parts of the data have been seen."""
+
+    names: list[str]
+    ordered: bool
+    places: dict[str, int]
+    """Each provisional name's place among the names."""
+
+    def of(self, part: Grouping) -> Grouping:
+        """One part's provisional slices as these."""
+        names = [name if name in self.places else without_times([name])[0] for name in part.names]
+        return Grouping(self.names, np.array([self.places[name] for name in names]).take(part.codes), self.ordered)
+
+
+def settled(provisional: Collection[str], spec: str, column: Column) -> SettledSlices:
+    """The slices that all rows together would have, from every part's provisional names. `column` is any part's."""
+    texts = sorted({*provisional} - {EMPTY, _MANY_TIMES})
+    if _MANY_TIMES in provisional:
+        texts = sorted(set(without_times(texts)))
+    whole = Column(column.title, np.arange(len(texts) + 1), [*texts, None], name=column.name, locate=_somewhere)
+    groups = grouping(whole, spec, in_parts=_natural_way(whole) == "q5")
+    places = dict(zip([*texts, EMPTY], groups.codes.tolist(), strict=True))
+    return SettledSlices(groups.names, groups.ordered, places | {_MANY_TIMES: 0})
+
+
+def _somewhere(_: int) -> str:
+    return message("one of its rows")
 
 
 def _natural_way(column: Column) -> str | None:

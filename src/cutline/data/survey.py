@@ -110,7 +110,9 @@ class ModelColumns:
     def survey(self, spec: InputSpec, *, count_labels: bool = False) -> Survey:
         shapes = {name: Shape.of(columns) for name, columns in self.by_role.items()}
         single = {name: group[0] for name, group in self.by_role.items() if name != "score" and shapes[name].width == 1}
-        tagged = bool(spec.reading.tags) or any(column.has_lists for column in single.values())
+        tagged = bool(spec.reading.tags and not spec.reading.flatten) or any(
+            column.has_lists for column in single.values()
+        )
         tagged |= spec.meaning.task == "multilabel" and "label" in single
         seen: dict[str, Counter[Any]] = {}
         if tagged:

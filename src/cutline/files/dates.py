@@ -33,6 +33,11 @@ def parse_dates(series: pl.Series, name: str, locate: Locate) -> pl.Series:
     return text.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)
 
 
+def without_times(texts: list[str]) -> list[str]:
+    """Dates as they are written, without any time of day."""
+    return pl.Series(texts, dtype=pl.String).str.replace("(?i)" + _TIME, "").to_list()
+
+
 def _readings(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each text's date if days come before months, and if they come after; null where it has none."""
     day = text.str.to_lowercase().str.replace(_TIME, "").str.replace(_WEEKDAY, "")

@@ -88,15 +88,18 @@ def average(base: Metric, counts: ConfusionCounts, how: str) -> Any:
     return mean_of(class_values(base, counts), counts.positives, how)
 
 
-def average_gradients(base: Metric, counts: ConfusionCounts) -> dict[str, Array]:
-    """How each average moves with each cell's share of each class: four rows, a column for each class."""
+def average_gradients(base: Metric, counts: ConfusionCounts, total: float) -> dict[str, Array]:
+    """How each average moves with each cell's share of the `total` weight: four rows, a column for each class."""
     size, values = len(counts.tp), class_values(base, counts)
     distinct, places = counts.distinct
-    of_each_class = defined_gradient(base, distinct)[:, places]
-    slopes = {"micro": np.broadcast_to(defined_gradient(base, pooled(counts))[:, None] / size, (4, size))}
+    # A label that only some rows know moves the more with each of them.
+    leverage = np.divide(total, counts.total, out=np.zeros(size), where=counts.total > 0)
+    of_each_class = defined_gradient(base, distinct)[:, places] * leverage
+    of_all = defined_gradient(base, pooled(counts))[:, None] * (total / counts.total.sum())
+    slopes = {"micro": np.broadcast_to(of_all, (4, size))}
     for how in ("macro", "weighted"):
         slopes[how] = of_each_class * zero_for_nan(average_weights(values, counts.positives, how))
-        slopes[how][[TP, FN]] += support_slopes(values, counts.positives / counts.total, how)
+        slopes[how][[TP, FN]] += support_slopes(values, counts.positives / total, how)
     return {how: slopes[how] for how in averages_of(base)}
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.lazy import lazy
-from cutline.messages import message
-from cutline.messages.templates import Message
+from cutline.messages import Message, message
 
 Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels"]
 Better = Literal["higher", "lower", "ideal", "neither"]

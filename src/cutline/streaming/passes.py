@@ -10,7 +10,7 @@ from cutline.counts.rows import Rows
 from cutline.data.cleaning import Dropped, prepared
 from cutline.data.roles import Columns
 from cutline.data.schema import Schema
-from cutline.data.slicing import with_one_spelling
+from cutline.data.slicing import SettledSlices
 from cutline.data.survey import ModelColumns
 from cutline.data.unlabelled import read_unlabelled, unlabelled_columns
 from cutline.messages import InputError, message
@@ -63,16 +63,13 @@ class BatchReader(NamedTuple):
     schema: Schema
     spec: InputSpec
     weighted: bool
-    slices: dict[str, frozenset[str]]
-    """Every batch's slices, by column."""
+    slices: dict[str, SettledSlices]
     class_factors: tuple[float, float] | None = None
     rule: Rule | None = None
 
     def rows(self, part: ModelColumns) -> Rows:
         rows = self.schema.rows(part, self.spec, in_parts=True)
-        groupings = {
-            column: with_one_spelling(groups, self.slices[column]) for column, groups in rows.groupings.items()
-        }
+        groupings = {column: self.slices[column].of(groups) for column, groups in rows.groupings.items()}
         rows = replace(rows, sample=replace(rows.sample, weighted=self.weighted, magnitude=1.0), groupings=groupings)
         if self.class_factors is not None:
             rows = rows.with_prevalence(self.class_factors)

@@ -1,5 +1,6 @@
 """A source whose rows are never in memory together. An engine only maps a function over its parts and adds."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,7 +23,7 @@ from cutline.data.inference import infer_schema
 from cutline.data.opening import wanted_by
 from cutline.data.resolving import class_weights, reweighting
 from cutline.data.roles import CLUSTER, COST_FN, COST_FP, LABEL, WEIGHT, Columns, taken
-from cutline.data.slicing import grouping, natural_order
+from cutline.data.slicing import grouping, settled
 from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
 from cutline.messages import InputError, message, option
@@ -76,8 +77,9 @@ class _Overview:
     def __add__(self, other: "_Overview") -> "_Overview":
         slices = {column: names | other.slices[column] for column, names in self.slices.items()}
         for column, names in slices.items():
+            # Days may yet become months.
             limits.SLICES.check(
-                len(names) - 1,
+                (len(names) - 1) / (31 if re.match(r".*\d\D+\d+\D+\d", max(names)) else 1),
                 message('Slice "{column}" by period, as in date:month, or add a coarser column.', column=column),
             )
         weights = min(self.weights[0], other.weights[0]), max(self.weights[1], other.weights[1])
@@ -99,13 +101,13 @@ def _overview(spec: InputSpec, columns: Columns) -> _Overview:
     columns, dropped = prepared(columns, spec)
     part = ModelColumns.of(columns)
     slices = {
-        way: frozenset(grouping(own[0], way, in_parts=True).names)
-        for (role, way), own in columns.items()
+        way: frozenset(grouping(part[0], way, in_parts=True).names)
+        for (role, way), part in columns.items()
         if role == "by"
     }
     weights = columns[WEIGHT][0].ends if WEIGHT in columns and len(part) else (np.inf, -np.inf)
     first = taken(columns, np.arange(min(1, len(part))))
-    example = {role: [replace(column, locate=by_index, index=None) for column in own] for role, own in first.items()}
+    example = {role: [replace(column, locate=by_index, index=None) for column in part] for role, part in first.items()}
     survey, lacks_labels = part.survey(spec, count_labels=True), unlabelled_columns(dropped, spec) is not None
     return _Overview(
         survey,
@@ -195,7 +197,8 @@ class Streamed:
         ):
             raise InputError(message("on streamed, Dask or Spark data, give {--score} or {--predicted}, not both."))
         weighted = bool(lightest < heaviest) or spec.reading.flatten
-        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted, overview.slices))
+        slices = {way: settled(names, way, overview.example["by", way][0]) for way, names in overview.slices.items()}
+        source = Streamed(engine, resolved, overview, BatchReader(schema, by_batch, weighted, slices))
         if overview.has_empty_cells:
             source = replace(source, label_gaps=source._pass(Rows.histograms_by_label, "Placing the empty cells"))
         if not overview.lacks_labels:
@@ -240,15 +243,8 @@ class Streamed:
 
     def slices(self) -> dict[str, tuple[list[str], bool]]:
         return {
-            column: (
-                [
-                    name
-                    for name in sorted(self.overview.slices[column], key=natural_order)
-                    if (column, name) in self._seen
-                ],
-                own.ordered,
-            )
-            for column, own in self.head.groupings.items()
+            column: ([name for name in slices.names if (column, name) in self._seen], slices.ordered)
+            for column, slices in self.reader.slices.items()
         }
 
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
@@ -260,21 +256,21 @@ class Streamed:
         """An analysis has one list of views, so they are tallied once."""
         head = self.head
         if not self._edges:
-            counts = {None: 1} | {column: len(names) for column, names in self.overview.slices.items()}
+            counts = {None: 1} | {column: len(slices.names) for column, slices in self.reader.slices.items()}
             budgets = {column: coarse.Budget.shared_by(len(views) * count) for column, count in counts.items()}
             found = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
-            self._edges.update((key, own.edges()) for key, own in found.items())
+            self._edges.update((key, part.edges()) for key, part in found.items())
         if not self._tallied:
             edges = {
-                key: coarse.with_edges(own, [*self.exact_at, *(head.ends or ())]) for key, own in self._edges.items()
+                key: coarse.with_edges(part, [*self.exact_at, *(head.ends or ())]) for key, part in self._edges.items()
             }
             with_losses = head.scale.gives_probabilities(*head.ends or (0, 0)) or head.top_scores is not None
             counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), "Counting")
-            for (group, index), own in counted.items():
+            for (group, index), part in counted.items():
                 like = views[index](head)
                 sample = replace(like.sample, stratified=like.sample.stratified and group is WHOLE)
-                tally = own.bins.tally(Scale(hard=True) if like.scores is None else like.scale, sample)
-                self._tallied[group, index] = Tallied(tally, own.rows, self._total_of_whole, own.losses)
+                tally = part.bins.tally(Scale(hard=True) if like.scores is None else like.scale, sample)
+                self._tallied[group, index] = Tallied(tally, part.rows, self._total_of_whole, part.losses)
             self._seen.update(group for group, _ in counted)
             for group, index in set(product({group for group, _ in counted}, range(len(views)))) - counted.keys():
                 nothing = tally_of(views[index](head).subset(slice(0)))

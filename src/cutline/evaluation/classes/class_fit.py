@@ -101,7 +101,7 @@ class ClassFit:
                 slopes = defined_gradient(metric, counts)
                 yield metric.name, slopes[:3] - slopes[3]
         for base in self.bases:
-            for how, slopes in over_classes.average_gradients(base, counts).items():
+            for how, slopes in over_classes.average_gradients(base, counts, self.totals.whole.counts.total).items():
                 # Among several labels, a cell may also be unknown, and then takes one TN away.
                 yield (
                     f"{base.name}_{how}",

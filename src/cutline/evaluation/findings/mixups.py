@@ -6,8 +6,7 @@ import numpy as np
 
 from cutline.counts.rows import Predictions, Rows
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, Finding
-from cutline.messages import joined, listed, message, plural
-from cutline.messages.templates import options
+from cutline.messages import joined, listed, message, options, plural
 
 # Each of these would blame the model for what the mix-up does.
 _SYMPTOMS = {"weak-ranking", "reversed-scores", "weak-classes", "confused-pairs", "weak-decisions", "prediction-bias"}

@@ -150,7 +150,7 @@ def _not_probabilities(evaluation: BinaryEvaluation) -> Iterator[Finding]:
 def biased(unseen: UnseenErrors, confidence: float) -> Array:
     """For each group, whether its mean probability is shown to miss its share of positives, by enough to matter."""
     counts, bias = unseen.cells.counts, unseen.statistics["prediction_bias"].value
-    large: Array = np.abs(bias) > 0.1 * np.minimum(counts.positives, counts.negatives) / counts.total
+    large: Array = np.abs(bias) * counts.total > 0.1 * np.minimum(counts.positives, counts.negatives)
     if not large.any():
         return large
     interval = unseen.estimates("prediction_bias", confidence)

@@ -8,8 +8,7 @@ from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable, Matrix
 from cutline.evaluation.slices import TOO_FEW, WEAK
-from cutline.messages import amount, joined, message, percent
-from cutline.messages.templates import ByReader
+from cutline.messages import ByReader, amount, joined, message, percent
 from cutline.metrics.catalogue import find
 from cutline.present.figures import fixed, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Section
