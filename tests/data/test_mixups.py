@@ -113,6 +113,27 @@ REMEDIES = {
         "accuracy",
         ACCURACY,
     ),
+    "H2O with named classes": (
+        {
+            "data": {"y": ABC[K], "predict": ABC[GUESS]}
+            | {f"p{name}": SHARES[:, place] for place, name in enumerate(ABC)},
+            "label": "y",
+            "score": "p*",
+        },
+        '"predict"',
+        "accuracy",
+        ACCURACY,
+    ),
+    "a record's score alone": (
+        {
+            "data": {"y": [0, 1], "o": [{"label": 0, "score": 0.9}, {"label": 1, "score": 0.8}]},
+            "label": "y",
+            "score": "o.score",
+        },
+        "o.label",
+        "roc_auc",
+        1,
+    ),
     "two logits": (scored(Y, np.c_[0 * P, 6 * P - 3]), "logits", "roc_auc", AUC),
     "two percentages": (scored(Y, 100 * np.c_[1 - P, P]), "percent", "roc_auc", AUC),
     "Yes is commoner": (scored(np.where(P < 0.2, "No", "Yes"), P), "positive='Yes'", "roc_auc", 1),
@@ -141,6 +162,7 @@ def test_following_the_remedy_gives_the_right_figure(name, form, tmp_path):
     [
         (hard([["a", "a"], ["b"]], [["a", "b"], ["b"]]), "task='multilabel'", {"task": "multilabel"}, "multilabel"),
         (scored(np.eye(3)[K], np.log(SHARES), logits=True), "task='multilabel'", {"task": "multilabel"}, "multilabel"),
+        (hard([[0, 2], [1, 2]], [[0, 1], [1, 2]]), "task='multilabel'", {"task": "multilabel"}, "multilabel"),
         (hard([-1, 0, 1, 1], [0, 0, 1, 1]), "classes=", {"classes": [-1, 0, 1]}, "multiclass"),
         (hard([1, 1, 2, 2], [0, 0, 1, 1]), "classes=", {"classes": [0, 1, 2]}, "multiclass"),
         (REMEDIES["top score"][0], "task='binary'", {"task": "binary"}, "binary"),
@@ -160,6 +182,9 @@ def test_a_look_alike_needs_one_option_that_the_message_names(call, named, optio
     ("call", "task", "classes"),
     [
         (hard(K - 1, GUESS - 1), "multiclass", 3),
+        (hard([[0], [1, 2], []], [[0, 3], [1, 2], [0, 1]]), "multilabel", 4),
+        (hard(np.eye(3)[K], GUESS), "multiclass", 3),
+        (scored(K, SHARES[:, None, :]), "multiclass", 3),
         (hard([-1, 1, 1], [1, 1, 1]), "binary", 0),
         (scored(2 * Y - 1, P), "binary", 0),
         (scored(2 * np.c_[Y, Y[::-1]] - 1, np.c_[P, P]), "multilabel", 2),
@@ -225,6 +250,7 @@ def test_a_list_in_a_csv_cell_is_a_list(spell, tmp_path):
             "np.column_stack([matrix[:, 1] for matrix in score])",
             AUC,
         ),
+        (Y, (np.c_[1 - P, P], np.c_[P, P]), "score[0]", AUC),
         (Y, np.array([1 - P, P]), "np.transpose(score)", AUC),
         (Y, np.split(np.c_[1 - P, P], [128, 256, 384]), "np.concatenate(score)", AUC),
     ],

@@ -144,5 +144,5 @@ def test_the_metric_reference_is_current():
 
 def test_every_limit_is_stated():
     page = (ROOT / "docs" / "formats.md").read_text("utf-8").lower()
-    rows = [f"| {own.what} | {own.most:,}" for own in vars(limits).values() if isinstance(own, limits.Limit)]
+    rows = [f"| {limit.what} | {limit.most:,}" for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
     assert [row for row in rows if row.lower() not in page] == []

@@ -13,7 +13,6 @@ from cutline.data.resolving import at_prevalence, settings_for
 from cutline.data.tally_contents import Origin
 from cutline.evaluation.settings import Settings
 from cutline.files import Table
-from cutline.files.memory_limit import fits_in_memory
 from cutline.formats.tally_file import is_tally_file
 from cutline.messages import InputError, command, message
 from cutline.present.outline import About
@@ -106,7 +105,7 @@ def _engine(source: Input, spec: InputSpec) -> Engine | None:
         if spec.reading.stream:
             raise InputError(message("{--stream:on} reads files in chunks, and this data is already in memory."))
         return None
-    if fits_in_memory(data, len(source.wanted.resolve(data.columns).names)):
+    if source.wanted.resolve(data.columns).fits(data):
         return FileEngine(data, source.labels) if spec.reading.stream else None
     if needs_rows := whole_rows_needed(spec):
         raise InputError(

@@ -1,5 +1,6 @@
 """Finding the columns that a call names or passes."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -31,9 +32,9 @@ from cutline.data.roles import (
 from cutline.data.slicing import split_spec
 from cutline.files import Batch, Table, match_columns, open_table
 from cutline.files.column_names import holds
-from cutline.files.memory_limit import fits_in_memory
+from cutline.files.memory_limit import fits_in_memory, memory_limit
 from cutline.files.reader import Header
-from cutline.messages import InputError, counted, joined, listed, message, message_of, option, suggestion
+from cutline.messages import InputError, counted, joined, listed, message, message_of, option, options, suggestion
 from cutline.request.specs import ColumnSpec, Reading
 from cutline.request.values import several
 
@@ -117,6 +118,8 @@ class WantedColumns:
                 # A pattern never takes a column that is named for something else.
                 free = {column: key for column, key in keys.items() if column not in spelt_out} if "*" in name else keys
                 resolved[role] |= free or keys
+            if role[0] == "score" and len(resolved[role]) > 2 and "predict" in resolved[role].keys() - spelt_out:
+                raise stray_columns_error(resolved[role], ["predict"])
             if len(resolved[role]) > 1 and role[0] not in MAY_BE_SEVERAL:
                 raise InputError(
                     message(
@@ -147,7 +150,7 @@ class WantedColumns:
         columns: Columns = {}
         if isinstance(data, Table):
             resolved = self.resolve(data.columns)
-            if not fits_in_memory(data, len(resolved.names)):
+            if not resolved.fits(data):
                 raise InputError(
                     message(
                         "about {rows:,} rows will not fit in memory, and only evaluate, choose "
@@ -159,6 +162,19 @@ class WantedColumns:
         elif data is not None:
             columns = self.resolve(column_names(data)).from_frame(data)
         return aligned(columns | {role: _from_values(values, role) for role, values in self.arrays.items()})
+
+
+def stray_columns_error(keys: dict[str, str], strays: list[str]) -> InputError:
+    """For a pattern that caught more than the scores, as `p*` catches H2O's `predict`. `keys` are by column."""
+    kept = {name: key for name, key in keys.items() if name not in strays}
+    return InputError(
+        message(
+            'the pattern also matches {columns}, as the score of a class "{key}".\nName just the scores: {remedy}',
+            columns=listed(strays),
+            key=keys[strays[0]],
+            remedy=options(score=list(kept), classes=list(kept.values())),
+        )
+    )
 
 
 def _column_of(role: Role, name: str, available: Sequence[str]) -> str:
@@ -228,6 +244,24 @@ class Resolved:
             for name in keys:
                 kinds[not self._reads_as_numbers(role, name)][self._stored(name)] = None
         return list(kinds[0]), list(kinds[1])
+
+    def cells_per_row(self, table: Table) -> int:
+        """How many values a row has in these columns, judging by the first rows: a list counts by its length."""
+        with suppress(InputError):
+            for batch in table.parts(*self.by_kind(), 256):
+                sizes = (
+                    series.estimated_size() / len(series)
+                    for series in (batch.numbers | batch.others).values()
+                    if series.dtype.is_nested()
+                )
+                return len(self.names) + round(sum(sizes) / 4)
+        return len(self.names)
+
+    def fits(self, table: Table) -> bool:
+        """Whether these columns of all rows will fit in memory."""
+        # Only a file of some size can hold lists that are long enough to matter.
+        is_large = sum(os.path.getsize(reader.file.path) for reader in table.readers) > memory_limit() / 100
+        return fits_in_memory(table, self.cells_per_row(table) if is_large else len(self.names))
 
     def _columns(self, role: Role, name: str, values: Any, **where: Any) -> list[Column]:
         if name in self.fields:

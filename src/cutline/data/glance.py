@@ -85,10 +85,14 @@ class Glance:
         """The values of a column of classes."""
         return [level for level in self.classes[name].levels or () if level is not None]
 
+    def commonest(self, name: str) -> Array:
+        """Which rows have a column's commonest value."""
+        codes = self.classes[name].values
+        return np.asarray(codes == np.bincount(codes).argmax())
+
     def separation(self, label: str, scores: Array) -> float:
         """How well scores tell a column's commonest value from the rest, either way round: from 0 to 1."""
-        codes = self.classes[label].values
-        commonest, ranks = codes == np.bincount(codes).argmax(), centred_ranks(scores)
+        commonest, ranks = self.commonest(label), centred_ranks(scores)
         return 0.0 if commonest.all() else abs(float(ranks[commonest].mean() - ranks[~commonest].mean()))
 
     def decisions_for(self, label: str, score: str) -> str | None:
@@ -98,6 +102,8 @@ class Glance:
         for name, column in self.classes.items():
             if name == label or column.values.ndim > 1 or len(column.levels or ()) != 2:
                 continue
+            if name == score.removesuffix(".score") + ".label" and scores.min() >= whole / 2:
+                return name
             alike = set(map(spelling, self.levels(name))) <= set(map(spelling, self.levels(label)))
             named = names_decisions(name) or words_of(name) & {"label", "class"}
             if (named or alike) and are_top_scores(score_ranges(column, scores, len(scores)), whole):

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from cutline.counts.arrays import Array
 from cutline.data.glance import Glance, names_decisions, words_of
 from cutline.data.labels import has_default_positive, spelling
 from cutline.data.literals import written_lists
 
 _LABEL_WORDS = {"label", "labels", "target", "truth", "true", "actual", "gold", "y", "obs", "observed", "outcome"}
-_LABEL_WORDS |= {"class", "tags", "reference", "references", "标签"}
+_LABEL_WORDS |= {"class", "tags", "reference", "references", "status", "default", "标签"}
 _SCORE_WORDS = {"score", "scores", "prob", "probs", "proba", "probability", "p", "pd", "risk", "confidence", "logit"}
 _OTHER_WORDS = {"id", "index", "fold", "weight", "count", "amount", "age", "resample", "old"}
 
@@ -69,6 +71,11 @@ def _one_score(glance: Glance, label: str, name: str) -> Guess:
     if (predicted := glance.decisions_for(label, name)) is not None:
         agreement = glance.separation(label, glance.classes[predicted].values)
         return fit + 0.5 + 2 * agreement, {"predicted": predicted, "top_score": name}
+    if _is_share(scores):
+        # A feature can follow the score as closely as the label does, but the score is not its probability.
+        commonest = glance.commonest(label)
+        squared_error = min(np.mean((scores - side) ** 2) for side in (commonest, ~commonest))
+        fit += max(0, 1 - squared_error / max(commonest.var(), 1e-9))
     return fit + glance.separation(label, scores), {"score": name} | _units(name, scores)
 
 

@@ -99,9 +99,8 @@ def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
         return Schema("binary", (name,), name, coding, survey, scale)
     limits.CLASSES.check(len(seen), message("Does {title} really hold classes?", title=title))
     decided = survey.labels["predicted"]
-    fractions = any(isinstance(label, float) for label in decided) or (
-        len(decided) > 2 * len(survey.labels["label"]) and any(map(labels.is_fraction, decided))
-    )
+    true = survey.labels["label"]
+    fractions = any(isinstance(label, float) or (label not in true and labels.is_fraction(label)) for label in decided)
     if fractions and declared is None:
         raise InputError(
             message("{title} holds fractions, not classes. Pass it as {--score}.", title=shapes["predicted"].title)
@@ -166,7 +165,10 @@ def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Cou
     if classes is None and set(map(spelling, seen)) <= set(map(str, range(shape.width))):
         classes = list(range(shape.width))
     if classes is None:
+        # scikit-learn, Keras and Spark order their columns so, but only the user knows.
+        usual = labels.seen_classes(seen) if len(seen) == shape.width <= 12 else None
         once_each = message("{--classes} once for each")
+        once_each = message("{classes}, if that is their order", classes=options(classes=usual)) if usual else once_each
         fault = message(
             "the {width} score columns have no names, so say which class each is, in order: {example}.",
             width=shape.width,
@@ -255,6 +257,8 @@ def _from_label_sets(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
                 )
             )
         task = None if survey.unnormalised else "multiclass"
+    if task is None and one_each and not survey.tagged and "predicted" in survey.labels:
+        task = "multiclass"
     if task in ("binary", "multiclass"):
         note = message(
             "The labels are one-hot, so each row has one class. Else give {other}.", other=options(task="multilabel")

@@ -237,7 +237,7 @@ def same_kind(vocabularies: dict[str, Iterable[Any]]) -> None:
         )
 
 
-def indicator(column: Column) -> Array:
+def indicator(column: Column, *, decisions: bool) -> Array:
     """A multilabel column or matrix of 0/1, -1/1 or true/false."""
     if column.values.dtype == bool and column.levels is None:
         return column.values
@@ -246,22 +246,24 @@ def indicator(column: Column) -> Array:
         ones: Array = values == 1
         if (values.dtype.kind == "f" or column.ends[1] > 1 or no) and (other := ~ones & (values != no)).any():
             what = "row with a value other than 0 or 1|rows with a value other than 0 or 1"
-            refuse_rows(column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist()))
+            refuse_rows(
+                column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist(), decisions=decisions)
+            )
         return ones
     column = column.coded()
     places = {level: int(spelling(level) == "1") for level in column.levels or () if has_default_positive([level])}
     strays = [level for level in column.levels or () if level not in places]
     fault = message(
         "Each of several label columns must hold 0/1 or true/false. {remedy}",
-        remedy=strays and _indicator_remedy(strays),
+        remedy=strays and _indicator_remedy(strays, decisions=decisions),
     )
     return Coding(places, fault).booleans(column)
 
 
-def _indicator_remedy(strays: list[Any]) -> str:
+def _indicator_remedy(strays: list[Any], *, decisions: bool) -> str:
     """What to do about values that are neither yes nor no."""
     if any(map(is_fraction, strays)):
-        return SOFT_LABELS
+        return message("Fractions are no decisions. Pass them as {--score}.") if decisions else SOFT_LABELS
     if len(strays) == 1 and spelling(strays[0]) != "2":
         ignore = options(ignore_label=as_label(strays[0]))
         return message(
@@ -270,8 +272,9 @@ def _indicator_remedy(strays: list[Any]) -> str:
             remedy=ignore,
         )
     return message(
-        "If a row's values are a sequence or a mask of classes, add {remedy}. If one marks an unknown label, name it "
-        "with {--ignore-label}.",
+        "If a row's values are a sequence or a mask of classes, add {remedy}; if they are the numbers of its tags, "
+        "{tags}. If one marks an unknown label, name it with {--ignore-label}.",
+        tags=options(task="multilabel"),
         remedy=options(flatten=True),
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cutline.counts.scale import Scale
-from cutline.data.gathering import LABELS_ELSEWHERE
+from cutline.data.gathering import LABELS_ELSEWHERE, stray_columns_error
 from cutline.data.labels import SOFT_LABELS, is_fraction, spelling
 from cutline.data.slicing import natural_order
 from cutline.data.survey import Survey
@@ -230,7 +230,7 @@ def refuse_top_scores(survey: Survey, spec: InputSpec, classes: int) -> None:
 
 
 def refuse_stray_columns(survey: Survey, spec: InputSpec, places: Mapping[Any, int]) -> None:
-    """A column that a pattern caught beside the scores, as `p*` catches H2O's `predict`."""
+    """A column that a pattern caught beside the scores: no row has its class, and it does not fit with the others."""
     shape, labelled = survey.shapes["score"], set(places.values())
     if shape.keys is None or shape.keys == shape.names or shape.source or spec.meaning.classes or len(labelled) < 2:
         return
@@ -247,17 +247,8 @@ def refuse_stray_columns(survey: Survey, spec: InputSpec, places: Mapping[Any, i
     else:
         return
     if strays:
-        kept = [place for place in range(shape.width) if place not in strays]
-        names, classes = [shape.names[place] for place in kept], [shape.keys[place] for place in kept]
-        raise InputError(
-            message(
-                'the pattern also matches {columns}, as the score of a class "{key}" that no row has.\nName just the '
-                "scores: {remedy}",
-                columns=listed([shape.names[place] for place in strays]),
-                key=shape.keys[strays[0]],
-                remedy=options(score=names, classes=classes),
-            )
-        )
+        names = list(map(str, shape.names))
+        raise stray_columns_error(dict(zip(names, shape.keys, strict=True)), [names[place] for place in strays])
 
 
 def doubts_of(survey: Survey, scale: Scale) -> tuple[tuple[str, str], ...]:

@@ -1,5 +1,6 @@
 """Giving each column the shape that its role takes: one value a row, a list of tags, or a matrix."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -23,6 +24,8 @@ def reshaped(columns: Columns, spec: InputSpec) -> Columns:
     }
     if spec.reading.flatten:
         columns = flattened(columns, len(spec.meaning.classes or ()))
+    else:
+        columns = _with_numbered_tags(columns, spec)
     return {role: [_plain(column, role[0]) for column in group] for role, group in columns.items()}
 
 
@@ -46,6 +49,24 @@ def _with_lists(column: Column, spec: InputSpec) -> Column:
     return replace(column, missing=None).relabelled(tags)
 
 
+def _with_numbered_tags(columns: Columns, spec: InputSpec) -> Columns:
+    """Lists of tags' numbers that are all of one length, and so came as a matrix, as lists again."""
+    lone = {role: group[0] for role, group in columns.items() if role[0] in ("label", "predicted") and len(group) == 1}
+    if not any(column.has_lists for column in lone.values()) and (
+        spec.meaning.task != "multilabel" or spec.reading.ignore_label
+    ):
+        return columns
+    matrices = {
+        role: column for role, column in lone.items() if column.values.ndim == 2 and column.values.dtype.kind in "iu"
+    }
+    if all(column.ends[1] <= 1 for column in matrices.values()):
+        return columns
+    return columns | {
+        role: [replace(column, values=np.arange(len(column))).relabelled(list(map(tuple, column.values.tolist())))]
+        for role, column in matrices.items()
+    }
+
+
 def _split(text: str, separator: str) -> tuple[str, ...]:
     # Spark and PostgreSQL write a list in brackets, without quotes.
     bracketed = re.fullmatch(r"\[([^\[\]]*)\]|\{([^{}]*)\}", text) if separator.strip() == "," else None
@@ -54,6 +75,9 @@ def _split(text: str, separator: str) -> tuple[str, ...]:
 
 
 def _plain(column: Column, role: str) -> Column:
+    if column.values.ndim > 2 and column.values.shape[1:].count(1) >= column.values.ndim - 2:
+        # A model that was called row by row wraps each row's scores in a batch of one.
+        column = replace(column, values=column.values.reshape(len(column), math.prod(column.values.shape[1:])))
     column = squeezed(column)
     if column.has_lists and role == "score":
         column = _stacked(column)
@@ -96,7 +120,16 @@ def _refuse_nesting(column: Column) -> NoReturn:
     if column.levels is None:
         fault = message("{title} has the shape {shape}", title=column.title, shape=column.values.shape)
     else:
-        fault = message("{title} holds lists or arrays of differing shapes", title=column.title)
+        shapes = [np.shape(column.levels[code]) for code in column.values[:100_000].tolist()]
+        other = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), len(shapes) - 1)
+        fault = message(
+            "{title} has the shape {shape} at {first} and {other_shape} at {other}",
+            title=column.title,
+            shape=shapes[0],
+            first=column.locate(0),
+            other_shape=shapes[other],
+            other=column.locate(other),
+        )
     text = message(
         "{fault}, where a row takes one value or one for each class. If its rows are sequences or masks, judge each "
         "element with {remedy}.",

@@ -35,7 +35,7 @@ def aligned(columns: Columns) -> Columns:
                     rows=counted(len(every[0]), "row"),
                     other=column.title,
                     count=len(column),
-                    hint=_length_hint(column, len(every[0])),
+                    hint=_length_hint(column, every[0]),
                 )
             )
     indexed = [column for column in every if column.index is not None]
@@ -52,12 +52,17 @@ def aligned(columns: Columns) -> Columns:
     return columns
 
 
-def _length_hint(column: Column, rows: int) -> str:
+def _length_hint(column: Column, labels: Column) -> str:
     """How to mend a column that holds the right number of rows along another axis, with a space before it."""
     parts = column.levels if column.has_lists else column.values if column.values.ndim > 1 else None
     if parts is None or any(part is None for part in parts[:1000]) or not len(parts):
         return ""
     lengths = np.array([len(part) for part in parts])[column.values] if column.has_lists else column.values.shape[1]
+    rows = len(labels)
+    if np.all(lengths == rows) and np.ndim(parts[0]) > 1 and labels.values.shape[1:] != (len(column),):
+        return message(
+            " It holds several outputs. Pass the one with the scores, such as: {title}[0]", title=column.title
+        )
     if np.all(lengths == rows) and np.ndim(parts[0]) == 2:
         return message(
             " It holds a matrix for each label, as scikit-learn's multi-output models give. Keep each one's positive "

@@ -104,7 +104,9 @@ class Schema:
         if self.task != "multilabel" and not self.one_hot:
             codes = self.coding.codes(columns[0])
         elif name in self.orders:
-            codes = self._in_order([labels.indicator(column) for column in columns], name)
+            codes = self._in_order(
+                [labels.indicator(column, decisions=name == "predicted") for column in columns], name
+            )
         else:
             codes = labels.tag_matrix(columns[0], self.coding, len(self.classes))
         if self.one_hot:

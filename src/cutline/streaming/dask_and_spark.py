@@ -92,7 +92,9 @@ def _on_spark_partition(job: _Job, batches: Iterator[Any]) -> Iterator[Any]:
         offset, rows, waiting = 0, 0, []
         for batch in batches:
             waiting.append(batch)
-            if (rows := rows + batch.num_rows) >= job.rows:
+            if (rows := rows + batch.num_rows) >= job.rows or sum(
+                part.nbytes for part in waiting
+            ) > 8 * _CELLS_IN_A_BATCH:
                 yield offset, pyarrow.Table.from_batches(waiting).rename_columns(job.names)
                 offset, rows, waiting = offset + rows, 0, []
         if rows:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
+from cutline import limits
 from cutline.counts.arrays import add_all
 from cutline.data.gathering import Resolved
 from cutline.data.label_file import LabelFile
@@ -18,9 +19,12 @@ _CELLS_IN_A_BATCH = 12_000_000
 class FileEngine:
     def __init__(self, table: Table, labels: LabelFile | None) -> None:
         self._table, self._labels, self.columns = table, labels, table.columns
+        self._width = 0
 
     def total(self, resolved: Resolved, work: Callable[[Columns], Any], description: str) -> Any:
-        rows = max(4096, _CELLS_IN_A_BATCH // max(2, len(resolved.names)))
+        self._width = self._width or max(2, resolved.cells_per_row(self._table))
+        # Masks are so wide that a few of them fill a batch.
+        rows = max(4096 if self._width <= limits.SCORE_COLUMNS.most else 1, _CELLS_IN_A_BATCH // self._width)
         batches = _read_ahead(self._table.parts(*resolved.by_kind(), rows))
         watched = tracked(batches, description, -(-self._table.estimated_rows() // rows))
         parts = map(resolved.from_batch, watched)
