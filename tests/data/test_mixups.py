@@ -134,6 +134,13 @@ REMEDIES = {
         "roc_auc",
         1,
     ),
+    "an outlier detector": (hard(Y, np.where(P > 0.5, -1, 1)), "map", "accuracy", np.mean((P > 0.5) == Y)),
+    "no top score": (
+        {"data": {"y": Y, "d": (P > 0.5) * 1, "s": P}, "label": "y", "predicted": "d", "top_score": "s"},
+        "score=",
+        "roc_auc",
+        AUC,
+    ),
     "two logits": (scored(Y, np.c_[0 * P, 6 * P - 3]), "logits", "roc_auc", AUC),
     "two percentages": (scored(Y, 100 * np.c_[1 - P, P]), "percent", "roc_auc", AUC),
     "Yes is commoner": (scored(np.where(P < 0.2, "No", "Yes"), P), "positive='Yes'", "roc_auc", 1),
@@ -251,6 +258,7 @@ def test_a_list_in_a_csv_cell_is_a_list(spell, tmp_path):
             AUC,
         ),
         (Y, (np.c_[1 - P, P], np.c_[P, P]), "score[0]", AUC),
+        (Y, np.r_[1 - P, P], "score.reshape(2, -1).T", AUC),
         (Y, np.array([1 - P, P]), "np.transpose(score)", AUC),
         (Y, np.split(np.c_[1 - P, P], [128, 256, 384]), "np.concatenate(score)", AUC),
     ],
@@ -290,6 +298,18 @@ def test_soft_labels(labels, score, remedy):
         ({"label": ABC[K], "score": SHARES, "classes": ["c", "a", "b"]}, "classes-mixed-up", None),
         ({"label": ABC[K], "score": SHARES, "classes": ["a", "c", "b"]}, "classes-mixed-up", None),
         ({"label": ABC[K], "predicted": ABC[::-1][GUESS]}, "classes-mixed-up", None),
+        ({"label": Y, "score": 1 / (1 + np.exp(-P))}, "squashed-twice", {"score": P}),
+        (
+            {"label": K, "score": np.exp(SHARES) / np.exp(SHARES).sum(axis=1, keepdims=True)},
+            "squashed-twice",
+            {"score": SHARES},
+        ),
+        (
+            {"label": K, "score": -np.sort(-SHARES)},
+            "scores-sorted",
+            {"score": None, "predicted": GUESS, "top_score": SHARES.max(axis=1)},
+        ),
+        ({"label": Y, "score": np.where(P.max() == P, 1.00001, P)}, "not-probabilities", {"score": P}),
         ({"label": Y, "score": 100 * P}, "not-probabilities", None),
         ({"label": Y, "score": np.log(P)}, "not-probabilities", None),
         ({"label": K, "score": np.log(SHARES)}, "not-probabilities", None),
@@ -420,3 +440,9 @@ def test_streamed_dates_are_sliced_as_in_memory(by, tmp_path, monkeypatch):
     )
     assert len(first) > 1
     assert first == second
+
+
+def test_a_header_that_is_repeated_is_no_row(tmp_path):
+    (tmp_path / "rows.csv").write_text("y,d\nart,art\nlaw,tax\ny,d\ntax,tax\n")
+    with pytest.raises(cl.InputError, match="repeats the header, at line 4"):
+        cl.evaluate("y", predicted="d", data=tmp_path / "rows.csv")

@@ -85,6 +85,10 @@ def average(metric: str, confusions: Sequence[Confusion], *, how: str = "macro")
         raise InputError(message("{name} cannot be averaged over classes.", name=record.name))
     if how not in over_classes.AVERAGES:
         raise InputError(message('how= must be "macro", "micro" or "weighted", but is {how!r}.', how=how))
-    if not confusions or not all(isinstance(own, ConfusionCounts) and np.ndim(own.tp) == 0 for own in confusions):
+    if not confusions or not all(
+        isinstance(counts, ConfusionCounts) and np.ndim(counts.tp) == 0 for counts in confusions
+    ):
         raise InputError(message("give a Confusion for each class."))
-    return float(over_classes.average(record, ConfusionCounts.of(np.array([own.cells for own in confusions]).T), how))
+    return float(
+        over_classes.average(record, ConfusionCounts.of(np.array([counts.cells for counts in confusions]).T), how)
+    )

@@ -29,13 +29,13 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
     columns = {
         ("score", name): [
             to_column(
-                np.atleast_1d(own) if isinstance(own, int | float) else own,
+                np.atleast_1d(stated) if isinstance(stated, int | float) else stated,
                 message('the probability of "{name}"', name=name),
             )
         ]
-        for name, own in values.items()
+        for name, stated in values.items()
     }
-    known = {name: own[0] for (_, name), own in cleaned(aligned(columns), Reading(), "")[0].items()}
+    known = {name: stated[0] for (_, name), stated in cleaned(aligned(columns), Reading(), "")[0].items()}
     for column in known.values():
         if column.values.ndim > 1:
             raise InputError(message("{title} must be one column.", title=column.title))
@@ -44,13 +44,13 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
                 column, (column.values < 0) | (column.values > 1), "value outside 0 to 1|values outside 0 to 1", ""
             )
 
-    found: dict[str, Array] = {}
+    shares: dict[str, Array] = {}
     first = next(iter(known.values()))
     for node in (node for node in tree.walk() if node.children):
-        own = {
+        stated = {
             child.name: known[child.name].values.astype(np.float64) for child in node.children if child.name in known
         }
-        lacking = [child.name for child in node.children if child.name not in own]
+        lacking = [child.name for child in node.children if child.name not in stated]
         if len(lacking) > 1:
             raise InputError(
                 message(
@@ -59,7 +59,7 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
                     lacking=listed(lacking),
                 )
             )
-        rest = 1 - sum(own.values(), np.zeros(len(first)))
+        rest = 1 - sum(stated.values(), np.zeros(len(first)))
         if (wrong := (rest < -0.01) | ((rest > 0.01) & (not lacking))).any():
             row = int(wrong.argmax())
             raise InputError(
@@ -70,5 +70,5 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
                     rest=1 - rest[row],
                 )
             )
-        found |= own | dict.fromkeys(lacking, rest.clip(0))
-    return found
+        shares |= stated | dict.fromkeys(lacking, rest.clip(0))
+    return shares

@@ -122,8 +122,8 @@ def _from_numpy(values: Array, title: str) -> Column:
                 shape=values.shape,
             )
         )
-    if kind in "US" and values.ndim == 1 and len(values) > BLOCK and (found := _common_texts(values)):
-        return _with_levels(title, *found)
+    if kind in "US" and values.ndim == 1 and len(values) > BLOCK and (common := _common_texts(values)):
+        return _with_levels(title, *common)
     return _from_objects((values[:, 0] if values.shape[1:] == (1,) else values).tolist(), title)
 
 

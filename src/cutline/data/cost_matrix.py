@@ -42,14 +42,14 @@ def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> A
         down, across = list(given), list(dict.fromkeys(name for row in given.values() for name in row))
         cells = [[row.get(name, 0 if name == truth else None) for truth, row in given.items()] for name in across]
         columns = [
-            to_column(own, message('the cost of deciding "{name}"', name=name))
-            for name, own in zip(across, cells, strict=True)
+            to_column(values, message('the cost of deciding "{name}"', name=name))
+            for name, values in zip(across, cells, strict=True)
         ]
     elif is_frame(given):
         across = column_names(given)
-        own = frame_columns(given, across)
-        down = list(own[across.pop(0)] if len(across) > len(classes) else getattr(given, "index", across))
-        columns = [to_column(own[name], message('the cost column "{name}"', name=name)) for name in across]
+        values = frame_columns(given, across)
+        down = list(values[across.pop(0)] if len(across) > len(classes) else getattr(given, "index", across))
+        columns = [to_column(values[name], message('the cost column "{name}"', name=name)) for name in across]
     else:
         down = across = list(classes)
         columns = [to_column(given, "costs")]
@@ -77,10 +77,10 @@ def _order(names: Sequence[Any], classes: Sequence[Label], side: str) -> list[in
                 classes=listed(classes, 8),
             )
         )
-    found = [places[name] for name in names]
-    if sorted(found) != list(range(len(classes))):
-        wrong = [name for place, name in enumerate(classes) if found.count(place) != 1]
+    order = [places[name] for name in names]
+    if sorted(order) != list(range(len(classes))):
+        wrong = [name for place, name in enumerate(classes) if order.count(place) != 1]
         raise InputError(
             message("the cost matrix needs exactly one {side} for {wrong}.", side=side, wrong=listed(wrong))
         )
-    return sorted(range(len(found)), key=found.__getitem__)
+    return sorted(range(len(order)), key=order.__getitem__)

@@ -76,7 +76,11 @@ def _one_score(glance: Glance, label: str, name: str) -> Guess:
         commonest = glance.commonest(label)
         squared_error = min(np.mean((scores - side) ** 2) for side in (commonest, ~commonest))
         fit += max(0, 1 - squared_error / max(commonest.var(), 1e-9))
-    return fit + glance.separation(label, scores), {"score": name} | _units(name, scores)
+    # Classes that the score parts without a single error are more likely its own decisions than the truth.
+    separation = glance.separation(label, scores)
+    return fit + (-1 if separation > 1 - 1e-9 and len(scores) > 30 else separation), {"score": name} | _units(
+        name, scores
+    )
 
 
 def _units(name: str, scores: Array | None = None) -> dict[str, Any]:

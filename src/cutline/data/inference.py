@@ -71,6 +71,8 @@ def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
     few = len({spelling(label) for label in islice(seen, 9)})
     if survey.top_scores:
         is_binary = max(few, len(declared or ())) <= 2 and meaning.task != "multiclass"
+        if is_binary:
+            mixups.refuse_positive_scores(survey, scale)
         if positive is not None and few > 2:
             raise InputError(
                 message(
@@ -96,6 +98,11 @@ def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
             raise InputError(
                 message("{title} has {labels}, which {--classes} does not list.", title=title, labels=listed(unknown))
             )
+        if survey.top_scores and scale.probabilities(np.array(survey.ends))[0] < 0.5:
+            note = message(
+                "Some top scores are under a half, so those decisions were not made at 0.5. {--threshold} sets another."
+            )
+            coding = replace(coding, notes=(*coding.notes, note))
         return Schema("binary", (name,), name, coding, survey, scale)
     limits.CLASSES.check(len(seen), message("Does {title} really hold classes?", title=title))
     decided = survey.labels["predicted"]
@@ -133,11 +140,11 @@ def scale_of(survey: Survey, meaning: Meaning) -> Scale:
         raise InputError(
             message(
                 "{--top-score} must be a probability, but {title} is none: it runs from {low:.6g} to {high:.6g}. "
-                "For percentages or log-probabilities, add {remedy}.",
+                "{advice}",
                 title=title,
                 low=low,
                 high=high,
-                remedy=options(scale="log" if high <= 0 else "percent"),
+                advice=scale_advice(low, high),
             )
         )
     return scale
@@ -332,10 +339,12 @@ def _by_ending(keys: Sequence[str], classes: Sequence[Label]) -> dict[str, int]:
 
     def endings(names: Sequence[Any]) -> list[str]:
         texts = [spelling(name) for name in names]
-        shared = "".join(letters[0] for letters in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False)))
+        shared = "".join(
+            letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+        )
         cut = max(shared.rfind(mark) for mark in "_ .-:") + 1
         return [text[cut:] for text in texts]
 
     places = {ending: place for place, ending in enumerate(endings(classes))}
-    found = {key: places[ending] for key, ending in zip(keys, endings(keys), strict=True) if ending in places}
-    return found if len(found) == len(keys) else {}
+    matched = {key: places[ending] for key, ending in zip(keys, endings(keys), strict=True) if ending in places}
+    return matched if len(matched) == len(keys) else {}

@@ -72,8 +72,8 @@ class Coding:
 
 
 def has_default_positive(labels: Iterable[Any]) -> bool:
-    found = {spelling(label) for label in labels}
-    return found <= {"0", "1"} or found <= {"-1", "1"}
+    spellings = {spelling(label) for label in labels}
+    return spellings <= {"0", "1"} or spellings <= {"-1", "1"}
 
 
 def _one_like(labels: list[Any]) -> Label:
@@ -121,7 +121,7 @@ def binary_coding(
                     "{title} has the labels {values}, but one score needs two. For a multiclass task give "
                     "a score column for each class; else mend the labels and name {--positive}.",
                     title=title,
-                    values=listed([own[0] for own in groups.values()]),
+                    values=listed([group[0] for group in groups.values()]),
                 )
             )
         likelier = max(reversed(usual), key=lambda label: (leaning or {}).get(label, 0))
@@ -144,7 +144,7 @@ def binary_coding(
             )
         )
     if wanted not in groups and len(groups) > 1 and positive is not None:
-        known = [str(own[0]) for own in groups.values()]
+        known = [str(group[0]) for group in groups.values()]
         raise InputError(
             message(
                 "{positive:--positive} is none of the labels in {title}: {known}.{hint}",
@@ -158,9 +158,9 @@ def binary_coding(
     name = groups[wanted][0] if wanted in groups else as_label(positive) if positive is not None else _one_like(usual)
     places = {label: int(key == wanted) for key in (wanted, *others[:1]) for label in groups.get(key, ())}
     notes = tuple(
-        message("In {title}, {own} were read as one label.", title=title, own=listed(own))
-        for own in groups.values()
-        if len(own) > 1
+        message("In {title}, {group} were read as one label.", title=title, group=listed(group))
+        for group in groups.values()
+        if len(group) > 1
     )
     pair = listed([name, *(groups[key][0] for key in others[:1])])
     fault = message(

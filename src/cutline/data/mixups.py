@@ -129,11 +129,7 @@ def refuse_unmatched_names(survey: Survey, spec: InputSpec) -> None:
     if not differ or (survey.tagged and len(never_true) < len(decided)):
         return
     in_order = [sorted(names, key=_by_value) for names in (true, decided)]
-    alike = _are_numbers(true) and _are_numbers(decided) and len(true) == len(decided) and _are_shifted(true, decided)
-    sources, targets = (
-        in_order[::-1] if alike else (sorted(never_true, key=_by_value), sorted(never_decided, key=_by_value))
-    )
-    pairs = dict(zip(sources[:12], _nearest(sources[:12], targets), strict=False))
+    strangers = [sorted(names, key=_by_value) for names in (never_decided, never_true)]
     raise InputError(
         message(
             "the labels and the decisions name their classes differently: {label} has {true}, and {predicted} has "
@@ -144,7 +140,7 @@ def refuse_unmatched_names(survey: Survey, spec: InputSpec) -> None:
             true=listed(in_order[0], 8),
             predicted=survey.shapes["predicted"].title,
             decided=listed(in_order[1], 8),
-            remedy=options(map_predicted=pairs),
+            remedy=options(map_predicted=_likeliest_names(survey, in_order, strangers)),
         )
     )
 
@@ -164,7 +160,7 @@ def _by_value(label: Any) -> Any:
     return (False, ["", int(spelling(label))]) if _are_numbers([label]) else natural_order(str(label))
 
 
-def _are_shifted(true: Counter[Any], decided: Counter[Any]) -> bool:
+def _are_shifted(true: Iterable[Any], decided: Iterable[Any]) -> bool:
     """Whether they are the same numbers but for where they start, as when one side counts from 0 and one from 1."""
     if not (_are_numbers(true) and _are_numbers(decided)):
         return False
@@ -172,15 +168,30 @@ def _are_shifted(true: Counter[Any], decided: Counter[Any]) -> bool:
     return len({one - other for one, other in zip(ours, theirs, strict=True)}) == 1
 
 
-def _nearest(sources: list[Any], targets: list[Any]) -> list[Any]:
-    """For each source the one target that it begins or ends with, or the other way about; else the targets in order."""
+def _likeliest_names(survey: Survey, in_order: list[list[Any]], strangers: list[list[Any]]) -> dict[Any, Any]:
+    """For each decision, the label that it most likely stands for. Each pair is the labels, then the decisions."""
+    (true, decided), (targets, sources) = in_order, strangers
 
     def akin(source: Any) -> list[Any]:
         words = ((target, *sorted([spelling(source), spelling(target)], key=len)) for target in targets)
-        return [target for target, short, long in words if long.startswith(short) or long.endswith(f"_{short}")]
+        return [
+            target
+            for target, short, long in words
+            if long.startswith(short) or re.search(f"[_']{re.escape(short)}'?$", long)
+        ]
 
-    kin = [akin(source) for source in sources]
-    return [each[0] for each in kin] if all(len(each) == 1 for each in kin) else targets
+    if len(true) == len(decided) and _are_shifted(true, decided):
+        return dict(zip(decided[:12], true, strict=False))
+    if all(len(akin(source)) == 1 for source in sources[:12]):
+        return {source: akin(source)[0] for source in sources[:12]}
+    if not survey.signs.pairs:
+        return dict(zip(sources[:12], targets, strict=False))
+    from scipy.optimize import linear_sum_assignment
+
+    # By agreement, as an outlier detector's -1 is the labels' 1. Each label's rows count equally.
+    counts = np.array([[survey.signs.pairs[label, decision] for label in true] for decision in decided])
+    matches = zip(*linear_sum_assignment(counts / counts.sum(axis=0).clip(1), maximize=True), strict=True)
+    return {decided[row]: true[column] for row, column in matches if decided[row] != true[column]}
 
 
 def are_top_scores(ranges: Mapping[Any, tuple[float, float]], whole: float) -> bool:
@@ -229,6 +240,22 @@ def refuse_top_scores(survey: Survey, spec: InputSpec, classes: int) -> None:
         )
 
 
+def refuse_positive_scores(survey: Survey, scale: Scale) -> None:
+    """A top score that is low under one of two decisions is the other class's probability."""
+    highs = [float(scale.probabilities(np.array([high]))[0]) for _, high in survey.signs.decided_ranges.values()]
+    if len(highs) == 2 and min(highs) < 0.5:
+        name = survey.shapes["score"].names[0]
+        raise InputError(
+            message(
+                "{title} is under a half wherever one of the two classes is predicted, so it is the other class's "
+                "score "
+                "and not the predicted one's.\nGive it as {remedy}, in place of {--top-score} and {--predicted}.",
+                title=survey.shapes["score"].title,
+                remedy=options(score=name, top_score=None, predicted=None) if name else option("score"),
+            )
+        )
+
+
 def refuse_stray_columns(survey: Survey, spec: InputSpec, places: Mapping[Any, int]) -> None:
     """A column that a pattern caught beside the scores: no row has its class, and it does not fit with the others."""
     shape, labelled = survey.shapes["score"], set(places.values())
@@ -249,27 +276,3 @@ def refuse_stray_columns(survey: Survey, spec: InputSpec, places: Mapping[Any, i
     if strays:
         names = list(map(str, shape.names))
         raise stray_columns_error(dict(zip(names, shape.keys, strict=True)), [names[place] for place in strays])
-
-
-def doubts_of(survey: Survey, scale: Scale) -> tuple[tuple[str, str], ...]:
-    """A finding for scores that were called logits and do not look like any. That may be so, and so is no error."""
-    (low, high), width = survey.ends, survey.shapes["score"].width if "score" in survey.shapes else 0
-    if not scale.logits or low < 0 or high > 100 or survey.rows * width < 4:
-        return ()
-    if high <= 1:
-        text = message(
-            "The scores all lie between 0 and 1, so they look like probabilities, not logits. Read as logits, they "
-            "give "
-            "the wrong log loss, Brier score and calibration, and the wrong default threshold. Drop {--logits:on}."
-        )
-        return (("probabilities-as-logits", text),)
-    if high < 50 or width > 1:
-        return ()
-    text = message(
-        "The scores run from {low:.4g} to {high:.4g}, so they look like percentages, not logits. Replace {--logits:on} "
-        "with {percent}.",
-        low=low,
-        high=high,
-        percent=options(scale="percent"),
-    )
-    return (("probabilities-as-logits", text),)

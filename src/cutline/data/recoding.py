@@ -12,7 +12,7 @@ from cutline.counts.arrays import Array, dense_codes, gather
 from cutline.counts.rows import Ignored, Label, as_label
 from cutline.data.column import Column
 from cutline.data.labels import spelling, whole_spelling
-from cutline.data.numeric_columns import numeric
+from cutline.data.numeric_columns import numeric, refuse_rows
 from cutline.data.roles import COUNT, LABEL, Columns, taken
 from cutline.messages import InputError, listed, message
 from cutline.request.parsing import refuse
@@ -26,6 +26,7 @@ _CODE = re.compile(r"[A-Z]{2,5}")
 
 def recoded(columns: Columns, spec: InputSpec) -> tuple[Columns, Ignored]:
     """The columns after any renaming, without the ignored rows, and with the unknown label cells marked."""
+    _refuse_repeated_header(columns)
     if spec.reading.map or spec.reading.map_predicted:
         columns = _renamed(columns, spec)
     ignored = Ignored()
@@ -35,6 +36,16 @@ def recoded(columns: Columns, spec: InputSpec) -> tuple[Columns, Ignored]:
     return {
         role: [_with_gaps(column, role[0], columns, spec) for column in group] for role, group in columns.items()
     }, ignored
+
+
+def _refuse_repeated_header(columns: Columns) -> None:
+    """Files that were appended to one another keep their headers, which only a column of numbers would refuse."""
+    texts = [group[0] for (role, _), group in columns.items() if role in ("label", "predicted")]
+    if len(texts) > 1 and all(column.name is not None and column.name in (column.levels or ()) for column in texts):
+        repeats = np.all([column.values == (column.levels or []).index(column.name) for column in texts], axis=0)
+        if repeats.any():
+            what = "row that repeats the header|rows that repeat the header"
+            refuse_rows(texts[0], repeats, what, message("Remove it, or give the parts as separate files."))
 
 
 def _renamed(columns: Columns, spec: InputSpec) -> Columns:

@@ -55,6 +55,19 @@ def aligned(columns: Columns) -> Columns:
 def _length_hint(column: Column, labels: Column) -> str:
     """How to mend a column that holds the right number of rows along another axis, with a space before it."""
     parts = column.levels if column.has_lists else column.values if column.values.ndim > 1 else None
+    if (
+        parts is None
+        and column.values.dtype.kind == "f"
+        and len(labels) > 2
+        and len(column) > len(labels)
+        and not len(column) % len(labels)
+    ):
+        return message(
+            " If it holds {width} scores for each row, give them as a matrix: row by row that is {title}.reshape(-1, "
+            "{width}), and class by class {title}.reshape({width}, -1).T",
+            width=len(column) // len(labels),
+            title=column.title,
+        )
     if parts is None or any(part is None for part in parts[:1000]) or not len(parts):
         return ""
     lengths = np.array([len(part) for part in parts])[column.values] if column.has_lists else column.values.shape[1]

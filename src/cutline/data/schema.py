@@ -10,8 +10,8 @@ from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.sample import Sample, magnitude_of
 from cutline.counts.scale import Scale, softmax
 from cutline.data import labels
+from cutline.data.doubts import doubts_of
 from cutline.data.labels import Coding
-from cutline.data.mixups import doubts_of
 from cutline.data.numeric_columns import as_matrix, as_type, refuse_rows
 from cutline.data.roles import CLUSTER, COST_FN, COST_FP, COUNT, WEIGHT, Columns
 from cutline.data.slicing import grouping
@@ -84,7 +84,7 @@ class Schema:
             self.coding.notes + ((message("The logits went through a softmax."),) if self.uses_softmax else ()),
             positions=next(iter(part.by_role.values()))[0].positions,
             top_scores=top_scores,
-            doubts=doubts_of(self.survey, self.scale),
+            doubts=doubts_of(self.survey, self.scale, exclusive=self.task != "multilabel" and len(self.classes) > 1),
         )
 
     def rows(self, part: ModelColumns, spec: InputSpec, *, in_parts: bool = False) -> Rows:

@@ -6,6 +6,7 @@ A sign that needs a pass over the rows is first tried on a few, which rule it ou
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ class Signs:
     """For each decision, the range of the one score; of just some rows where those show it to be the positive's."""
     score_sums: Any = 0
     """Each score column's sum, where the rows do not sum to 1."""
+    pairs: Counter[Any] = field(default_factory=Counter)
+    """The rows with each label and decision, where those are few and have different names."""
+    scores_fall: bool = False
+    """There are three or more scores with no names, and each row has them from highest to lowest."""
 
     def __add__(self, other: "Signs") -> "Signs":
         ranges = dict(self.decided_ranges)
@@ -50,6 +55,8 @@ class Signs:
             rank_sums,
             ranges,
             self.score_sums + other.score_sums,
+            self.pairs + other.pairs,
+            self.scores_fall and other.scores_fall,
         )
 
 
@@ -63,12 +70,15 @@ def signs_of(columns: dict[str, list[Column]], scores: Array | None, spec: Input
     if len(columns["label"]) > 1 or label.values.ndim > 1:
         marks = frozenset(mark for column in (*columns["label"], *decided) for mark in _negatives(column))
         return Signs(one_label_each=_has_one_label_each(columns["label"]), negatives=marks)
-    if scores is None or scores.ndim > 1:
-        return Signs()
-    levels, signs = label.levels or [], Signs()
+    levels, signs = label.levels or [], Signs(pairs=_pairs(label, decided[0]) if decided else Counter())
+    if scores is None:
+        return signs
+    if scores.ndim > 1:
+        unnamed = scores.shape[1] > 2 and len(columns["score"]) == 1
+        return replace(signs, scores_fall=unnamed and all((np.diff(part) <= 0).all() for part in (scores[:16], scores)))
     if spec.meaning.positive is None and len(levels) < 9 and not has_default_positive(levels):
         sums = np.bincount(label.values, centred_ranks(scores), len(levels)).tolist()
-        signs = Signs(rank_sums=Counter(dict(zip(levels, sums, strict=True))))
+        signs = replace(signs, rank_sums=Counter(dict(zip(levels, sums, strict=True))))
     if len(decided) == 1 and decided[0].values.ndim == 1 and len(decided[0].levels or ()) < 9:
         ranges = score_ranges(decided[0], scores, _FIRST_LOOK)
         if len(ranges) < 2 or sum(low for low, _ in ranges.values()) >= 0.99:
@@ -89,6 +99,14 @@ def score_ranges(decisions: Column, scores: Array, rows: int) -> dict[Any, tuple
         (level, scores[:rows][decisions.values[:rows] == code]) for code, level in enumerate(decisions.levels or ())
     )
     return {level: value_range(part) for level, part in parts if len(part)}
+
+
+def _pairs(label: Column, decided: Column) -> Counter[Any]:
+    true, given = label.levels or [], decided.levels or []
+    if max(len(true), len(given)) > 12 or not given or set(given) <= set(true):
+        return Counter()
+    counts = np.bincount(label.values.astype(np.intp) * len(given) + decided.values, minlength=len(true) * len(given))
+    return Counter(dict(zip(product(true, given), counts.tolist(), strict=True)))
 
 
 def _of_lists(label: Column, decided: list[Column]) -> Signs:

@@ -30,10 +30,10 @@ def fingerprint(part: ModelColumns) -> Fingerprint:
 
     A sum ignores the order of the rows, and the product notices a score that has moved to a row with another label.
     """
-    coded = [column for role, own in part.by_role.items() if role != "score" for column in own]
+    coded = [column for role, each in part.by_role.items() if role != "score" for column in each]
     beside = [
-        own[0]
-        for role, own in part.columns.items()
+        each[0]
+        for role, each in part.columns.items()
         if role not in (LABEL, CLUSTER) and role[0] not in ("score", "predicted", "top_score")
     ]
     first, *others = [(column.values, _level_hashes(column)) for column in _one_by_one([*coded, *beside])]
@@ -49,8 +49,8 @@ def fingerprint(part: ModelColumns) -> Fingerprint:
             hashes = _hashes(codes, table, block)
             for column in others:
                 hashes = _mixed(hashes + _MIXER * _hashes(*column, block))
-            sums = [int(hashes.sum()), *(int(dot(own, hashes)) for own in bits)]
-        return sum((2 * place + 1) * own for place, own in enumerate(sums))
+            sums = [int(hashes.sum()), *(int(dot(each, hashes)) for each in bits)]
+        return sum((2 * place + 1) * each for place, each in enumerate(sums))
 
     return Fingerprint(len(part), sum_in_parallel(of_block, blocks(len(part), _ROWS_IN_CACHE)) % _MODULUS)
 
@@ -58,7 +58,7 @@ def fingerprint(part: ModelColumns) -> Fingerprint:
 def _sums_by_two_labels(codes: Array, table: Array, bits: list[Array]) -> list[int]:
     """The sum of the rows' hashes, and of each score's bits times them, with no array of hashes: the usual case."""
     first, second = table.tolist()
-    totals = [(len(codes), np.count_nonzero(codes)), *((np.einsum("i->", own), dot(own, codes)) for own in bits)]
+    totals = [(len(codes), np.count_nonzero(codes)), *((np.einsum("i->", each), dot(each, codes)) for each in bits)]
     return [first * int(of_all) + (second - first) * int(of_second) for of_all, of_second in totals]
 
 

@@ -32,10 +32,12 @@ def _hopeful_gaps(search: Search, goal: Goal) -> Array:
     hopeful = np.ones(len(counts.tp), bool)
     for bound in goal.requirements:
         promised = bound in goal.promised
-        meets = [bound.met_by(own) & (not promised or certified(bound, own, seen, goal.risk)) for own in corners]
+        meets = [
+            bound.met_by(corner) & (not promised or certified(bound, corner, seen, goal.risk)) for corner in corners
+        ]
         hopeful &= np.any(meets, axis=0)
     if place != NONE:
-        hopeful &= np.any([goal.merit(own) >= goal.merit(counts.pick(place)) for own in corners], axis=0)
+        hopeful &= np.any([goal.merit(corner) >= goal.merit(counts.pick(place)) for corner in corners], axis=0)
     if not goal.can_gain_from_false_alarms:
         hopeful &= whole[0] > none[0]
     return np.asarray(hopeful[:-1] & (tally.lowest_scores(starts) < tally.codec.scores(tally.keys[starts])))

@@ -258,8 +258,8 @@ class Streamed:
         if not self._edges:
             counts = {None: 1} | {column: len(slices.names) for column, slices in self.reader.slices.items()}
             budgets = {column: coarse.Budget.shared_by(len(views) * count) for column, count in counts.items()}
-            found = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
-            self._edges.update((key, part.edges()) for key, part in found.items())
+            candidates = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
+            self._edges.update((key, part.edges()) for key, part in candidates.items())
         if not self._tallied:
             edges = {
                 key: coarse.with_edges(part, [*self.exact_at, *(head.ends or ())]) for key, part in self._edges.items()
