@@ -1,6 +1,7 @@
 """Times cutline beside its peers in one run, checks that the answers agree, and fills docs/performance.md.
 
-    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes many_classes]
+    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes many_classes
+        calibrating]
 
 cutline's times include its input checks. Each peer is handed its own best input, made before the clock starts.
 """
@@ -299,8 +300,44 @@ def many_classes():
     ]
 
 
+def calibrating():
+    """cutline's time is of the whole result, with its five folds. scikit-learn's is of one fit, on a frozen model."""
+
+    class Scored(ClassifierMixin, BaseEstimator):
+        """A model whose input is its logits."""
+
+        def fit(self, logits, label):
+            self.classes_ = np.unique(label)
+            return self
+
+        def decision_function(self, logits):
+            return logits[:, 0] if logits.shape[1] == 1 else logits
+
+        def predict(self, logits):
+            raise NotImplementedError
+
+    label, score = binary(1_000_000, 0.2)
+    logits = 2 * logit(score)[:, None] + 1
+    topics, shares = multiclass(1_000_000, 10)
+    cases = [
+        ("Platt", "platt", "sigmoid", label, expit(logits[:, 0]), logits, 2),
+        ("temperature", "temperature", "temperature", label, expit(logits[:, 0]), logits, 2),
+        ("isotonic", "isotonic", "isotonic", label, expit(logits[:, 0]), logits, 1),
+        ("temperature, 10 classes", "temperature", "temperature", topics, shares, np.log(shares), 2),
+    ]
+    for title, ours, theirs, truth, scores, inputs, target in cases:
+        # With a frozen model the folds only split its predictions, so one is enough.
+        everything = [(np.arange(0), np.arange(len(truth)))]
+        peer = CalibratedClassifierCV(FrozenEstimator(Scored().fit(inputs, truth)), method=theirs, cv=everything)
+        seconds, fit = timed(partial(cl.calibrate, truth, scores, method=ours))
+        their_seconds = timed(partial(peer.fit, inputs, truth))[0]
+        their_loss = metrics.log_loss(truth, peer.predict_proba(inputs))
+        assert abs(metrics.log_loss(truth, fit.policy.probabilities(scores)) - their_loss) < 1e-3
+        yield row(f"`calibrate`, {title}, 1M", seconds, "`CalibratedClassifierCV`", their_seconds, target)
+
+
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, classes, many_classes)
+    every = (ranking, single, whole, command_line, comparing, choosing, classes, many_classes, calibrating)
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups))

@@ -39,9 +39,9 @@ def test_a_map_equals_scores_that_were_mapped_by_hand(task, stream, tmp_path):
     by_hand = new.with_columns(pl.DataFrame(mapped, schema=names))
     new.select(reversed(new.columns)).write_parquet(path := tmp_path / "new.parquet")
     through_map = {"data": path, "calibration": fit, "stream": stream}
-    for name in ("log_loss_macro", "brier_macro") if task == "multilabel" else ("log_loss", "brier"):
-        wanted = cl.evaluate(*COLUMNS[task], data=by_hand)[name].value
-        assert cl.evaluate(*COLUMNS[task], **through_map)[name].value == pytest.approx(wanted)
+    assert cl.evaluate(*COLUMNS[task], **through_map).to_flat_dict() == pytest.approx(
+        cl.evaluate(*COLUMNS[task], data=by_hand).to_flat_dict(), 1e-4
+    )
 
     costs = {str(true): {str(decided): cost for decided, cost in enumerate(row)} for true, row in enumerate(COSTS)}
     goal = {"costs": costs} if task == "multiclass" else {"require": "recall>=0.7"}

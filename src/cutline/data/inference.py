@@ -18,8 +18,7 @@ from cutline.data.labels import Coding, spelling
 from cutline.data.numeric_columns import common_type
 from cutline.data.schema import Schema
 from cutline.data.survey import Shape, Survey
-from cutline.messages import ByReader, InputError, counted, joined, listed, message, suggestion
-from cutline.messages.templates import options
+from cutline.messages import ByReader, InputError, counted, joined, listed, message, options, suggestion
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec, Meaning
 
@@ -72,6 +71,8 @@ def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
     few = len({spelling(label) for label in islice(seen, 9)})
     if survey.top_scores:
         is_binary = max(few, len(declared or ())) <= 2 and meaning.task != "multiclass"
+        if is_binary:
+            mixups.refuse_positive_scores(survey, scale)
         if positive is not None and few > 2:
             raise InputError(
                 message(
@@ -97,12 +98,16 @@ def _from_one_label(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
             raise InputError(
                 message("{title} has {labels}, which {--classes} does not list.", title=title, labels=listed(unknown))
             )
+        if survey.top_scores and scale.probabilities(np.array(survey.ends))[0] < 0.5:
+            note = message(
+                "Some top scores are under a half, so those decisions were not made at 0.5. {--threshold} sets another."
+            )
+            coding = replace(coding, notes=(*coding.notes, note))
         return Schema("binary", (name,), name, coding, survey, scale)
     limits.CLASSES.check(len(seen), message("Does {title} really hold classes?", title=title))
     decided = survey.labels["predicted"]
-    fractions = any(isinstance(label, float) for label in decided) or (
-        len(decided) > 2 * len(survey.labels["label"]) and any(map(labels.is_fraction, decided))
-    )
+    true = survey.labels["label"]
+    fractions = any(isinstance(label, float) or (label not in true and labels.is_fraction(label)) for label in decided)
     if fractions and declared is None:
         raise InputError(
             message("{title} holds fractions, not classes. Pass it as {--score}.", title=shapes["predicted"].title)
@@ -135,11 +140,11 @@ def scale_of(survey: Survey, meaning: Meaning) -> Scale:
         raise InputError(
             message(
                 "{--top-score} must be a probability, but {title} is none: it runs from {low:.6g} to {high:.6g}. "
-                "For percentages or log-probabilities, add {remedy}.",
+                "{advice}",
                 title=title,
                 low=low,
                 high=high,
-                remedy=options(scale="log" if high <= 0 else "percent"),
+                advice=scale_advice(low, high),
             )
         )
     return scale
@@ -167,7 +172,10 @@ def _from_score_columns(survey: Survey, spec: InputSpec, scale: Scale, seen: Cou
     if classes is None and set(map(spelling, seen)) <= set(map(str, range(shape.width))):
         classes = list(range(shape.width))
     if classes is None:
+        # scikit-learn, Keras and Spark order their columns so, but only the user knows.
+        usual = labels.seen_classes(seen) if len(seen) == shape.width <= 12 else None
         once_each = message("{--classes} once for each")
+        once_each = message("{classes}, if that is their order", classes=options(classes=usual)) if usual else once_each
         fault = message(
             "the {width} score columns have no names, so say which class each is, in order: {example}.",
             width=shape.width,
@@ -256,6 +264,8 @@ def _from_label_sets(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
                 )
             )
         task = None if survey.unnormalised else "multiclass"
+    if task is None and one_each and not survey.tagged and "predicted" in survey.labels:
+        task = "multiclass"
     if task in ("binary", "multiclass"):
         note = message(
             "The labels are one-hot, so each row has one class. Else give {other}.", other=options(task="multilabel")
@@ -329,10 +339,12 @@ def _by_ending(keys: Sequence[str], classes: Sequence[Label]) -> dict[str, int]:
 
     def endings(names: Sequence[Any]) -> list[str]:
         texts = [spelling(name) for name in names]
-        shared = "".join(letters[0] for letters in takewhile(lambda own: len(set(own)) == 1, zip(*texts, strict=False)))
+        shared = "".join(
+            letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+        )
         cut = max(shared.rfind(mark) for mark in "_ .-:") + 1
         return [text[cut:] for text in texts]
 
     places = {ending: place for place, ending in enumerate(endings(classes))}
-    found = {key: places[ending] for key, ending in zip(keys, endings(keys), strict=True) if ending in places}
-    return found if len(found) == len(keys) else {}
+    matched = {key: places[ending] for key, ending in zip(keys, endings(keys), strict=True) if ending in places}
+    return matched if len(matched) == len(keys) else {}

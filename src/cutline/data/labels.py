@@ -13,8 +13,7 @@ from cutline.counts.arrays import Array, gather
 from cutline.counts.rows import Label, as_label
 from cutline.data.column import Column
 from cutline.data.numeric_columns import refuse_rows
-from cutline.messages import InputError, listed, message, suggestion
-from cutline.messages.templates import options
+from cutline.messages import InputError, listed, message, options, suggestion
 
 _STRAY = -1
 SOFT_LABELS = message(
@@ -73,8 +72,8 @@ class Coding:
 
 
 def has_default_positive(labels: Iterable[Any]) -> bool:
-    found = {spelling(label) for label in labels}
-    return found <= {"0", "1"} or found <= {"-1", "1"}
+    spellings = {spelling(label) for label in labels}
+    return spellings <= {"0", "1"} or spellings <= {"-1", "1"}
 
 
 def _one_like(labels: list[Any]) -> Label:
@@ -122,7 +121,7 @@ def binary_coding(
                     "{title} has the labels {values}, but one score needs two. For a multiclass task give "
                     "a score column for each class; else mend the labels and name {--positive}.",
                     title=title,
-                    values=listed([own[0] for own in groups.values()]),
+                    values=listed([group[0] for group in groups.values()]),
                 )
             )
         likelier = max(reversed(usual), key=lambda label: (leaning or {}).get(label, 0))
@@ -145,7 +144,7 @@ def binary_coding(
             )
         )
     if wanted not in groups and len(groups) > 1 and positive is not None:
-        known = [str(own[0]) for own in groups.values()]
+        known = [str(group[0]) for group in groups.values()]
         raise InputError(
             message(
                 "{positive:--positive} is none of the labels in {title}: {known}.{hint}",
@@ -159,9 +158,9 @@ def binary_coding(
     name = groups[wanted][0] if wanted in groups else as_label(positive) if positive is not None else _one_like(usual)
     places = {label: int(key == wanted) for key in (wanted, *others[:1]) for label in groups.get(key, ())}
     notes = tuple(
-        message("In {title}, {own} were read as one label.", title=title, own=listed(own))
-        for own in groups.values()
-        if len(own) > 1
+        message("In {title}, {group} were read as one label.", title=title, group=listed(group))
+        for group in groups.values()
+        if len(group) > 1
     )
     pair = listed([name, *(groups[key][0] for key in others[:1])])
     fault = message(
@@ -238,7 +237,7 @@ def same_kind(vocabularies: dict[str, Iterable[Any]]) -> None:
         )
 
 
-def indicator(column: Column) -> Array:
+def indicator(column: Column, *, decisions: bool) -> Array:
     """A multilabel column or matrix of 0/1, -1/1 or true/false."""
     if column.values.dtype == bool and column.levels is None:
         return column.values
@@ -247,30 +246,37 @@ def indicator(column: Column) -> Array:
         ones: Array = values == 1
         if (values.dtype.kind == "f" or column.ends[1] > 1 or no) and (other := ~ones & (values != no)).any():
             what = "row with a value other than 0 or 1|rows with a value other than 0 or 1"
-            refuse_rows(column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist()))
+            refuse_rows(
+                column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist(), decisions=decisions)
+            )
         return ones
     column = column.coded()
     places = {level: int(spelling(level) == "1") for level in column.levels or () if has_default_positive([level])}
     strays = [level for level in column.levels or () if level not in places]
     fault = message(
         "Each of several label columns must hold 0/1 or true/false. {remedy}",
-        remedy=strays and _indicator_remedy(strays),
+        remedy=strays and _indicator_remedy(strays, decisions=decisions),
     )
     return Coding(places, fault).booleans(column)
 
 
-def _indicator_remedy(strays: list[Any]) -> str:
+def _indicator_remedy(strays: list[Any], *, decisions: bool) -> str:
     """What to do about values that are neither yes nor no."""
     if any(map(is_fraction, strays)):
-        return SOFT_LABELS
-    if len(strays) == 1:
+        return message("Fractions are no decisions. Pass them as {--score}.") if decisions else SOFT_LABELS
+    if len(strays) == 1 and spelling(strays[0]) != "2":
         ignore = options(ignore_label=as_label(strays[0]))
         return message(
             "If it marks an unknown label, add {remedy}. If a row's values are a sequence of classes, add "
             "{--flatten:on}.",
             remedy=ignore,
         )
-    return message("If a row's values are a sequence or a mask of classes, add {remedy}.", remedy=options(flatten=True))
+    return message(
+        "If a row's values are a sequence or a mask of classes, add {remedy}; if they are the numbers of its tags, "
+        "{tags}. If one marks an unknown label, name it with {--ignore-label}.",
+        tags=options(task="multilabel"),
+        remedy=options(flatten=True),
+    )
 
 
 def is_fraction(label: Any) -> bool:

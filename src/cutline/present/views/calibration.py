@@ -7,7 +7,7 @@ from typing import Any
 from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.calibrating.folds import FOLDS
 from cutline.evaluation.curves import reliability_curve
-from cutline.messages import ByReader, InputError, joined, message, plural, threshold_text
+from cutline.messages import InputError, joined, message, plural, threshold_text
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import place_among
 from cutline.present.figures import decimals, fixed, with_range
@@ -125,9 +125,8 @@ class CalibrationView(View[CalibrationRecord]):
             lines += not_shown(len(named) - len(shown))
         lines.append(
             message(
-                "Keep the map with {save}. Then `apply` adds its probabilities, and `evaluate` and `choose` take it "
-                "as {--calibration}.",
-                save=ByReader("--save", "policy.save()"),
+                "Save the map, and `apply` adds its probabilities to new rows. `evaluate` and `choose` take it as "
+                "{--calibration}."
             )
         )
         return [Section("map", message("The map"), grid, lines)]
