@@ -20,7 +20,11 @@ import polars_ds
 import rapidstats
 import scors
 from pages import fill, table
+from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from timing import binary, cutline, duration, guesses, machine, multiclass, multilabel, peak_of, run, timed
 
 import cutline as cl
@@ -163,7 +167,11 @@ def whole():
 
 SCRIPT = """
 import sys, pandas
+from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 frame = pandas.read_csv(sys.argv[1])
 y, p = frame["y"], frame["p"]
 for metric in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss, metrics.log_loss):

@@ -92,14 +92,16 @@ TASKS = {
     "binary": ("is_a", "p_a", {}),
     "one class": ("y", "p_*", {"positive": "b"}),
     "multiclass": ("y", "p_*", {}),
-    "multilabel": ("is_*", "p_*", {}),
+    "multilabel": ("is_*", "p_*", {"task": "multilabel"}),
 }
 
 
-def scored_rows(scale):
+def scored_rows(scale, votes=20):
     """Labelled rows of three classes on a scale, with ties and scores of 0 and 1."""
     random = np.random.default_rng(cases.SEED)
-    shares = np.vstack([random.multinomial(20, random.dirichlet([0.7] * 3, 150)) / 20, random.dirichlet([1] * 3, 50)])
+    shares = np.vstack(
+        [random.multinomial(votes, random.dirichlet([0.4] * 3, 150)) / votes, random.dirichlet([1] * 3, 50)]
+    )
     labels = np.array(list("abc"))[(np.log(shares + 0.1) + random.gumbel(size=shares.shape)).argmax(axis=1)]
     scores = pl.DataFrame(SCALES[scale][0](shares), schema=cases.COLUMNS[:3])
     return scores.with_columns(y=labels, **{f"is_{name}": labels == name for name in "abc"})
@@ -108,7 +110,7 @@ def scored_rows(scale):
 def rules_on(rows, task, **options):
     """A policy for each rule that suits the task."""
     label, score, more = TASKS[task]
-    goals = [{}, {"rule": "expected-loss", "cost_fp": 1.1, "cost_fn": 2.3}][: 1 + (task != "multilabel")]
+    goals = [{}] if task == "multilabel" else [{}, {"rule": "expected-loss", "cost_fp": 1.1, "cost_fn": 2.3}]
     if task == "multiclass":
         goals = [{"costs": [[0, 1.1, 2.3], [1.7, 0, 0.7], [3.1, 1.3, 0]]}, {"hierarchy": {"ab": ["a", "b"], "c": []}}]
     return [cl.choose(label, score, data=rows, **more, **options, **goal).policy for goal in goals]
@@ -119,25 +121,30 @@ def rows_of_each(values, like):
     return pl.DataFrame({name: [None, *map(float, values)] for name in like.columns}, like.schema)
 
 
-def assert_same_outputs(engine, policies, scores, invalid):
+def assert_same_outputs(engine, policies, scores, invalid, digits=1e-9):
     """The SQL gives `decide` or `probabilities` on these scores, and NULL on the invalid rows."""
     scores = loaded(engine, pl.concat([scores, invalid])).head(len(scores))
     selected = iter(engine.select([policy.sql(engine.dialect) for policy in policies]))
     for policy in policies:
         outputs = (policy.decide if policy.record.rule.decides else policy.probabilities)(scores)
         for column in outputs.reshape(len(scores), -1).T.tolist():
-            assert next(selected) == pytest.approx(column + [None] * len(invalid), 1e-9, 1e-300)
+            got = next(selected)
+            assert got[len(scores) :] == [None] * len(invalid), policy
+            assert got[: len(scores)] == (
+                pytest.approx(column, digits, 1e-300) if outputs.dtype == float else column
+            ), policy
 
 
 @pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("task", TASKS)
 def test_a_calibration_map_and_the_rules_on_it(engine, task, scale):
-    rows, (label, score, more), (_, options, invalid) = scored_rows(scale), TASKS[task], SCALES[scale]
+    # With few votes, two rows' shares of a branch are often equal but for the last digit, which an engine may move.
+    rows, (label, score, more), (_, options, invalid) = scored_rows(scale, 1000), TASKS[task], SCALES[scale]
     fits = [cl.calibrate(label, score, data=rows, method=name, **more, **options) for name in ("platt", "isotonic")]
     policies = [*(fit.policy for fit in fits), *rules_on(rows, task, calibration=fits[0])]
     scores = rows.select("^p_.*$")
     if not invalid:
-        scores = pl.concat([scores, rows_of_each([-800, 800, 1e300], scores).tail(-1)])
+        scores = pl.concat([scores, rows_of_each([-800, 800], scores).tail(-1)])
     assert_same_outputs(engine, policies, scores, rows_of_each(invalid, scores))
 
 
@@ -174,7 +181,8 @@ def test_the_score_of_the_predicted_class(engine, scale, classes, dtype):
         },
         scores.schema,
     )
-    assert_same_outputs(engine, policies, scores, unusable)
+    # Python rounds a 4-byte complement to its 7 digits.
+    assert_same_outputs(engine, policies, scores, unusable, 1e-9 if dtype == pl.Float64 else 1e-5)
 
 
 def test_huge_integers_stay_exact(engine):

@@ -11,10 +11,17 @@ from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, val
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.sample import class_factors
-from cutline.rules.calibration_map import CalibrationMap, Curve, Link, Method, through_curves, with_probabilities
+from cutline.rules.calibration_map import (
+    LEAST_OFFSET,
+    CalibrationMap,
+    Curve,
+    Link,
+    Method,
+    through_curves,
+    with_probabilities,
+)
 
 _BINS_OF_ONE_CURVE, _BINS_OF_SEVERAL = 2048, 256
-_LEAST_OFFSET = 1e-300
 
 
 def link_for(rows: Rows) -> Link:
@@ -27,11 +34,11 @@ def link_for(rows: Rows) -> Link:
 
     def offset(distances: Array) -> float:
         """An exact 0 or 1 is usually a rounded figure, so it is put about a step beyond the nearest other score."""
-        return max(float(distances.min(where=distances > 0, initial=0.5)) / 2, _LEAST_OFFSET)
+        return max(float(distances.min(where=distances > 0, initial=0.5)) / 2, LEAST_OFFSET)
 
-    above_zero = offset(probabilities) if low == 0 else max(low * 1e-6, _LEAST_OFFSET)
     if rows.task == "multiclass":
-        return Link("log", above_zero, above_zero)
+        return Link("log", offset(probabilities) if low == 0 else LEAST_OFFSET)
+    above_zero = offset(probabilities) if low == 0 else max(low * 1e-6, LEAST_OFFSET)
     return Link("logit", above_zero, offset(1 - probabilities) if high == 1 else (1 - high) * 1e-6)
 
 

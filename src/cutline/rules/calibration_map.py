@@ -19,6 +19,7 @@ Method = Literal["none", "temperature", "platt", "isotonic"]
 LinkName = Literal["logit", "log", "score"]
 LARGEST_SCORE = 1e100
 """Scores are held within this, so that a curve's arithmetic cannot overflow."""
+LEAST_OFFSET = 1e-300
 P = TypeVar("P", bound=Predictions)
 
 
@@ -26,9 +27,9 @@ class Link(NamedTuple):
     """What a curve is a function of: the logit or the logarithm of a probability, or else the score itself."""
 
     name: LinkName
-    above_zero: float = 0.0
+    above_zero: float = LEAST_OFFSET
     """Added to a probability, so that 0 has a logarithm. Clipping it instead would make ties."""
-    below_one: float = 0.0
+    below_one: float = LEAST_OFFSET
     """Added to its complement, likewise."""
 
     def of(self, scores: Array, scale: Scale) -> Array:

@@ -1,17 +1,15 @@
 """What a rule reads in SQL: each column's score and probability, and the costs."""
 
-from sqlglot import exp
-
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Task
-from cutline.counts.scale import Scale
-from cutline.rules.calibration_map import Link
-from cutline.rules.rule import Cost, DecisionColumn, ScoreInputs
+from cutline.rules.calibration_map import LEAST_OFFSET, Link
+from cutline.rules.rule import Cost, ScoreInputs
 from cutline.rules.sql import terms
 from cutline.rules.sql.calibration import linked, on_curve
 from cutline.rules.sql.dialects import Dialect
 from cutline.rules.sql.terms import Term
 from cutline.rules.sql.thresholds import column_reaches
+from cutline.rules.sql.top_scores import of_positive_class, top_score_reaches
 
 
 class SqlScores:
@@ -23,7 +21,7 @@ class SqlScores:
         self.raw = [terms.as_double(terms.column(name)) for name in inputs.columns]
         """Each column as a double, in the user's units."""
         if inputs.predicted is not None:
-            self.raw = [_of_positive_class(self.raw[0], inputs.predicted, inputs.scale)]
+            self.raw = [of_positive_class(self.raw[0], inputs.predicted, inputs.scale)]
 
     @property
     def positive(self) -> int:
@@ -48,7 +46,8 @@ class SqlScores:
         calibration = self.inputs.calibration
         assert calibration is not None
         curve, link = calibration.curves[0 if self._task == "binary" else index], calibration.link
-        if self.uses_softmax and self._task == "multiclass" and calibration.method != "isotonic":
+        is_plain_logarithm = link.name == "log" and link.above_zero <= LEAST_OFFSET
+        if self.uses_softmax and is_plain_logarithm and calibration.method != "isotonic":
             # Logits are the log-probabilities plus a constant, which lines of one slope carry into the softmax.
             link = Link("score")
         if link.name != "score":
@@ -74,25 +73,8 @@ class SqlScores:
         if self.uses_softmax or self.inputs.calibration is not None:
             return terms.at_least(self.probability(index), threshold)
         if self.inputs.predicted is not None:
-            return terms.at_least(self.raw[index], threshold)
+            return top_score_reaches(self.inputs, threshold, self._dialect)
         return column_reaches(self.inputs.columns[index], self.inputs.scale.operator, threshold, self._dialect)
 
     def cost(self, cost: Cost) -> Term | float:
         return terms.as_double(terms.column(cost)) if isinstance(cost, str) else cost
-
-
-def _of_positive_class(top: Term, predicted: DecisionColumn, scale: Scale) -> Term:
-    """The positive class's score from the predicted class's, as `Scale.complement` gives it, or else NULL."""
-    if scale.logits:
-        other = terms.difference(terms.double(0), top)
-    elif scale.units == "log":
-        other = terms.ln(terms.clipped(terms.difference(terms.double(1), terms.safe_exp(top)), 1e-300, 1))
-    else:
-        whole = 100 if scale.units == "percent" else 1
-        steps = terms.product(terms.difference(terms.double(whole), top), terms.double(1e15 / whole))
-        other = terms.quotient(exp.Floor(this=terms.total([steps, terms.double(0.5)])), terms.double(1e15 / whole))
-    text = exp.cast(terms.column(predicted.name), "text")
-    sides = ((predicted.positive, top), (predicted.negative, other))
-    return terms.case(
-        [(exp.In(this=text.copy(), expressions=terms.labels(names)), score) for names, score in sides if names]
-    )

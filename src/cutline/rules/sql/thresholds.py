@@ -23,15 +23,19 @@ def column_reaches(name: str, operator: str, threshold: float, dialect: Dialect)
     falls_short = single < threshold if operator == ">=" else single > threshold
     if not falls_short or not math.isfinite(single):
         return reached
+    if (is_single := single_test(name, threshold, single, dialect)) is None:
+        return reached
+    rounded_short = terms.all_of([terms.compared(column, "=", terms.double(single)), is_single])
+    return exp.Or(this=reached, expression=exp.Paren(this=rounded_short))
+
+
+def single_test(name: str, threshold: float, single: float, dialect: Dialect) -> Term | None:
+    """Whether a column whose value is about `single` holds 4-byte floats. None where the engine has none."""
     if dialect is PORTABLE:
         test: str | None = _portable_single_test(threshold, single)
     else:
         test = _mysql_single_test(single) if dialect.name == "mysql" else dialect.single_test
-    if test is None:
-        return reached
-    is_single = exp.Var(this=test.format(identifier(name, dialect)))
-    rounded_short = terms.all_of([terms.compared(column, "=", terms.double(single)), is_single])
-    return exp.Or(this=reached, expression=exp.Paren(this=rounded_short))
+    return None if test is None else exp.Var(this=test.format(identifier(name, dialect)))
 
 
 def _mysql_single_test(single: float) -> str:

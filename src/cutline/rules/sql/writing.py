@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from cutline import limits
-from cutline.rules.rule import PolicyRule, ScoreInputs
+from cutline.rules.rule import DecisionColumn, PolicyRule, ScoreInputs
 from cutline.rules.sql import terms
 from cutline.rules.sql.dialects import PORTABLE, Dialect, dialect_named
 from cutline.rules.sql.quoting import check_distinct, identifier
 from cutline.rules.sql.scores import SqlScores
 from cutline.rules.sql.spelling import spelt
 from cutline.rules.sql.terms import Term
+from cutline.rules.sql.top_scores import is_among
 
 Range = tuple[float, float]
 
@@ -27,7 +28,7 @@ def policy_sql(rule: PolicyRule, inputs: ScoreInputs, dialect_name: str | None) 
     for place, decision in enumerate(rule.sql(scores)):
         scored = _scores_needed(rule, scores, place, decision)
         ranges = dict.fromkeys(costs, (0.0, limits.LARGEST_COST)) | dict.fromkeys(scored, valid)
-        expressions.append(_guarded(decision, ranges, dialect))
+        expressions.append(_guarded(decision, ranges, inputs.predicted, dialect))
     if len(expressions) == 1 and rule.task != "multilabel":
         return expressions[0]
     outputs = zip(expressions, rule.output_columns(inputs), strict=True)
@@ -53,12 +54,14 @@ def _score_range(rule: PolicyRule, inputs: ScoreInputs) -> Range:
     return max(low, -largest), min(high, largest)
 
 
-def _guarded(decision: Term, ranges: dict[str, Range], dialect: Dialect) -> str:
-    """The decision where each column lies in its range, and else NULL."""
+def _guarded(decision: Term, ranges: dict[str, Range], predicted: DecisionColumn | None, dialect: Dialect) -> str:
+    """The decision where each column lies in its range and any predicted class is known, and else NULL."""
     conditions: list[Term] = [
         exp.Between(this=terms.column(name), low=terms.number(low), high=terms.number(high))
         for name, (low, high) in ranges.items()
     ]
+    if predicted is not None:
+        conditions.append(is_among(predicted, [*predicted.positive, *predicted.negative]))
     if dialect.name == "tsql" and isinstance(decision, exp.Predicate | exp.Connector):
         # A condition is no value in T-SQL.
         decision = terms.case([(decision, terms.number(1))], terms.number(0))
