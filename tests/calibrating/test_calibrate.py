@@ -222,6 +222,21 @@ def test_what_cannot_be_calibrated_is_refused(rows, options, complaint):
         cl.calibrate(*rows, **options)
 
 
+@pytest.mark.parametrize("method", [None, *METHODS])
+def test_reversed_classes_are_named_and_not_flipped(method):
+    labels, scores, _ = cases.multiclass(900)
+    fit = cl.calibrate(labels, -np.log(scores), method=method, cluster=np.arange(900) // 2)
+    assert "reversed-scores" in codes(fit)
+    assert fit.policy.probabilities(-np.log(scores)).std(axis=0).max() < 0.02
+
+
+@pytest.mark.parametrize("rows", [cases.binary, cases.multiclass, cases.multilabel])
+def test_fewer_clusters_than_folds(rows):
+    fit = cl.calibrate(*rows(900)[:2], cluster=np.arange(900) % 3)
+    assert "few-clusters" in codes(fit)
+    assert fit.after["log_loss"] < fit.before["log_loss"]
+
+
 def test_a_forced_map_that_hurts_says_so():
     labels, scores, _ = cases.multiclass(1500, 30, factor=1)
     assert "map-hurts" in codes(cl.calibrate(labels, scores, method="isotonic"))

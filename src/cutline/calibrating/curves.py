@@ -13,8 +13,8 @@ LEAST_RISE = 1e-3
 """A curve rises by this over the scores' spread even where the labels do not, so that it makes no ties."""
 # Beyond these log odds a line is flattened, since distinct probabilities would soon round to one double.
 _LOWEST, _HIGHEST = -36.0, 16.0
-# Past its outer blocks an isotonic curve keeps this part of its mean slope.
-_OUTER_SLOPE = 0.02
+# Between an outer block's centre and the end of the scores, an isotonic curve moves by this part of its whole rise.
+_OUTER_RISE = 0.02
 
 
 class Bins(NamedTuple):
@@ -131,13 +131,15 @@ def isotonic_rates(values: Array, weights: Array) -> tuple[Array, Array]:
 
 def rising_through(knots: Array, levels: Array, values: Array) -> Curve:
     """A curve through points that never fall, tilted so that it always rises, and nearly flat beyond them."""
-    span = float(knots[-1] - knots[0]) or float(np.ptp(values))
-    span = max(span, 1e-6 * float(np.abs(knots).max())) if span > 1e-150 else max(1.0, abs(float(knots[0])))
+    span = max(float(np.ptp(values)), 1e-6 * abs(knots[0])) if np.ptp(values) > 1e-150 else max(1.0, abs(knots[0]))
     apart = np.diff(knots, prepend=-np.inf) > 1e-11 * np.abs(knots) + 1e-160
     knots, levels = knots[apart], levels[apart]
-    beyond = _OUTER_SLOPE * (levels[-1] - levels[0])
-    knots = np.concatenate([knots[:1] - span, knots, knots[-1:] + span])
+    beyond = _OUTER_RISE * (levels[-1] - levels[0])
+    # Each end is measured on its own scale, since a long tail at the other would flatten it into ties.
+    gaps = np.diff(knots) if len(knots) > 1 else [span]
+    first, last = min(values.min(), knots[0] - gaps[0]), max(values.max(), knots[-1] + gaps[-1])
+    knots = np.concatenate([[first], knots, [last]])
     levels = np.concatenate([levels[:1] - beyond, levels, levels[-1:] + beyond])
-    levels += LEAST_RISE * (knots - knots.mean()) / span
+    levels += LEAST_RISE * np.linspace(-1, 1, len(knots))
     rises = np.diff(np.maximum.accumulate(levels), prepend=-np.inf) > 0
     return Curve(knots[rises], levels[rises])

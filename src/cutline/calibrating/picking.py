@@ -9,6 +9,7 @@ import numpy as np
 
 from cutline.calibrating import findings
 from cutline.calibrating.calibration_record import CalibrationRecord, Stated
+from cutline.calibrating.curves import LEAST_RISE
 from cutline.calibrating.fitting import Fitter, link_for
 from cutline.calibrating.losses import LOSSES, Averager, row_losses
 from cutline.counts.arrays import Array
@@ -62,8 +63,9 @@ def calibrate_rows(rows: Rows, method: Method | None, settings: Settings, fitted
     undefined = Estimate(nan, reason=message("the scores are not probabilities"))
     change = averager.change(tried["none"].losses[0], tried[kept].losses[0]) if are_probabilities else undefined
     calibration = CalibrationMap(kept, link, tried[kept].curves, fitted_on, settings.prevalence)
-    # A multiclass fit has no bins unless it is isotonic, and a class that ranks backwards is no fault of one map's.
-    backwards = () if rows.task == "multiclass" else findings.of_direction(fitter.rows, fitter.bins)
+    # Lines for several classes need no bins, and only a flat one gives cause to make them.
+    is_sloped = method in ("platt", "temperature") and np.ptp(calibration.curves[0].levels) > 2 * LEAST_RISE
+    backwards = () if rows.task == "multiclass" and is_sloped else findings.of_direction(fitter.rows, fitter.bins)
     return CalibrationRecord(
         rows.task,
         rows.classes,

@@ -80,7 +80,7 @@ class CalibrationView(View[CalibrationRecord]):
         if record.map.method != "none":
             held_out = message("After is cross-validated in {folds} folds.", folds=FOLDS)
             if record.stated_after.rows.sample.clustered:
-                held_out = message("After is cross-validated in {folds} folds of whole clusters.", folds=FOLDS)
+                held_out = message("After is cross-validated, with each cluster kept whole.")
             lines = [joined([held_out, *lines])]
             if record.stated_before is not None:
                 lines.append(message("Log loss changes by {change}.", change=with_range(record.change, signed=True)))
