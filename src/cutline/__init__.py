@@ -5,6 +5,8 @@ from cutline.api.check import check
 from cutline.api.choose import choose
 from cutline.api.compare import compare
 from cutline.api.confusion_counts import Confusion, average
+from cutline.api.drift import drift
+from cutline.api.drift_result import Drift
 from cutline.api.evaluate import evaluate
 from cutline.api.hierarchy import Hierarchy
 from cutline.api.policy import Policy
@@ -21,6 +23,7 @@ __all__ = [
     "Choice",
     "Comparison",
     "Confusion",
+    "Drift",
     "Estimate",
     "Evaluation",
     "Finding",
@@ -37,6 +40,7 @@ __all__ = [
     "choose",
     "compare",
     "confusion",
+    "drift",
     "evaluate",
     "roc_auc",
 ]

@@ -1,16 +1,20 @@
 """`check`: whether a policy still holds on new labelled data."""
 
 from collections.abc import Mapping
+from math import nan
 from os import PathLike
-from typing import Any
+from typing import Any, NoReturn
 
 from cutline.api.calls import public
 from cutline.api.policy import Policy
 from cutline.api.results import Check
 from cutline.checking.judging import check_policy
+from cutline.checking.without_labels import NEEDS_LABELS, check_unlabelled
+from cutline.counts.rows import Rows
 from cutline.data.for_check import is_waiver, load_for_check
 from cutline.data.loader import refuse_unused_reading
-from cutline.messages import command
+from cutline.messages import InputError, command, message
+from cutline.metrics.catalogue import find
 from cutline.present.outline import About
 from cutline.request.options import (
     By,
@@ -42,6 +46,7 @@ from cutline.request.options import (
 )
 from cutline.request.parsing import build
 from cutline.request.specs import AnalysisSpec, InputSpec
+from cutline.uncertainty.estimate import Estimate
 
 
 @public
@@ -78,7 +83,8 @@ def check(
 ) -> Check:
     """Whether a policy's requirements hold on new labelled data, and its goal's metric is as good as forecast.
 
-    With `data`, the columns that the policy was chosen on are used, unless others are named.
+    With `data`, the columns that the policy was chosen on are used, unless others are named. Where there is no
+    label column, or it is empty, only the bounds on `flagged` and `flag_rate` are judged.
 
     Parameters
     ----------
@@ -109,4 +115,17 @@ def check(
     spec, analysis = InputSpec.of(arguments), build(AnalysisSpec, arguments | ({"prevalence": None} if waived else {}))
     refuse_unused_reading(data, spec)
     rows, settings, lacking = load_for_check(record, data, spec, analysis, prevalence_waived=waived)
-    return Check(check_policy(record, rows, settings, lacking), About(record.inputs.score_name, command.get()))
+    about = About(record.inputs.score_name, command.get())
+    if isinstance(rows, Rows):
+        return Check(check_policy(record, rows, settings, lacking), about, policy)
+    return _UnlabelledCheck(check_unlabelled(record, rows, settings, lacking), about, policy)
+
+
+class _UnlabelledCheck(Check):
+    """A check of rows with no labels, which has few metrics and no curves."""
+
+    def __getitem__(self, name: str) -> Estimate:
+        return self.metrics.get(find(name).name, Estimate(nan, reason=NEEDS_LABELS))
+
+    def curve(self, kind: str = "thresholds", *, of: Any = None) -> NoReturn:
+        raise InputError(message("a curve needs labels, and these rows have none."))

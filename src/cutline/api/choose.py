@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from cutline.api.calls import public
-from cutline.api.loading import Loaded, load_source
+from cutline.api.loading import load_source
 from cutline.api.policy import Policy
+from cutline.api.policy_building import policy_record, with_reference
 from cutline.api.results import Choice
 from cutline.checking.saved_forecast import to_store
 from cutline.choosing.choice_record import ChoiceRecord
-from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.choosing.strategies import ChosenRule, choose_binary, choose_least_cost, choose_per_label, choose_top_down
 from cutline.choosing.withholding import choose_with_unlabelled
 from cutline.evaluation.settings import Settings
@@ -61,10 +61,9 @@ from cutline.request.options import (
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
-from cutline.request.specs import AnalysisSpec, ColumnSpec, GoalSpec, InputSpec
+from cutline.request.specs import AnalysisSpec, GoalSpec, InputSpec
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.least_cost import LeastCost
-from cutline.rules.rule import Cost
 from cutline.sources.memory import InMemory
 from cutline.sources.source import Source
 from cutline.streaming.refining import choose_streamed
@@ -167,15 +166,8 @@ def choose(
         kept = telling_metrics(goal, chosen.expected)
     else:
         kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
-    policy = PolicyRecord(
-        replace(loaded.inputs, costs=_cost_names(spec.columns)),
-        chosen.rule,
-        goal.text,
-        goal.requirements,
-        to_store(chosen, goal, kept),
-        _read_with(spec, loaded),
-        loaded.origin.layout,
-    )
+    policy = policy_record(loaded, spec, chosen.rule, goal.text, goal.requirements, to_store(chosen, goal, kept))
+    policy = with_reference(policy, chosen.evaluation, source)
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
     record = ChoiceRecord(
         chosen.evaluation, goal, policy, chosen.expected, chosen.selection, selections, rule_costs, head.dropped
@@ -226,25 +218,3 @@ def _for_classes(source: Source, settings: Settings, aims: GoalSpec, goal: Goal)
             message("the hierarchy has no two-way split, so it has no threshold to choose. Try {--costs}.")
         )
     return choose_top_down(source, tree, goal, settings)
-
-
-def _cost_names(columns: ColumnSpec) -> tuple[Cost, Cost] | None:
-    """Each cost as a policy keeps it: a number, or the name of the column that new data must have."""
-
-    def named(role: str, cost: Any) -> Cost:
-        name = cost if isinstance(cost, str | float) else getattr(cost, "name", None)
-        return name if isinstance(name, str | float) and name != "" else role
-
-    return None if columns.cost_fp is None else (named("cost_fp", columns.cost_fp), named("cost_fn", columns.cost_fn))
-
-
-def _read_with(spec: InputSpec, loaded: Loaded) -> ReadWith:
-    columns, sample, settings = spec.columns, loaded.source.head.sample, loaded.settings
-    weight, count, cluster = (
-        name if isinstance(name, str) else None for name in (columns.weight, columns.count, columns.cluster)
-    )
-    weighted, clustered = (sample.weighted and not weight) or None, (sample.clustered and not cluster) or None
-    labels = loaded.origin.labels or None
-    return ReadWith(
-        labels, weight, count, cluster, weighted, clustered, spec.reading.tags, settings.prevalence, settings.confidence
-    )

@@ -7,6 +7,7 @@ from typing import Any
 from cutline.api.calls import public
 from cutline.api.confusion_counts import Confusion
 from cutline.api.loading import load_source
+from cutline.api.policy_building import policy_in_use
 from cutline.api.results import Evaluation
 from cutline.data.resolving import data_free_settings, require_costs_in_use
 from cutline.evaluation.any_task import evaluate_source
@@ -216,7 +217,8 @@ def evaluate(
         require_costs_in_use(source.head, settings)
         can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
         again = partial(_with_metric, source, settings) if can_repeat else None
-        result = Evaluation(evaluate_source(source, settings), loaded.about, again)
+        record = evaluate_source(source, settings)
+        result = Evaluation(record, loaded.about, again, policy_in_use(loaded, spec, record))
     for wanted in analysis.metric:
         if wanted.name not in result.metrics:
             reason = result[wanted.name].reason

@@ -85,7 +85,7 @@ def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
         rows, origin = tally.contents.rows, tally.contents.origin
     else:
         data = labelled_input(data, spec, analysis.costs)
-        if (engine := _engine(data, spec)) is not None:
+        if (engine := engine_of(data, spec)) is not None:
             source = Streamed.of(engine, data.wanted, spec)
             refuse_top_score_alone(data.data, spec, source.reader.schema.survey)
             settings = settings_for(source.head, spec, analysis)
@@ -97,7 +97,7 @@ def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
     return Loaded(InMemory(at_prevalence(rows, analysis.prevalence)), settings, origin)
 
 
-def _engine(source: Input, spec: InputSpec) -> Engine | None:
+def engine_of(source: Input, spec: InputSpec) -> Engine | None:
     """What reads the data in parts; None where it is to be held in memory."""
     data = source.data
     if is_distributed(data):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutline import limits
+from cutline.api.applied import Applied, DecisionShares
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
@@ -150,8 +151,10 @@ class Policy:
         no_header: NoHeader = False,
         encoding: Encoding = None,
         sheet: Sheet = None,
-    ) -> int:
+    ) -> Applied:
         """Copies files to `output`, chunk by chunk, with the decisions added. Returns the number of rows.
+
+        That number has a `summary`: a sentence with the share of the rows flagged, beside the expected share.
 
         Parameters
         ----------
@@ -171,10 +174,12 @@ class Policy:
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
         resolved = WantedColumns.of(spec.columns, has_data=True).resolve(table.columns)
         names = rule.output_columns(inputs)
+        shares = DecisionShares(self.record)
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
             columns = resolved.from_batch(batch)
             decided = rule.decide(predictions_for(self.record, columns, spec))
+            shares.add(decided)
             if decided.dtype == bool:
                 added = [pl.Series(column) for column in decided.reshape(len(decided), len(names)).T.astype(np.int8)]
             else:
@@ -184,7 +189,7 @@ class Policy:
                 added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]
             return dict(zip(names, added, strict=True))
 
-        return write_with_columns(table, *resolved.by_kind(), decide, output)
+        return Applied(write_with_columns(table, *resolved.by_kind(), decide, output), shares.summary())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Policy) and self.to_dict() == other.to_dict()

@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from math import isfinite, isnan, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -151,6 +152,8 @@ class Evaluation(Result):
         What stands out.
     notes : list of str
         What was done to the data, or left out of a figure.
+    policy : Policy
+        The thresholds as a policy to save, apply, check and watch for drift. An error where there are none.
 
     Examples
     --------
@@ -160,8 +163,13 @@ class Evaluation(Result):
     """
 
     def __init__(
-        self, record: EvaluationRecord, about: About, again: Callable[[Metric], EvaluationRecord] | None = None
+        self,
+        record: EvaluationRecord,
+        about: About,
+        again: Callable[[Metric], EvaluationRecord] | None = None,
+        make_policy: Callable[[], "Policy"] | None = None,
     ) -> None:
+        self._make_policy = make_policy
         self.record, self.about, self._evaluation, self._again = record, about, record, again
         self._by_class = record if isinstance(record, ClassEvaluation) else None
         self.task, self.rows = record.task, record.rows
@@ -173,6 +181,18 @@ class Evaluation(Result):
         """A number; None where there is none or it is "never"; for several thresholds, a dict by label."""
         rule = self._evaluation.settings.rule
         return None if rule is None else rule.threshold
+
+    @cached_property
+    def policy(self) -> "Policy":
+        """The policy that decides by this evaluation's thresholds."""
+        if self._make_policy is None:
+            raise InputError(
+                message(
+                    "a policy needs scores and a threshold: one for a binary task, for each label, or for the splits "
+                    "of a {--hierarchy}. Evaluate the scores with {--threshold}, or let `choose` find a rule."
+                )
+            )
+        return self._make_policy()
 
     @property
     def confusion(self) -> Confusion | None:
@@ -363,9 +383,9 @@ class Check(Evaluation):
     'inconclusive'
     """
 
-    def __init__(self, record: CheckRecord, about: About) -> None:
+    def __init__(self, record: CheckRecord, about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
-        self.record, self.status = record, record.status
+        self.record, self.status, self.policy = record, record.status, policy
 
     def to_dict(self) -> dict[str, Any]:
         return document.check_document(self.record)

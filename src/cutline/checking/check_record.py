@@ -43,3 +43,8 @@ class CheckRecord:
     tests: tuple[BoundTest, ...]
     status: Status
     goal: GoalCheck
+
+
+@dataclass(frozen=True, eq=False)
+class UnlabelledCheckRecord(CheckRecord):
+    """A check on rows with no labels. Its evaluation holds only the metrics that need none."""

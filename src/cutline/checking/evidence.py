@@ -7,7 +7,7 @@ import numpy as np
 
 from cutline.choosing.guarantees import shown_to_meet
 from cutline.counts.arrays import Array, weighted_sum
-from cutline.counts.rows import Rows
+from cutline.counts.rows import Predictions, Rows
 from cutline.evaluation.any_task import decided_by, evaluate_source
 from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
@@ -107,7 +107,7 @@ def _of_part(part: RulePart, settings: Settings) -> Evidence:
     return Evidence(priced, part.title, dropped_flags=_dropped_flags(rule, rows))
 
 
-def _most_rows(entries: int, rows: Rows) -> float:
+def most_rows(entries: int, rows: Predictions) -> float:
     """What some dropped entries can add to a count. Their weights and counts are not known."""
     return inf if entries and rows.sample.weights is not None else entries
 
@@ -115,9 +115,9 @@ def _most_rows(entries: int, rows: Rows) -> float:
 def _dropped_flags(rule: PolicyRule, rows: Rows) -> tuple[float, float]:
     unlabelled = rows.unlabelled
     if unlabelled is None or (rule.needs_row_costs and unlabelled.costs is None):
-        return 0, _most_rows(rows.dropped, rows)
+        return 0, most_rows(rows.dropped, rows)
     flagged = float(weighted_sum(rule.decide(unlabelled), unlabelled.sample.weights))
-    unscored = _most_rows(rows.dropped - len(unlabelled), rows)
+    unscored = most_rows(rows.dropped - len(unlabelled), rows)
     if flagged and rows.sample.row_weights is not None:
         return 0, inf
     return flagged, flagged + unscored

@@ -40,7 +40,7 @@ def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: 
     breakers = len(parts) * sum(not bound.metric.total for bound in policy.requirements)
     breakers += len(goal_targets) if policy.goal_decides else 0
     gap = label_gap(rows, policy.rule)
-    judge = _Judge(
+    judge = Judge(
         settings.confidence,
         max(1, breakers),
         gap,
@@ -49,18 +49,18 @@ def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: 
     )
     tests = tuple(judge.requirement(bound, part) for part in parts for bound in policy.requirements)
     goal_tests = tuple(judge.target(target, evidence[target.part]) for target in goal_targets)
-    goal_status = _worst([*(test.status for test in goal_tests), "inconclusive" if untested else "holds"])
+    goal_status = worst([*(test.status for test in goal_tests), "inconclusive" if untested else "holds"])
     goal = GoalCheck(goal_tests, goal_status, policy.goal_decides, untested)
 
     status = goal.status
     if tests and not (goal.decides and goal.status == "broken"):
-        status = _worst(test.status for test in tests)
+        status = worst(test.status for test in tests)
     if goal.status == "broken" and not goal.decides:
         evaluation = replace(evaluation, findings=(_goal_missed(goal), *evaluation.findings))
     return CheckRecord(led_by(evaluation, gap), policy, tests, status, goal)
 
 
-def _worst(statuses: Iterable[Status]) -> Status:
+def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=WORST_FIRST.index)
 
 
@@ -83,7 +83,7 @@ def _goal_missed(goal: GoalCheck) -> Finding:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class Judge:
     confidence: float
     breakers: int
     """How many tests could each break the policy."""

@@ -42,6 +42,20 @@ def to_store(chosen: ChosenRule, goal: Goal, names: Iterable[str]) -> dict[str, 
     return stored | {chosen.rule.part_nouns[1]: each}
 
 
+def measured_to_store(
+    policy: PolicyRecord, metrics: Mapping[str, Estimate], parts: Mapping[str, Mapping[str, Estimate]]
+) -> dict[str, Any]:
+    """The `expected` of a rule that was given. Nothing was tuned on the rows, so their own figures are the forecast."""
+    shown = ("precision", "recall", "fpr", "flag_rate", "flagged", "cost", "f1_macro", "f1_micro")
+    stored: dict[str, Any] = {name: _stored(metrics[name]) for name in shown if name in metrics}
+    if policy.rule.part_nouns is not None:
+        stored[policy.rule.part_nouns[1]] = {
+            part: {metric.name: _stored(figures[metric.name]) for metric, _ in policy.aims}
+            for part, figures in parts.items()
+        }
+    return stored
+
+
 class Target(NamedTuple):
     """An implicit bound at the bad end of a forecast's range. That of a total is per row."""
 
@@ -55,9 +69,14 @@ class Target(NamedTuple):
 
 def targets(policy: PolicyRecord) -> tuple[list[Target], str | None]:
     """What the policy's goal is tested against, and why, if so, some of it cannot be tested."""
-    if policy.objective is None:
+    if not policy.aims:
         return [], message("the policy's goal names no metric")
-    (metric, maximize), rule = policy.objective, policy.rule
+    each = [_targets_of(policy, metric, maximize=maximize) for metric, maximize in policy.aims]
+    return [target for tested, _ in each for target in tested], next((reason for _, reason in each if reason), None)
+
+
+def _targets_of(policy: PolicyRecord, metric: Metric, *, maximize: bool) -> tuple[list[Target], str | None]:
+    rule = policy.rule
     if rule.part_nouns is not None:
         return _of_parts(policy, policy.expected.get(rule.part_nouns[1]), metric, maximize=maximize)
     if (ends := _range_in(policy.expected, compared_name(metric), maximize=maximize)) is not None:

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from cutline.metrics import decisions
 from cutline.metrics.catalogue import lookup
 from cutline.metrics.record import Metric
 from cutline.request.goal import Requirement, natural_objective
 from cutline.request.specs import Layout
 from cutline.rules.rule import PolicyRule, ScoreInputs
+
+KEEP_FIGURES = "keep precision and recall"
+"""The goal of a policy whose threshold was given and not chosen."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,13 @@ class PolicyRecord:
         return metric, sense == "maximize"
 
     @property
+    def aims(self) -> list[tuple[Metric, bool]]:
+        """The metrics that a check holds to their saved figures, each with whether more is better."""
+        if self.goal == KEEP_FIGURES:
+            return [(decisions.precision, True), (decisions.recall, True)]
+        return [self.objective] if self.objective else []
+
+    @property
     def goal_decides(self) -> bool:
         """Whether a missed goal breaks the policy. One that is only what the bounds trade against does not."""
         return not self.requirements or self.objective != natural_objective(self.requirements)
@@ -61,5 +72,5 @@ class PolicyRecord:
     @property
     def deciding_metrics(self) -> list[Metric]:
         """The metrics that a check's status rests on."""
-        goal = [self.objective[0]] if self.objective and self.goal_decides else []
+        goal = [metric for metric, _ in self.aims] if self.goal_decides else []
         return [*(bound.metric for bound in self.requirements), *goal]

@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3}
+_EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3, "stable": 0, "shifted": 1}
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,14 +60,22 @@ def _inputs(
 def evaluate(
     files: Files = None,
     *,
+    save: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the threshold as a policy.", rich_help_panel="Output")
+    ] = None,
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
     **options: Any,
 ) -> None:
     """Metrics with intervals, and what stands out."""
-    data = None if options["confusion"] and not files else _inputs(files, options, report)
-    present(cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report)
+    data = None if options["confusion"] and not files else _inputs(files, options, report, save)
+    evaluation = cl.evaluate(data=data, **options)
+    if save is not None:
+        evaluation.policy.save(save)
+    present(evaluation, as_json=as_json, everything=everything, report=report)
+    if save is not None:
+        tell(f"Wrote {save}")
 
 
 @app.command(cls=EachFlagOnce)
@@ -141,6 +149,8 @@ def apply(
         rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
         tell(f"Wrote {counted(rows, 'row')} to {output}")
+    if rows.summary:
+        tell(rows.summary)
 
 
 @app.command(cls=EachFlagOnce)
@@ -156,6 +166,23 @@ def check(
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
+    present(result, as_json=as_json, everything=everything, report=report)
+    raise typer.Exit(_EXIT_STATUS[result.status])
+
+
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.drift)
+def drift(
+    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="A policy, a tally, or a file of scores.")],
+    files: Files = None,
+    *,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Whether new scores, and the share of them that is flagged, have moved. It needs no labels."""
+    result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[result.status])
 

@@ -1,26 +1,33 @@
-"""Reading new labelled data as a policy's own was read, and noting what it then goes without."""
+"""Reading new data as a policy's own was read, and noting what it then goes without."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cutline.checking.judging import Lacking
 from cutline.choosing.policy_record import PolicyRecord
-from cutline.counts.rows import Rows, Task
+from cutline.counts.rows import Predictions, Task
 from cutline.data.cleaning import prepared
+from cutline.data.column import Column
 from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, refuse_other_scale, scoring_spec
 from cutline.data.loader import rows_of
 from cutline.data.opening import gathered, opened
 from cutline.data.resolving import at_prevalence, settings_for
 from cutline.data.roles import LABEL, Columns
+from cutline.data.unlabelled import dropped_note
+from cutline.data.without_labels import read_for_policy
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, plural
 from cutline.metrics.catalogue import on_request
+from cutline.request.parsing import given, refuse
 from cutline.request.specs import AnalysisSpec, ColumnSpec, InputSpec
 from cutline.request.values import as_number, share
 
 
 class CheckInput(NamedTuple):
-    rows: Rows
+    rows: Predictions
+    """Rows, where there are labels."""
     settings: Settings
     lacking: Lacking
 
@@ -35,35 +42,35 @@ def load_for_check(
 ) -> CheckInput:
     """The rows and the settings of a check. What `spec` and `analysis` leave open is as the policy remembers it."""
     read_with, inputs = policy.read_with, policy.inputs
-    if spec.columns.label is None and (data is not None or spec.reading.labels_from is not None) and read_with.label:
-        spec = spec.with_columns(label=list(read_with.label))
-    if spec.columns.label is None or (spec.columns.score is None and spec.columns.top_score is None and data is None):
-        raise InputError(message("a check needs the true labels and the scores: give {--label}."))
-    notes: list[str] = []
-    if analysis.prevalence is None and read_with.prevalence is not None and not prevalence_waived:
-        notes.append(_remembered_prevalence(policy, read_with.prevalence))
-        analysis = replace(analysis, prevalence=share("prevalence", read_with.prevalence))
-
-    stated = spec.given
-    none = {
-        name: getattr(spec.columns, name) for name in ("weight", "cluster") if is_waiver(getattr(spec.columns, name))
-    }
-    spec = spec.with_columns(**dict.fromkeys(none))
-    data = opened(data, scoring_spec(policy, spec, has_data=True)) if data is not None else None
-    # A column that is really called "none" is still that column.
-    spec = spec.with_columns(**{name: word for name, word in none.items() if has_columns(data, [word])})
-    spec, absent = _with_remembered_columns(policy, data, spec, stated)
-    notes[:0] = [
+    if spec.columns.score is None and spec.columns.top_score is None and data is None:
+        raise InputError(message("a check needs new rows: give {--data}, or {--label} and {--score}."))
+    stated, labels_elsewhere = spec.given, spec.reading.labels_from is not None
+    data, spec, absent = as_chosen(policy, data, spec, with_costs=True)
+    remembered = read_with.label or ()
+    if spec.columns.label is None and (labels_elsewhere or any(has_columns(data, [name]) for name in remembered)):
+        if not remembered:
+            raise InputError(message("name the true labels with {--label}."))
+        spec = spec.with_columns(label=list(remembered))
+    notes: list[str] = [
         message(
             'The policy was chosen with {role} "{column}", which this check goes without.', role=role, column=column
         )
         for role, column in absent.items()
     ]
     spec = scoring_spec(policy, spec.with_reading(tags=spec.reading.tags or read_with.tags), has_data=data is not None)
+    columns = gathered(data, spec)
+    if LABEL not in columns or all(map(_is_empty, columns[LABEL])):
+        unlabelled = _without_labels(policy, columns, spec, stated + given(analysis), notes)
+        settings = Settings(probabilities=inputs.score_range is not None, confidence=analysis.confidence)
+        return CheckInput(unlabelled, settings, _lacking(policy, spec.columns, stated))
+
+    if analysis.prevalence is None and read_with.prevalence is not None and not prevalence_waived:
+        notes.append(_remembered_prevalence(policy, read_with.prevalence))
+        analysis = replace(analysis, prevalence=share("prevalence", read_with.prevalence))
     if spec.columns.cost_fp is None and any(bound.metric.needs_costs for bound in policy.requirements):
         raise InputError(message("the policy bounds the cost, so give {--cost-fp} and {--cost-fn}."))
 
-    columns, dropped = prepared(gathered(data, spec), spec)
+    columns, dropped = prepared(columns, spec)
     columns = in_policy_order(inputs, columns)
     refuse_other_scale(inputs, columns)
     dropped = dropped._replace(columns=dropped.columns and in_policy_order(inputs, dropped.columns))
@@ -95,6 +102,36 @@ def load_for_check(
     return CheckInput(rows, settings, _lacking(policy, spec.columns, stated))
 
 
+def _is_empty(column: Column) -> bool:
+    """Whether there are rows, and none has a value."""
+    if column.values.ndim > 1 and column.values.dtype.kind == "f":
+        return bool(len(column) and np.isnan(column.values).all())
+    return (absent := column.absent()) is not None and bool(absent.all())
+
+
+def _without_labels(
+    policy: PolicyRecord, columns: Columns, spec: InputSpec, stated: list[str], notes: list[str]
+) -> Predictions:
+    """The rows of a check that has no labels, with a note on why it has none."""
+    unused = {"prevalence", "tags", "ignore_label", "by"} | (set() if policy.rule.needs_row_costs else {"cost_fp"})
+    unused |= {"map"} if spec.columns.predicted is None else set()
+    refuse([name for name in stated if name in unused], message("these rows have no labels"))
+    if LABEL in columns:
+        why = message("Every label is empty.")
+    elif policy.read_with.label:
+        why = message(
+            "There is no label column {names}. If it has another name, give {--label}.",
+            names=listed(policy.read_with.label, 3),
+        )
+    else:
+        why = message("No labels were named. If there are some, give {--label}.")
+    columns, dropped = prepared({role: group for role, group in columns.items() if role != LABEL}, spec)
+    if not len(next(iter(columns.values()))[0]):
+        raise InputError(message("there are no rows."))
+    rows = read_for_policy(policy, spec, columns)
+    return replace(rows, dropped=dropped.rows, notes=(why, *dropped_note(dropped.rows), *rows.notes, *notes))
+
+
 def _task_to_state(policy: PolicyRecord, columns: Columns) -> Task | None:
     """The policy's task, where these labels' shape could be that of another."""
     label = columns[LABEL][0]
@@ -104,19 +141,27 @@ def _task_to_state(policy: PolicyRecord, columns: Columns) -> Task | None:
     )
 
 
-def _with_remembered_columns(
-    policy: PolicyRecord, data: Any, spec: InputSpec, stated: list[str]
-) -> tuple[InputSpec, dict[str, str]]:
-    """The spec with the policy's weights, counts, clusters and costs, and those of them that the data lacks."""
-    read_with = policy.read_with
+def as_chosen(
+    policy: PolicyRecord, data: Any, spec: InputSpec, *, with_costs: bool
+) -> tuple[Any, InputSpec, dict[str, str]]:
+    """The open data; the spec with the policy's weights, counts, clusters and any costs; and those that are lacking."""
+    read_with, stated = policy.read_with, spec.given
+    none = {
+        name: getattr(spec.columns, name) for name in ("weight", "cluster") if is_waiver(getattr(spec.columns, name))
+    }
+    spec = spec.with_columns(**dict.fromkeys(none))
+    data = opened(data, scoring_spec(policy, spec, has_data=True)) if data is not None else None
+    # A column that is really called "none" is still that column.
+    spec = spec.with_columns(**{name: word for name, word in none.items() if has_columns(data, [word])})
     remembered: dict[str, Any] = {"weight": read_with.weight, "count": read_with.count, "cluster": read_with.cluster}
-    remembered |= zip(("cost_fp", "cost_fn"), policy.inputs.costs or (), strict=False)
+    remembered |= zip(("cost_fp", "cost_fn"), (with_costs and policy.inputs.costs) or (), strict=False)
     remembered = {role: value for role, value in remembered.items() if value is not None and role not in stated}
     absent = {
         role: value for role, value in remembered.items() if isinstance(value, str) and not has_columns(data, [value])
     }
     unused = {*absent, *(("cost_fp", "cost_fn") if absent.keys() & {"cost_fp", "cost_fn"} else ())}
-    return spec.with_columns(**{role: value for role, value in remembered.items() if role not in unused}), absent
+    spec = spec.with_columns(**{role: value for role, value in remembered.items() if role not in unused})
+    return data, spec, absent
 
 
 def _remembered_prevalence(policy: PolicyRecord, prevalence: float) -> str:

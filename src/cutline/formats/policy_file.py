@@ -10,6 +10,7 @@ from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.counts.rows import Label
 from cutline.counts.scale import Scale, Units
 from cutline.files.json_documents import read_json
+from cutline.formats.reference_json import reference_from
 from cutline.formats.validation import fields_of, layout, validated
 from cutline.messages import InputError, as_typed, message, message_of
 from cutline.request.metric_values import requirement_list
@@ -113,6 +114,8 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     for threshold in restored.threshold.values() if isinstance(restored.threshold, dict) else [restored.threshold]:
         if threshold is not None and as_number(threshold) is None:
             raise InputError(message("a threshold cannot be {text}.", text=str(threshold)[:60]))
+    if stored.reference is not None:
+        reference_from(stored.reference, restored, inputs)
     return PolicyRecord(
         inputs, restored, stored.goal, requirements, stored.expected, read_with, laid_out, stored.reference
     )

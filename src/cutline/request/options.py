@@ -112,3 +112,11 @@ GateMetric = Annotated[
     str | None, Flag("Pass only if no candidate is worse in this metric by over the margin.", "METRIC", _VERDICT)
 ]
 Margin = Annotated[float | None, Flag("The gate's margin.", "D", _VERDICT)]
+
+
+ThresholdInUse = Annotated[
+    float | Mapping[Any, float] | Sequence[float] | None,
+    Flag("Also judge the share of rows with score >= T. NAME=T repeats.", "T", repeats=True),
+]
+WatchedClass = Annotated[Label | None, Flag("Among several score columns, the one class to watch.", "CLASS")]
+PsiMargin = Annotated[float | None, Flag("The largest PSI that counts as stable. Default 0.1.", "PSI")]

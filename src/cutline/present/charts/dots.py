@@ -19,7 +19,7 @@ from cutline.present.views.tables import STATUS_MARKS, shown_places, slices_titl
 from cutline.uncertainty.estimate import Estimate
 
 _ROW, _WIDTH, _WIDEST_NAMES, _LETTER = 22, 330, 140, 6
-_MOST_DOTS = 36
+MOST_DOTS = 36
 # Each status's words, colour and shape. Shape repeats what colour says.
 _LOOKS = {
     "": ("", BLUE, "circle"),
@@ -29,6 +29,9 @@ _LOOKS = {
     "worse": (message("worse"), RED, "diamond"),
     "not-shown": (message("not shown to differ"), "#8b95a1", "square"),
     "differs": (message("differs"), INK, "triangle-up"),
+    "stable": (message("stable"), BLUE, "circle"),
+    "shifted": (message("shifted"), RED, "diamond"),
+    "inconclusive": (message("inconclusive"), "#8b95a1", "square"),
 }
 
 
@@ -38,11 +41,11 @@ class Dot(NamedTuple):
     status: str = ""
 
 
-def _dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: float | None = None) -> Chart:
+def dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: float | None = None) -> Chart:
     """A row for each dot. They are placed by number, so that no name can merge with another or change the order."""
-    if len(dots) > _MOST_DOTS:
-        note = message("The first {most} of {count:,}. {note}", most=_MOST_DOTS, count=len(dots), note=note)
-        dots = dots[:_MOST_DOTS]
+    if len(dots) > MOST_DOTS:
+        note = message("The first {most} of {count:,}. {note}", most=MOST_DOTS, count=len(dots), note=note)
+        dots = dots[:MOST_DOTS]
     rows = list(range(len(dots)))
     value, low, high = np.array([(dot.estimate.value, dot.estimate.low, dot.estimate.high) for dot in dots]).T
     y = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[len(dots) - 0.5, -0.5], nice=False, zero=False))
@@ -101,7 +104,7 @@ def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title:
     ]
     if overall is not None:
         notes.append(message("Dashed: all rows") if name in metrics else message("Dashed: the average"))
-    return _dot_chart(dots, title, joined(notes, ". "), name, None if overall is None else overall.value)
+    return dot_chart(dots, title, joined(notes, ". "), name, None if overall is None else overall.value)
 
 
 def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
@@ -115,7 +118,7 @@ def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
 
 def _change_chart(subject: Subject, dots: list[Dot], title: str, measure: str) -> Chart:
     note = message("{level:percent} intervals, each on its own", level=subject.evaluation.settings.confidence)
-    return _dot_chart(dots, title, note, measure, 0)
+    return dot_chart(dots, title, note, measure, 0)
 
 
 def slices(subject: Subject, *, by: str | None = None, metric: str | None = None) -> Chart:
@@ -137,7 +140,7 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
         for part, changes in comparison.slices[column].items()
         for name, change in changes.items()
     ]
-    if len(dots) > _MOST_DOTS:
+    if len(dots) > MOST_DOTS:
         dots.sort(key=lambda dot: ("worse", "differs", "better", "not-shown").index(dot.status))
     measure = message("change in {metric} from {baseline}", metric=lead, baseline=comparison.baseline)
     return _change_chart(subject, dots, slices_title(column), measure)
@@ -156,9 +159,9 @@ def hierarchy(subject: Subject) -> Chart:
     if not splits or subject.comparison is not None:
         raise NotApplicable(message("one model and hierarchy= in the evaluation"))
     dots = [Dot(title, split.metrics["accuracy"]) for title, split in splits.items()]
-    if len(dots) > _MOST_DOTS:
+    if len(dots) > MOST_DOTS:
         dots.sort(key=lambda dot: dot.estimate.value)
-    return _dot_chart(dots, message("The hierarchy's splits"), _intervals(subject), "accuracy")
+    return dot_chart(dots, message("The hierarchy's splits"), _intervals(subject), "accuracy")
 
 
 def differences(subject: Subject, *, metric: str | None = None) -> Chart:

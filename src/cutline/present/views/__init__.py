@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from cutline.checking.check_record import CheckRecord
+from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.drifting.drift_record import DriftRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
-from cutline.present.views.check import CheckView
+from cutline.present.views.check import CheckView, UnlabelledCheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
+from cutline.present.views.drift import DriftView
 from cutline.present.views.evaluation import BinaryView, ClassView
 
 VIEWS: dict[type, type[View[Any]]] = {
@@ -19,6 +21,8 @@ VIEWS: dict[type, type[View[Any]]] = {
     ChoiceRecord: ChoiceView,
     ComparisonRecord: ComparisonView,
     CheckRecord: CheckView,
+    UnlabelledCheckRecord: UnlabelledCheckView,
+    DriftRecord: DriftView,
 }
 
 

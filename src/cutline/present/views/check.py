@@ -4,12 +4,13 @@ from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.checking.judging import WORST_FIRST
 from cutline.checking.saved_forecast import stored_figure
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
-from cutline.messages import joined, listed, message
+from cutline.messages import ByReader, counted, joined, listed, message
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import figure_text, range_text, value_text, with_range
 from cutline.present.first_screen import Badge, FirstScreen, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
+from cutline.present.view import View
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
 from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, interval_header, not_shown
@@ -70,8 +71,36 @@ class CheckView(EvaluatedView[CheckRecord]):
         return [name for name in names if name in self.record.evaluation.metrics]
 
 
+class UnlabelledCheckView(View[CheckRecord]):
+    """A policy on rows with no labels: the bounds that need none, and where to go from here."""
+
+    kind = CheckView.kind
+
+    def outline(self) -> Outline:
+        check, evaluation = self.record, self.record.evaluation
+        size = message("{rows} with no labels.", rows=counted(evaluation.rows or 0, "row"))
+        context = [full_stop(check.policy.description), size]
+        if (rate := evaluation.metrics.get("flag_rate")) is not None:
+            context[1] = joined([size, message("The flag rate is {rate}.", rate=with_range(rate))])
+        sections = [_goal_section(check, self.about)]
+        if check.tests:
+            grid, lines = _table(check, self.about, of_goal=False)
+            sections.insert(0, Section("requirements", "", grid, lines, page_title=message("Requirements")))
+        advice = message(
+            "Until labels arrive, {how} tells whether the scores or the flag rate have moved.",
+            how=ByReader(shell="`cutline drift POLICY FILE`", python="cl.drift(policy, new)"),
+        )
+        return Outline(_headline(check), context, None, sections, [*evaluation.notes, advice])
+
+    def first_screen(self, outline: Outline) -> FirstScreen:
+        return FirstScreen(outline.headline, outline.context, badge=_BADGES[self.record.status])
+
+
 def _headline(check: CheckRecord) -> str:
-    goal = check.policy.objective[0].name if check.policy.objective else message("the goal")
+    names = [metric.name for metric, _ in check.policy.aims]
+    goal = listed(names, quoted=False) if names else message("the goal")
+    if check.status == "broken" and (missed := [test for test in check.goal.tests if test.status == "broken"]):
+        goal = listed(list(dict.fromkeys(test.requirement.metric.name for test in missed)), quoted=False)
     if check.status == "inconclusive":
         return _inconclusive(check, goal)
     settling = [test for test in check.tests if test.status == check.status]

@@ -1,0 +1,1 @@
+"""Whether new scores lie as a reference's did, judged without labels."""
