@@ -1,6 +1,6 @@
 """Times cutline beside its peers in one run, checks that the answers agree, and fills docs/performance.md.
 
-    python benchmarks/peers.py [--write] [ranking single whole command_line comparing choosing classes many_classes]
+    python benchmarks/peers.py [--write] [GROUP...]
 
 cutline's times include its input checks. Each peer is handed its own best input, made before the clock starts.
 """
@@ -254,6 +254,21 @@ def choosing():
         )
 
 
+def drifting():
+    reference, new = binary(LARGE, 0.01)[1], binary(LARGE, 0.012)[1]
+    columns = pl.Series(reference), pl.Series(new)
+    # Its own bins are of equal width, which needs no quantiles, so it is timed with those and with ready deciles.
+    deciles = np.quantile(reference, np.arange(1, 10) / 10).tolist()
+    theirs = min(
+        timed(partial(rapidstats.drift.psi, *columns, **bins))[0] for bins in ({"bin_count": 10}, {"bins": deciles})
+    )
+    ours, document = timed(lambda: cl.drift(reference, new, threshold=0.5).to_dict())
+    edges = [band["high"] for band in document["bands"][:-1]]
+    if abs(document["psi"]["value"] - rapidstats.drift.psi(*columns, bins=edges)) > 1e-6:
+        raise SystemExit("cutline's PSI is not that of rapidstats on the same bands")
+    yield row("`drift` with a flag rate, 10M against 10M", ours, "rapidstats' PSI alone", theirs, 1)
+
+
 def classes():
     label, scores = multiclass(1_000_000, 10)
     ours = partial(cl.roc_auc, label, scores, classes=range(10))
@@ -300,10 +315,10 @@ def many_classes():
 
 
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, classes, many_classes)
+    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes)
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("groups", nargs="*", default=list(groups))
+    parser.add_argument("groups", nargs="*", default=list(groups), help=", ".join(groups))
     parser.add_argument("--write", action="store_true", help="fill docs/performance.md")
     arguments = parser.parse_args()
     for name in arguments.groups:

@@ -10,6 +10,7 @@ import sys
 from functools import partial
 
 import numpy as np
+from drifts import drift
 from estimators import estimators
 from harness import MISSES, judged, repeated
 from intervals import random_binary, random_bootstrap, random_classes
@@ -308,7 +309,7 @@ def forecast(repeats):
 
 def main():
     intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
-    decisions = (comparison, gates, findings, guarantees, checks, estimators, forecast)
+    decisions = (comparison, gates, findings, guarantees, checks, drift, estimators, forecast)
     studies = {study.__name__: study for study in (*intervals, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))

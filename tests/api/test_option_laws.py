@@ -142,7 +142,7 @@ SUITED = {
     },
 }
 SWITCHES = {name for name, sample in SAMPLES.items() if sample.value is True}
-INPUTS = {"self", "label", "score", "data", "policy", "scores", "branches", "confusions"}
+INPUTS = {"self", "new", "label", "score", "data", "policy", "scores", "branches", "confusions"}
 # A result repeats these, which alone does not show that they were used.
 ECHOED = {"confidence", "max_fpr", "prevalence", "seed"}
 
@@ -155,6 +155,9 @@ def may_change_nothing(function, option, kind):
     if option == "seed":
         # Whether anything is resampled depends on the data, so a caller cannot know when to leave it out.
         return function != "bootstrap" and not (function == "choose" and kind.startswith("binary scores"))
+    if function == "drift" and option in ("logits", "scale", "lower_is_positive"):
+        # With no threshold, a column's deciles hold the same rows on any scale and in either direction.
+        return "tally" not in kind and "multiclass" not in kind
     if option == "in_sample":
         # With no bound to guarantee, the sample's best is what is chosen anyway.
         return True
@@ -194,6 +197,7 @@ KINDS = {
     "choose": scored(ROW_KINDS + TALLY_KINDS),
     "compare": [kind for kind in ROW_KINDS if "multiclass decisions" not in kind],
     "check": scored(ROW_KINDS),
+    "drift": scored(ROW_KINDS + TALLY_KINDS),
     "bootstrap": [kind for kind in ROW_KINDS + TALLY_KINDS if "file" not in kind] + ["binary scores, file"],
     "roc_auc": scored(ROW_KINDS + TALLY_KINDS),
     "average_precision": scored(ROW_KINDS + TALLY_KINDS),
@@ -291,10 +295,24 @@ def call(function, kind, options):
         Path(output).unlink(missing_ok=True)
         policy_for(task).apply("rows.csv", output, **options)
         return output, Path(output).read_text()
+    if function == "drift":
+        return call_drift(task, form, options)
     arguments = spelt(usual_arguments(function, kind), form) | options
     if function == "check":
         return cl.check(policy_for(task), **arguments)
     return function_named(function)(**arguments)
+
+
+def call_drift(task, form, options):
+    score = TASKS[task]["score"]
+    if "margin" in options:
+        # Here the margin stands without a gate.
+        options = {name: value for name, value in options.items() if name != "gate"}
+    if task == "multilabel scores" and form != "tally":
+        options = {"task": "multilabel"} | options
+    if form == "file":
+        return cl.drift("rows.csv", "rows.csv", score=str(score), **options)
+    return cl.drift(tally_for(task) if form == "tally" else score.values(), score.values()[::-1] ** 2, **options)
 
 
 def without(document, key):
@@ -405,7 +423,7 @@ def test_a_switch_takes_none_and_numpys_booleans(function, switch):
         assert outcome(function, kind, {switch: off}) == outcome(function, kind, {})
 
 
-@pytest.mark.parametrize("function", ["evaluate", "choose", "compare", "check"])
+@pytest.mark.parametrize("function", ["evaluate", "choose", "compare", "check", "drift"])
 def test_so_do_the_switches_of_a_result(function):
     result = call(function, "binary scores, file", {})
     switches = [
@@ -428,6 +446,7 @@ COMMANDS = {
     "choose": "choose",
     "compare": "compare",
     "check": "check",
+    "drift": "drift",
     "apply": "Policy.apply",
     "tally": "Tally.from_scores",
     "explain": None,
@@ -454,6 +473,7 @@ LINES = {
     "choose": "choose rows.csv --label y --score score",
     "compare": "compare rows.csv --label y --score old --score score",
     "check": "check policy.json rows.csv",
+    "drift": "drift policy.json rows.csv",
     "apply": "apply policy.json rows.csv",
     "tally": "tally rows.csv --label y --score score",
     "explain": "explain",
@@ -518,7 +538,8 @@ def test_a_flag_that_does_not_repeat_is_an_error_when_given_twice(command):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "compare", "check")),
+        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "compare", "check", "drift")),
+        "drift rows.csv rows.csv --score score --json",
         "evaluate --confusion tp=40,fp=10,fn=20,tn=130 --json",
         LINES["apply"],
         "apply policy.json --sql",

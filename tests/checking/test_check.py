@@ -101,7 +101,7 @@ def test_a_missed_goal_breaks_a_policy_unless_the_bounds_imply_it():
 def test_a_policy_just_past_its_limit_seldom_holds(name):
     recall, fpr, random = norm.sf(-0.75), norm.sf(0.75), np.random.default_rng(0)
     counts = cl.Confusion(tp=0.3 * recall, fn=0.3 * (1 - recall), fp=0.7 * fpr, tn=0.7 * (1 - fpr))
-    document = chosen("cost").to_dict() | {"threshold": 0.75}
+    document = chosen("cost").to_dict() | {"threshold": 0.75, "probabilities": False}
     if name == "cost":
         document["expected"] = {"cost_per_row": {"value": 0.1, "high": 0.999 * (counts.fp + 5 * counts.fn)}}
     else:

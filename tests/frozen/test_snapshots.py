@@ -378,6 +378,10 @@ def unpacked(text):
 
 
 def assert_same_json(name, text, update):
+    document = json.loads(text)
+    # A policy's reference shows in what `drift` prints of it.
+    document.get("policy", document).pop("reference", None)
+    text = json.dumps(document)
     frozen, now = unpacked(stored(name, packed(text), update)), json.loads(text)
     if lines := list(differences(frozen, now)):
         pytest.fail("\n".join([f"{name} differs in {len(lines)} places:", *lines[:40]]), pytrace=False)

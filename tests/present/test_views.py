@@ -86,6 +86,9 @@ def results():
         "choice": choice,
         "choice by label": cl.choose(truth, scores),
         "check": cl.check(choice.policy, label, score),
+        "check without labels": cl.check(choice.policy, score=score),
+        "drift": cl.drift(choice.policy, score**3, by={"G": classes}),
+        "drift by label": cl.drift(scores, scores[::2], threshold=0.5),
         "comparison": cl.compare(label, {"A": score, "B": scores[:, 1]}, gate="roc_auc", margin=0.01),
     }
 
@@ -99,7 +102,7 @@ def english_in(outline):
 
 def test_no_english_outlasts_translation():
     # A rule names the score column, and a goal is quoted as the policy stores it.
-    names = {"score", "minimize", "maximize", "to_dict", "True", "lower_is_positive"}
+    names = {"score", "drift", "policy", "new", "minimize", "maximize", "to_dict", "True", "lower_is_positive"}
     left = {name: english_in(result._view.outline()) - names for name, result in results().items()}
     assert {name: words for name, words in left.items() if words} == {}
 
