@@ -78,6 +78,20 @@ def test_every_kind_of_reference_gives_one_answer(tmp_path):
         assert_same(cl.drift(reference, file, score="p", threshold=0.4), wanted)
 
 
+def test_a_tally_of_several_classes_finds_its_own_columns():
+    classes, _, shares = several()
+    table = {"y": np.array(["a", "b", "c"])[classes]} | {f"p_{name}": shares[:, "abc".index(name)] for name in "cab"}
+    tally = cl.Tally.from_scores("y", "p_*", data=table)
+    assert_same(cl.drift(tally, table), cl.drift(table, table, score="p_*"))
+
+
+def test_an_error_names_its_side():
+    with pytest.raises(cl.InputError, match="in the reference, score has 1 missing value"):
+        cl.drift([0.1, np.nan], [0.1, 0.2])
+    with pytest.raises(cl.InputError, match='in the new data, there is no column named "p"'):
+        cl.drift({"p": [0.1]}, {"q": [0.1]}, score="p")
+
+
 def test_a_count_is_repeated_rows_and_weights_may_be_rescaled():
     score, copies = labelled(400)[1], np.arange(400) % 4
     old, new = {"p": score, "n": copies}, {"p": score**0.9, "n": copies[::-1]}

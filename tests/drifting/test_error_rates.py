@@ -11,11 +11,12 @@ MEAN_AT_MARGIN = 0.323
 
 
 def statuses(make_new, repeats=200, threshold=THRESHOLD):
+    """The share of some batches that gets each status."""
     random, counts = np.random.default_rng(0), dict.fromkeys(("stable", "shifted", "inconclusive"), 0)
     for _ in range(repeats):
         new, options = make_new(random)
-        counts[cl.drift(random.normal(size=5000), new, threshold=threshold, **options).status] += 1 / repeats
-    return counts
+        counts[cl.drift(random.normal(size=5000), new, threshold=threshold, **options).status] += 1
+    return {status: count / repeats for status, count in counts.items()}
 
 
 @pytest.mark.parametrize("rows", [5, 100, 3000])
@@ -41,7 +42,7 @@ def test_clusters_that_move_together_seldom_alarm():
 def test_a_psi_at_the_margin_is_seldom_called_either_way(rows):
     shares = np.diff(ndtr(ndtri(np.arange(11) / 10) - MEAN_AT_MARGIN))
     assert (shares - 0.1) @ np.log(shares / 0.1) == pytest.approx(0.1, abs=0.001)
-    counts = statuses(lambda random: (random.normal(MEAN_AT_MARGIN, 1, rows), {}), 400, None)
+    counts = statuses(lambda random: (random.normal(MEAN_AT_MARGIN, 1, rows), {}), 800, None)
     assert max(counts["stable"], counts["shifted"]) <= 0.05
 
 

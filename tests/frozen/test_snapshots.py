@@ -121,6 +121,9 @@ RESULTS = {
     "compare-classes": f"compare {CLASSES} --score 'q_*'",
     "compare-labels": f"compare {LABELS} --score 'q_*'",
     **{f"check-{name}": f"check {name}.policy {RULES[name]}_next.csv" for name in RULES if name != "never"},
+    "check-unlabelled": "check threshold.policy binary_unlabelled.csv",
+    "drift-policy": "drift threshold.policy binary_next.csv --by region",
+    "drift-classes": "drift classes.csv classes_next.csv --score 'p_*'",
     "check-broken": "check threshold.policy binary_next.csv --score old",
     "check-weights": "check weights.policy binary_next.csv",
     "check-prevalence": "check prevalence.policy binary_next.csv --prevalence none",
@@ -278,6 +281,7 @@ def folder(tmp_path_factory):
         for suffix, part in (("", rows[:300]), ("_next", rows[300:]), ("_few", rows[:8])):
             write_table(folder / f"{name}{suffix}.csv", part)
         if name == "binary":
+            write_table(folder / "binary_unlabelled.csv", [{"score": row["score"]} for row in rows[300:]])
             write_table(folder / "challenger.csv", [row | {"score": row["old"]} for row in reversed(rows[:300])])
     (folder / "costs.csv").write_text("true,cat,dog,wolf\ncat,0,1,2\ndog,1,0,2\nwolf,9,6,0\n")
     (folder / "tree.json").write_text('{"pet": ["cat", "dog"], "wolf": []}')

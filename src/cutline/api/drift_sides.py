@@ -83,8 +83,8 @@ def _policy_in(reference: Any) -> Policy | None:
     with Path(reference).open("rb") as file:
         start = file.read(64)
         start = (start + file.read(_FIRST_BYTES)).replace(b"\0", b"") if b"{" in start else b""
-    is_policy = all(re.search(rb'"%b"\s*:\s*["0-9]' % key.encode(), start) for key in _POLICY_KEYS[:2])
-    return Policy.load(reference) if is_policy and b'"expected"' in start else None
+    is_policy = re.search(rb'"format"\s*:\s*[0-9]', start) and re.search(rb'"rule"\s*:\s*"', start)
+    return Policy.load(reference) if is_policy else None
 
 
 def _is_table(data: Any, spec: InputSpec, remembered: list[str]) -> bool:
@@ -182,7 +182,8 @@ def _with_tally(tally: Tally, new: Any, spec: InputSpec, analysis: AnalysisSpec)
     if rows.scores is None:
         kind = ScoreKind(rows.task, (*rows.classes, OTHER_CLASS), None, top_scores=True)
     else:
-        kind = ScoreKind(rows.task, origin.classes, rows.classes[0] if rows.task == "binary" else None)
+        positive = rows.classes[0] if rows.task == "binary" else None
+        kind = ScoreKind(rows.task, origin.classes, positive, columns=origin.columns)
         rows = replace(rows, predicted=None)
     source = UnlabelledSource(data, spec, _NEW)
     return _counted(lambda work: work(rows), rows, kind, origin.columns, source, analysis, [])

@@ -14,7 +14,7 @@ from cutline.data.opening import open_input
 from cutline.data.roles import CLUSTER, Columns
 from cutline.data.slicing import SettledSlices, settled
 from cutline.data.without_labels import Read, provisional_slices, read_with_slices
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, message_of
 from cutline.request.specs import InputSpec
 
 T = TypeVar("T")
@@ -25,10 +25,16 @@ class UnlabelledSource:
 
     def __init__(self, data: Any, spec: InputSpec, title: str) -> None:
         self.spec, self.dropped, self._title = spec, 0, title
+        self.slices: dict[str, SettledSlices] | None = None
+        try:
+            self._open(data, spec)
+        except InputError as error:
+            raise InputError(message("in {title}, {fault}", title=title, fault=message_of(error))) from None
+
+    def _open(self, data: Any, spec: InputSpec) -> None:
         source = open_input(data, spec)
         # Costs by row bear only on their own row's decision, so here they can be streamed.
         self._engine = engine_of(source, spec.with_columns(cost_fp=None, cost_fn=None, costs_by_row=False))
-        self.slices: dict[str, SettledSlices] | None = None
         if self._engine is None:
             self._columns, dropped = prepared(source.columns(spec.reading), spec)
             self.dropped = dropped.rows

@@ -153,8 +153,8 @@ class WantedColumns:
             if not resolved.fits(data):
                 raise InputError(
                     message(
-                        "about {rows:,} rows will not fit in memory, and only evaluate, choose "
-                        "and apply can stream. Use fewer files at a time, or a sample.",
+                        "about {rows:,} rows will not fit in memory, and only evaluate, choose, "
+                        "drift and apply can stream. Use fewer files at a time, or a sample.",
                         rows=data.estimated_rows(),
                     )
                 )

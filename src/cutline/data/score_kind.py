@@ -39,6 +39,8 @@ class ScoreKind:
     """One for each score column or, for multiclass top scores, each class that may be predicted."""
     positive: Label | None
     top_scores: bool = False
+    columns: tuple[str, ...] = ()
+    """The reference's score columns, by whose names a new column may meet its class too."""
 
     @staticmethod
     def of(survey: Survey, spec: InputSpec, *, sum_to_one: bool) -> "ScoreKind":
@@ -51,7 +53,7 @@ class ScoreKind:
             refuse(unused, message("there is one score and no label"))
             kind = ScoreKind("binary", (1,), 1)
         else:
-            kind = _of_several(shape, spec, sum_to_one=sum_to_one)
+            kind = _of_several(survey, spec, sum_to_one=sum_to_one)
         if meaning.task not in (None, kind.task):
             raise InputError(
                 message("{task:--task} does not fit these scores, which are {kind}.", task=meaning.task, kind=kind.task)
@@ -99,6 +101,7 @@ class ScoreKind:
         if shape.width == 1 or shape.keys is None:
             return columns
         by_name = {name: column for column in columns[SCORE] for name in (column.name, column.key)}
+        by_name |= {name: by_name[old] for name, old in zip(names, self.columns, strict=False) if old in by_name}
         if not by_name.keys() >= set(names):
             raise InputError(
                 message(
@@ -126,8 +129,8 @@ def _of_top_scores(survey: Survey, positive: Label | None) -> ScoreKind:
     return ScoreKind("binary", (positive,), positive, top_scores=True)
 
 
-def _of_several(shape: Shape, spec: InputSpec, *, sum_to_one: bool) -> ScoreKind:
-    meaning = spec.meaning
+def _of_several(survey: Survey, spec: InputSpec, *, sum_to_one: bool) -> ScoreKind:
+    meaning, shape = spec.meaning, survey.shapes["score"]
     refuse(["classes"] if meaning.classes and shape.keys else [], message("the score columns name their classes"))
     classes = meaning.classes or shape.keys or tuple(range(shape.width))
     if len(set(classes)) != shape.width:
@@ -149,11 +152,12 @@ def _of_several(shape: Shape, spec: InputSpec, *, sum_to_one: bool) -> ScoreKind
                 classes=listed(classes),
             )
         )
-    if meaning.task is None and meaning.logits:
+    if meaning.task is None and (meaning.logits or not scale_of(survey, meaning).gives_probabilities(*survey.ends)):
         raise InputError(
             message(
-                "without labels, several logits may be of classes or of labels. Give {classes:--task} or "
-                "{labels:--task}.",
+                "there are {columns} that are no probabilities, so they may be of classes or of labels. Give "
+                "{classes:--task} or {labels:--task}, or name fewer with {--score}.",
+                columns=counted(shape.width, "score column"),
                 classes="multiclass",
                 labels="multilabel",
             )

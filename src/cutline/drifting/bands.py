@@ -55,7 +55,9 @@ class Sketch:
         scores, running = self.scores, np.cumsum(self.weights)
         if scores[0] == scores[-1]:
             # A single band could show no change, so the one score gets an empty band on each side.
-            return np.asarray(scores[0] + np.array([-1e-6, 1e-6]) * (abs(scores[0]) or 1))
+            only = float(scores[0])
+            reach = 1e-6 * (abs(only) if abs(only) > 1e-300 else 1)
+            return np.nan_to_num([only - reach, only + reach])
         # Rounding must not decide a decile that ends just on a row, or rescaling the weights would move it.
         deciles = scores[running.searchsorted((_DECILES + 1e-10) * running[-1], "right")]
         starts, ends = scores.searchsorted(deciles), scores.searchsorted(deciles, "right")
