@@ -82,7 +82,10 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     # As with Ctrl-C, unwinding is what removes a half-written file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and `nohup` has asked for it to be ignored.
+        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

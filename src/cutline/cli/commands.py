@@ -9,7 +9,8 @@ from cutline.api.policy import Policy
 from cutline.api.results import report_format
 from cutline.api.tally import Tally
 from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, flags_of
-from cutline.cli.output import present, refuse_overwriting, say, show, tell, writing_to_stdout
+from cutline.cli.output import present, say, show, tell, writing_to_stdout
+from cutline.cli.overwriting import refuse_overwriting
 from cutline.messages import InputError, counted, joined, message
 from cutline.present.glossary import explanation
 from cutline.version import __version__
@@ -85,11 +86,7 @@ def choose(
 ) -> None:
     """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    if save is not None:
-        choice.policy.save(save)
-    present(choice, as_json=as_json, everything=everything, report=report)
-    if save is not None:
-        tell(f"Wrote {save}")
+    present(choice, as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -138,7 +135,7 @@ def apply(
     if dialect is not None:
         raise InputError(message("{--dialect} applies only with {--sql}."))
     with writing_to_stdout():
-        rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)
+        rows = own.apply(_inputs(files, options | {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
         tell(f"Wrote {counted(rows, 'row')} to {output}")
 

@@ -5,15 +5,16 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import typer
 
-from cutline.api.results import Result
+from cutline.api.results import Choice, Result
 from cutline.cli import PIPE_CLOSED
+from cutline.files.atomic import all_or_none
 from cutline.messages import SHELL, InputError, message, worded
 from cutline.present.outline import Outline
 from cutline.present.terminal import WIDEST, as_text, printable
@@ -43,34 +44,36 @@ def show(outline: Outline) -> None:
     say(as_text(outline.in_voice(SHELL), width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 
-def present(result: Result, *, as_json: bool, everything: bool, report: str | None) -> None:
-    if report is not None:
-        result.save(report)
+def present(result: Result, *, as_json: bool, everything: bool, report: str | None, save: str | None = None) -> None:
+    """Prints a result, writes its report, and saves its policy at `save`. If one of them fails, no file changes."""
+    pipe_closed = False
+    with all_or_none():
+        if save is not None:
+            cast("Choice", result).policy.save(save)
+        if report is not None:
+            result.save(report)
+        try:
+            _print(result, as_json=as_json, everything=everything)
+        except typer.Exit:
+            # A reader that has seen enough, as `head` has, still wants the files.
+            pipe_closed = True
+    for path in filter(None, (report, save)):
+        tell(message("Wrote {path}", path=path))
+    if pipe_closed:
+        raise typer.Exit(PIPE_CLOSED)
+
+
+def _print(result: Result, *, as_json: bool, everything: bool) -> None:
     if as_json:
         plain = "utf" not in (sys.stdout.encoding or "utf").lower()
         say(json.dumps(result.to_dict(), ensure_ascii=True, indent=2) if plain else result.to_json())
     else:
         show(result.outline(everything=everything))
-    if report is not None:
-        tell(f"Wrote {report}")
 
 
 def tell(text: str) -> None:
     with suppress(OSError):
         print(printable(worded(text, SHELL)), file=sys.stderr)
-
-
-def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    targets = [os.path.realpath(output) for output in outputs if output is not None]
-    if len(set(targets)) < len(targets):
-        raise InputError(message("two outputs are the same file, {targets}.", targets=targets[0]))
-    for target in filter(os.path.isfile, targets):
-        for source in filter(os.path.exists, filter(None, inputs)):
-            inside = os.path.isdir(source) and target.startswith(os.path.realpath(source) + os.sep)
-            if os.path.samefile(source, target) or (
-                inside and not target.endswith((".html", ".md", ".json", ".tally"))
-            ):
-                raise InputError(message("{target} is an input, so it cannot also be the output.", target=target))
 
 
 def with_progress_bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:

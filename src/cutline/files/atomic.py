@@ -1,12 +1,43 @@
-"""Writing a file whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from cutline.messages import InputError, message
+
+
+class _Draft(NamedTuple):
+    """A temporary file, and the file that it is to become."""
+
+    temporary: Path
+    target: Path
+
+
+_drafts: ContextVar[list[_Draft] | None] = ContextVar("drafts", default=None)
+
+
+@contextmanager
+def all_or_none() -> Iterator[list[_Draft]]:
+    """Holds back each file that `replacing` writes in the block, until the whole block has ended without an error."""
+    if (drafts := _drafts.get()) is not None:
+        yield drafts
+        return
+    token = _drafts.set(drafts := [])
+    try:
+        yield drafts
+        for temporary, target in drafts:
+            with reporting_failure(target):
+                temporary.replace(target)
+    finally:
+        _drafts.reset(token)
+        for draft in drafts:
+            with suppress(OSError):
+                draft.temporary.unlink()
 
 
 @contextmanager
@@ -15,7 +46,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     Devices and pipes cannot be replaced, so they are yielded as they are.
     """
-    with reporting_failure(path):
+    with all_or_none() as drafts, reporting_failure(path):
         if _is_stream(Path(path)):
             yield Path(path)
             return
@@ -24,15 +55,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise InputError(message("cannot write {path}: it is a folder. Name a file.", path=path))
         # The suffix stays, since some writers choose their format by it.
         temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
-        try:
-            temporary.touch(exist_ok=False)
-            if target.exists():
-                shutil.copymode(target, temporary)
-            yield temporary
-            temporary.replace(target)
-        finally:
-            with suppress(OSError):
-                temporary.unlink()
+        drafts.append(_Draft(temporary, target))
+        temporary.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
 
 
 @contextmanager

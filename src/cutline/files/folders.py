@@ -9,6 +9,7 @@ from cutline.messages import InputError, message
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|parquet|pq|jsonl?|ndjson|xlsx|feather|arrow|np[yz])(\.\w+)?$", re.IGNORECASE)
 _PAPERS = re.compile(r"(readme|licen[cs]e|notice|changelog|notes)\b|(thumbs\.db|desktop\.ini)$", re.IGNORECASE)
+_HIDDEN = (".", "~$")
 _NO_DATA_SUFFIXES = {".md", ".rst", ".html", ".pdf", ".png", ".jpg", ".svg", ".py", ".ipynb", ".yaml", ".yml", ".crc"}
 
 # These keep replaced or unfinished rows in their files, and only their logs say which rows count.
@@ -41,6 +42,18 @@ def data_files(folder: Path) -> list[Path]:
         ) from None
 
 
+def would_be_read(path: Path) -> bool:
+    """Whether reading a folder would meet a file at this path below it as data."""
+    *folders, name = path.parts
+    if any(part.startswith(_HIDDEN) for part in path.parts) or not all(map(_may_hold_data, folders)):
+        return False
+    return bool(_DATA_SUFFIX.search(name)) if name.startswith("_") else not _is_no_data(path)
+
+
+def _may_hold_data(folder_name: str) -> bool:
+    return "=" in folder_name or not folder_name.startswith("_")
+
+
 def partition_of(path: Path) -> dict[str, str | None]:
     """The values that the key=value folders on this path give."""
     pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder)
@@ -51,10 +64,10 @@ def _files_below(folder: Path) -> Iterator[Path]:
     _refuse_table_format(folder)
     for entry in sorted(folder.iterdir()):
         name = entry.name
-        if name.startswith((".", "~$")):
+        if name.startswith(_HIDDEN):
             continue
         if entry.is_dir():
-            if "=" in name or not name.startswith("_"):
+            if _may_hold_data(name):
                 yield from _files_below(entry)
         elif name.startswith("_") and _DATA_SUFFIX.search(name):
             raise InputError(
