@@ -117,3 +117,35 @@ def test_a_signal_leaves_no_temporary_file(name, inherited):
         assert (ran.returncode, contents().keys() - before.keys()) == (0, {Path("r.md")})
     else:
         assert (ran.returncode, contents()) == (128 + getattr(signal, name), before)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+def test_a_limit_on_address_space_gives_a_report_or_a_remedy_that_works():
+    def limited(report):
+        command = [sys.executable, "-m", "cutline", "evaluate", "t.csv", *COLUMNS, "--report", report]
+        limit = 'ulimit -c 0; ulimit -v 8000000; exec "$@"'
+        # Each thread reserves address space too, and a large machine would start many.
+        few_threads = os.environ | {"POLARS_MAX_THREADS": "2", "OMP_NUM_THREADS": "2"}
+        return subprocess.run(["sh", "-c", limit, "sh", *command], capture_output=True, text=True, env=few_threads)
+
+    ran = limited("r.html")
+    if ran.returncode == 0:
+        assert "<svg" in Path("r.html").read_text("utf-8")
+    else:
+        assert (ran.returncode, ran.stderr.count("\n")) == (2, 1)
+        assert "ulimit -v" in ran.stderr
+        assert limited("r.md").returncode == 0
+
+
+def test_a_report_is_drawn_where_python_prints_as_it_starts(tmp_path, monkeypatch):
+    Path("sitecustomize.py").write_text("import os; os.write(1, b'{Welcome}\\n\\xff and no line end')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert run(["evaluate", "t.csv", *COLUMNS, "--report", "r.html"]) == 0
+    assert "<svg" in Path("r.html").read_text("utf-8")
+
+
+def test_a_painter_that_cannot_start_is_named(tmp_path, monkeypatch, capsys):
+    Path("vl_convert.py").write_text("raise ImportError('a library is missing')")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert run(["evaluate", "t.csv", *COLUMNS, "--report", "r.html"]) == 2
+    assert "cannot draw the charts: a library is missing" in capsys.readouterr().err

@@ -73,9 +73,10 @@ def without_joiners(svg: str) -> str:
 
 
 def as_svg(chart: Any) -> str:
-    import vl_convert
+    from cutline.present.charts.painter import painter
 
-    return without_joiners(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
+    with painter() as paint:
+        return without_joiners(paint(chart.to_dict(validate=False)).result())
 
 
 def rendered(chart: Any, suffix: str) -> bytes:

@@ -5,9 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cutline.messages import Message, Voice, message, worded
+from cutline.present.charts.painter import painter
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.report.gallery import Figure, Gallery
-from cutline.present.report.painter import painter
 from cutline.present.terminal import printable
 from cutline.present.view import View
 from cutline.version import __version__

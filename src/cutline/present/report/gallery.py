@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cutline.messages import Voice
 from cutline.present.charts import Draw, NotApplicable, drawn, without_joiners
-from cutline.present.report.painter import Paint
+from cutline.present.charts.painter import Paint
 
 _TAG = re.compile(r"<[^>]+>")
 _LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
