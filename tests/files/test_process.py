@@ -47,6 +47,18 @@ def dates():
 def arrays():
     cl.evaluate([0, 1], [0.2, 0.7])
 
+def frame():
+    cl.evaluate([0, 1], [0.2, 0.7]).curve("roc")
+
+def text_column():
+    cl.evaluate("y", "p", by="g", data=pl.DataFrame({"y": [0, 1], "p": [0.2, 0.7], "g": ["a", "b"]}))
+
+def records():
+    cl.evaluate([0, 1], [{"0": 0.8, "1": 0.2}, {"0": 0.3, "1": 0.7}])
+
+def chart():
+    cl.evaluate([0, 1], [0.2, 0.7]).plot("roc", "roc.png")
+
 def polars():
     pl.read_csv("t.csv")
 
@@ -70,6 +82,10 @@ os.wait()
         ("file", "file", '"spawn"'),
         ("dates", "dates", '"spawn"'),
         ("polars", "file", '"spawn"'),
+        ("file", "frame", '"spawn"'),
+        ("file", "text_column", '"spawn"'),
+        ("records", "records", '"spawn"'),
+        ("chart", "chart", "works"),
         ("file", "arrays", "works"),
         ("arrays", "file", "works"),
     ],

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cutline.api.tally import frame_of
 from cutline.counts.arrays import Array
 from cutline.data.branches import branch_probabilities
+from cutline.files.lazy_polars import pl
 from cutline.request.parsing import build
 from cutline.request.specs import AnalysisSpec
 from cutline.request.thresholds import Thresholds
 from cutline.request.values import hierarchy_of
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Hierarchy:

@@ -17,6 +17,7 @@ from cutline.data.frames import is_files
 from cutline.data.gathering import WantedColumns
 from cutline.data.opening import opened
 from cutline.files import Batch, replacing, write_with_columns
+from cutline.files.lazy_polars import pl
 from cutline.formats.policy_file import policy_document, policy_from, read_policy
 from cutline.messages import InputError, message
 from cutline.request.options import (
@@ -164,8 +165,6 @@ class Policy:
             As in `evaluate`. The policy remembers those that it was chosen with, but for the last two.
         """
         spec = scoring_spec(self.record, InputSpec.of(locals()), has_data=True)
-        import polars as pl
-
         if not is_files(data):
             raise InputError(message("apply() reads files. For data in memory, use decide()."))
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cutline.api.confusion_counts import Confusion
+from cutline.api.flat_keys import flat_key, key_part
 from cutline.api.tally import frame_of
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
@@ -18,6 +19,7 @@ from cutline.counts.tally import ScoreTally
 from cutline.evaluation import curves
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
+from cutline.files.lazy_polars import pl
 from cutline.formats import result_json as document
 from cutline.messages import InputError, listed, message
 from cutline.metrics.catalogue import find
@@ -33,8 +35,6 @@ from cutline.request.values import switch
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from cutline.api.policy import Policy
 
 REPORT_FORMATS = (".html", ".htm", ".md", ".json")
@@ -110,8 +110,6 @@ class Result(ABC):
 
 def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
     """A frame from rows that each hold their keys and then an Estimate."""
-    import polars as pl
-
     schema = dict.fromkeys(keys, pl.String) | {
         name: pl.String if name in ("method", "reason") else pl.Float64 for name in fields
     }
@@ -131,7 +129,7 @@ def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
 def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> dict[str, float]:
     suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if switch("intervals", intervals) else {})
     pairs = (
-        (f"{prefix}{name}{suffix}", getattr(estimate, field))
+        (flat_key(prefix, name, suffix), getattr(estimate, field))
         for name, estimate in estimates.items()
         for field, suffix in suffixes.items()
     )
@@ -236,8 +234,6 @@ class Evaluation(Result):
 
         With several classes, `of` names one; else each one's curve against the rest comes under a `class` column.
         """
-        import polars as pl
-
         evaluation = self._evaluation
         if kind != "reliability" and kind not in curves.KINDS:
             raise InputError(
@@ -337,11 +333,13 @@ class Choice(Evaluation):
         return self.policy.threshold
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
-        chosen = {f"{prefix}threshold": float(self.threshold)} if isinstance(self.threshold, int | float) else {}
+        chosen = (
+            {flat_key(prefix, "threshold"): float(self.threshold)} if isinstance(self.threshold, int | float) else {}
+        )
         return (
             chosen
             | super().to_flat_dict(prefix=prefix, intervals=intervals)
-            | _flat(f"{prefix}expected_", self.expected, intervals=intervals)
+            | _flat(f"{key_part(prefix)}expected_", self.expected, intervals=intervals)
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -411,9 +409,10 @@ class Comparison(Result):
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number: each model's metrics and each difference. What is undefined is left out."""
-        parts = [_flat(f"{prefix}{name}.", model.metrics, intervals=intervals) for name, model in self.models.items()]
+        starts = {name: f"{key_part(prefix)}{key_part(name)}." for name in self.models}
+        parts = [_flat(starts[name], model.metrics, intervals=intervals) for name, model in self.models.items()]
         parts += [
-            _flat(f"{prefix}{name}.change_in_", changes, intervals=intervals)
+            _flat(f"{starts[name]}change_in_", changes, intervals=intervals)
             for name, changes in self.differences.items()
         ]
         return {name: value for part in parts for name, value in part.items()}

@@ -1,7 +1,7 @@
 """A tally as users hold it."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cutline.api.calls import public
 from cutline.api.confusion_counts import Confusion
@@ -13,6 +13,7 @@ from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
 from cutline.evaluation.curves import threshold_curve
 from cutline.evaluation.missing_labels import label_gap
 from cutline.evaluation.records import Finding
+from cutline.files.lazy_polars import pl
 from cutline.formats.tally_file import read_tally, write_tally
 from cutline.messages import InputError, message
 from cutline.request.options import (
@@ -43,9 +44,6 @@ from cutline.request.options import (
 )
 from cutline.request.specs import InputSpec
 from cutline.request.values import number
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Tally:
@@ -187,6 +185,4 @@ class Tally:
 
 
 def frame_of(columns: dict[str, Any]) -> "pl.DataFrame":
-    import polars as pl
-
     return pl.DataFrame(columns)

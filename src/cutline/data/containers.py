@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
 from cutline.counts.rows import as_label
 from cutline.data.column import Column
+from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def library_of(value: Any) -> str:
@@ -65,8 +63,6 @@ def to_nested_column(values: Any, title: str) -> Column:
     if library == "pandas":
         return _from_pandas(values, title)
     if library in ("polars", "pyarrow"):
-        import polars as pl
-
         if not hasattr(type(values), "__len__"):
             raise InputError(
                 message(
@@ -249,8 +245,6 @@ def _from_pandas(series: Any, title: str) -> Column:
 
 
 def from_polars(series: "pl.Series", title: str) -> Column:
-    import polars as pl
-
     dtype, name = series.dtype, series.name or None
     if dtype == pl.Null:
         series = series.cast(pl.Float64)
@@ -277,8 +271,6 @@ def from_polars(series: "pl.Series", title: str) -> Column:
 
 def _long_numbers(series: "pl.Series") -> "pl.Series":
     """Decimals and 128-bit integers. Whole ones may be ids, so they stay exact: as text if they must."""
-    import polars as pl
-
     if series.dtype.is_decimal():
         if not (series == series.round()).all():
             return series.cast(pl.Float64)
@@ -289,8 +281,6 @@ def _long_numbers(series: "pl.Series") -> "pl.Series":
 
 def _regular_array(series: "pl.Series") -> Array | None:
     """Lists of numbers as one array, where all have one shape."""
-    import polars as pl
-
     shape = [len(series)]
     while series.dtype in (pl.List, pl.Array):
         lengths = series.list.len() if series.dtype == pl.List else series.arr.len()
@@ -305,8 +295,6 @@ def _regular_array(series: "pl.Series") -> Array | None:
 
 
 def _polars_codes(series: "pl.Series") -> tuple[Array, list[Any]]:
-    import polars as pl
-
     for part in (series.head(4096), series):
         levels = part.unique().drop_nulls().cast(pl.String).sort()
         codes = series.cast(pl.Enum(levels), strict=False).to_physical()

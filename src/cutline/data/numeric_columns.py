@@ -14,6 +14,7 @@ from cutline.counts.arrays import BLOCK, Array, any_in_row, blocks, in_parallel
 from cutline.data.column import Column, widened
 from cutline.data.containers import from_polars
 from cutline.files import parse_numbers
+from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, counted, joined, message
 
 
@@ -41,8 +42,6 @@ def numeric(column: Column) -> Column:
             )
         values = np.array([level or 0 for level in column.levels], np.int64 if whole else np.float64)
         return replace(column, values=values[column.values], levels=None)
-    import polars as pl
-
     texts = pl.Series(
         [None if level is None else str(level).encode(errors="replace").decode() for level in column.levels],
         dtype=pl.String,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NoReturn, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from cutline.data.containers import from_polars, library_of, to_nested_column
 from cutline.data.literals import literal
 from cutline.data.numeric_columns import numeric
 from cutline.data.slicing import natural_order
+from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, counted, listed, message, option, plural
 from cutline.messages.templates import options
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _RECORD_TEXT = re.compile(r"""\s*[\[\s]*\{\s*(["'][^"']*["']|[0-9]+)\s*:""")
 _SPARK_VECTOR = {"type", "size", "indices", "values"}
@@ -46,7 +44,6 @@ def holds_records(values: Any) -> bool:
 
 def _as_series(values: Any, title: str) -> "pl.Series":
     import msgspec
-    import polars as pl
 
     if library_of(values) in ("polars", "pyarrow") and (values := pl.Series(values)).dtype != pl.String:
         return cast("pl.Series", values)
@@ -54,14 +51,14 @@ def _as_series(values: Any, title: str) -> "pl.Series":
         cells = [{"cell": literal(cell) if isinstance(cell, str) else cell} for cell in values]
         lines = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode_lines(cells)
         return pl.read_ndjson(lines, infer_schema_length=None).to_series()
+    except InputError:
+        raise
     except (ValueError, TypeError, AttributeError, pl.exceptions.PolarsError):
         raise InputError(message("{title} holds records that are not all of one form.", title=title)) from None
 
 
 def field_of(values: Any, path: Sequence[str], name: str) -> "pl.Series":
     """What a dotted name reaches in the column `name`. A number picks from a list; a field of a list gives a list."""
-    import polars as pl
-
     title = column_title(name)
     series = _as_series(values if holds_records(values) else _typed(values), title)
     for step in path:
@@ -100,24 +97,18 @@ def _typed(values: Any) -> Any:
 
 def _lone_record(series: "pl.Series") -> "pl.Series":
     """Lists that each hold one record or one list, as pipelines wrap a single answer, without that wrapping."""
-    import polars as pl
-
     while isinstance(series.dtype, pl.List) and series.dtype.inner.is_nested() and series.list.len().max() == 1:
         series = series.list.first()
     return series
 
 
 def _fields(series: "pl.Series") -> list[str]:
-    import polars as pl
-
     dtype = series.dtype.inner if isinstance(series.dtype, pl.List) else series.dtype
     return [field.name for field in dtype.fields] if isinstance(dtype, pl.Struct) else []
 
 
 def record_columns(values: Any, title: str, role: str, name: str | None) -> list[Column]:
     """The scores in a column of records: a matrix, or a column for each class that they name."""
-    import polars as pl
-
     series = _lone_record(_as_series(values, title))
     fields = _fields(series)
     record = pl.Series(series.explode() if series.dtype == pl.List else series)

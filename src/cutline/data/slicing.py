@@ -15,6 +15,7 @@ from cutline.data.column import Column
 from cutline.data.labels import whole_spelling
 from cutline.data.numeric_columns import finite, numeric
 from cutline.files import parse_dates
+from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
 
 EMPTY = "(empty)"
@@ -149,7 +150,6 @@ def _days(column: Column, absent: Any) -> list[datetime.date | None]:
     assert column.levels is not None
     if all(level is None or isinstance(level, datetime.date) for level in column.levels):
         return column.levels
-    import polars as pl
 
     def locate(level: int) -> str:
         return column.locate(int((column.values == level).argmax()))

@@ -23,9 +23,9 @@ class _Polars:
         if self._pools_lost and name != "exceptions" and not name.startswith("_"):
             raise InputError(
                 message(
-                    "this process was forked after its parent used Polars, which reads cutline's files and dates "
-                    'and would hang here. Start workers with multiprocessing.get_context("spawn") or "forkserver", '
-                    "or pass them NumPy arrays."
+                    "this process was forked after its parent used Polars, which would hang here. cutline needs it "
+                    "for files, frames, and numbers or dates in text. Start workers with "
+                    'multiprocessing.get_context("spawn") or "forkserver", or keep to NumPy arrays and to_dict().'
                 )
             )
         self._used |= not name.startswith("_")
