@@ -72,6 +72,10 @@ def _ranking_value(metric: Metric, arguments: Mapping[str, Any]) -> float:
     def value_of(tally: ScoreTally) -> float:
         return float(metric.function(tally.passing_ranking()))
 
+    if (weights := arguments["sample_weight"]) is not None:
+        if arguments["weight"] is not None:
+            raise InputError(message("{--sample-weight} is another name for {--weight}. Give one of them."))
+        arguments = {**arguments, "weight": weights, "sample_weight": None}
     label, score, plain = arguments["label"], arguments["score"], _only_arrays(arguments)
     if plain and len(label) <= BLOCK and (truth := plain_truth(label, score)) is not None:
         return value_of(ScoreTally.build(truth, score, _PLAIN_SCALE, _PLAIN_SAMPLE))
@@ -123,6 +127,7 @@ def roc_auc(
     sheet: Sheet = None,
     tags: Tags = None,
     drop_missing: DropMissing = False,
+    sample_weight: Any = None,
 ) -> float:
     """The area under the ROC curve; with several classes, the macro average against the rest. NaN for one class.
 
@@ -132,6 +137,8 @@ def roc_auc(
     drop_missing, predicted, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
     same_order, no_header
         As in `evaluate`.
+    sample_weight
+        `weight`, under the name that XGBoost and `make_scorer` pass it by.
 
     Examples
     --------
@@ -168,6 +175,7 @@ def average_precision(
     sheet: Sheet = None,
     tags: Tags = None,
     drop_missing: DropMissing = False,
+    sample_weight: Any = None,
 ) -> float:
     """The step sum of precision over recall; with several classes, its macro average.
 
@@ -177,6 +185,8 @@ def average_precision(
     drop_missing, predicted, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id,
     same_order, no_header
         As in `evaluate`.
+    sample_weight
+        `weight`, under the name that XGBoost and `make_scorer` pass it by.
 
     Examples
     --------

@@ -4,22 +4,22 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import inf
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import (
     GroupShuffleSplit,
     StratifiedGroupKFold,
     StratifiedShuffleSplit,
     check_cv,
-    cross_validate,
 )
 from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, has_fit_parameter
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import _check_method_params, check_array, check_is_fitted, column_or_1d
 
 from cutline.api.choose import choose
 from cutline.api.results import Choice
@@ -31,7 +31,7 @@ from cutline.request.goal import Goal
 from cutline.request.parsing import build
 from cutline.request.specs import AnalysisSpec, ColumnSpec, GoalSpec
 from cutline.request.values import switch
-from cutline.sklearn import refitting, responses
+from cutline.sklearn import metadata, refitting, responses
 from cutline.sklearn.holding_out import held_out_note, held_out_remedy, held_out_share
 from cutline.sklearn.refitting import Fold
 
@@ -97,6 +97,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     True
     """
 
+    __metadata_request__fit: ClassVar = dict.fromkeys(("sample_weight", "groups", "cost_fp", "cost_fn"), True)
+
     def __init__(
         self,
         estimator: Any,
@@ -137,7 +139,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
         `sample_weight` weighs the rows in both. Rows that share a value of `groups` stay in one fold, and count as one
         cluster in the guarantee. `cost_fp` and `cost_fn`, with a cost for each row, replace the constructor's. `params`
-        go to the estimator's `fit`.
+        go to the estimator's `fit`, and so do `groups` where it is a search that splits by them. With metadata routing
+        on, the estimator gets what it requests.
         """
         given = {"weight": sample_weight, "cluster": groups, "cost_fp": cost_fp, "cost_fn": cost_fn}
         per_row = {
@@ -158,11 +161,20 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         def scores_of(model: Any, rows: Array) -> Array:
             return responses.class_scores(model, _safe_indexing(X, rows), positive, responses.PROBABILITIES_FIRST)
 
-        if isinstance(self.cv, str) and self.cv == "prefit":
+        if self._is_prefit:
+            if params:
+                raise InputError(
+                    message(
+                        "with {cv:--cv} nothing is fitted, so {names} cannot be used.",
+                        cv="prefit",
+                        names=listed(list(params)),
+                    )
+                )
             check_is_fitted(self.estimator)
             folds = [Fold(self.estimator, np.arange(0), np.arange(len(y)))]
         else:
-            params |= self._weights_for_estimator(per_row.get("weight"))
+            own = {"sample_weight": per_row.get("weight"), "groups": per_row.get("cluster")}
+            params = metadata.for_estimator(self, own | {"cost_fp": cost_fp, "cost_fn": cost_fn}, params)
             splitter = self._splitter(goal, y == positive, per_row)
             folds = self._fitted_to_splits(X, y, splitter.split(X, y, per_row.get("cluster")), params)
         for fold in folds:
@@ -205,6 +217,17 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.threshold_ = inf if choice.threshold is None else choice.threshold
         return self
 
+    @property
+    def _is_prefit(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "prefit"
+
+    def get_metadata_routing(self) -> Any:
+        """The metadata that `fit` uses itself, and those that the estimator requests."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if self._is_prefit:
+            return router
+        return router.add(estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+
     def _checked_labels(self, y: Any) -> Array:
         if y is None:
             raise InputError(
@@ -236,20 +259,6 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             )
         return classes[-1]
 
-    def _weights_for_estimator(self, weights: Array | None) -> dict[str, Array]:
-        if weights is None:
-            return {}
-        if has_fit_parameter(self.estimator, "sample_weight") or get_config()["enable_metadata_routing"]:
-            return {"sample_weight": weights}
-        warnings.warn(
-            message(
-                "{name}.fit takes no sample_weight, so the weights bear only on the threshold.",
-                name=type(self.estimator).__name__,
-            ),
-            stacklevel=3,
-        )
-        return {}
-
     def _splitter(self, goal: Goal, truth: Array, per_row: dict[str, Array]) -> Any:
         cv, groups = self.cv, per_row.get("cluster")
         if cv is None:
@@ -267,19 +276,11 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if get_tags(self.estimator).input_tags.pairwise:
             raise InputError(message("an estimator with a precomputed kernel needs {cv:--cv}.", cv="prefit"))
         rows = np.arange(len(y))
-        indexes = [(rows[train], rows[test]) for train, test in splits]
-        fitted = cross_validate(
-            self.estimator,
-            X,
-            y,
-            cv=indexes,
-            scoring=_unscored,
-            params=params,
-            n_jobs=self.n_jobs,
-            return_estimator=True,
-            error_score="raise",
+        folds: list[Fold] = Parallel(n_jobs=self.n_jobs)(
+            delayed(_fitted_fold)(clone(self.estimator), X, y, rows[train], rows[test], params)
+            for train, test in splits
         )
-        return [Fold(model, *split) for model, split in zip(fitted["estimator"], indexes, strict=True)]
+        return folds
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self, "threshold_")
@@ -326,8 +327,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return tags
 
 
-def _unscored(*_: Any) -> float:
-    return 0.0
+def _fitted_fold(model: Any, X: Any, y: Array, train: Array, test: Array, params: dict[str, Any]) -> Fold:
+    model.fit(_safe_indexing(X, train), y[train], **_check_method_params(X, params, train))
+    return Fold(model, train, test)
 
 
 def _options_for_rows(per_row: dict[str, Array], rows: Array, all_rows: int, goal: Goal) -> dict[str, Array]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite, nan
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
@@ -87,7 +88,7 @@ def scorer(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Scorer:
     """What `scorer` returns. It takes `sample_weight`, and asks for it where metadata routing is on."""
 
@@ -95,6 +96,7 @@ class Scorer:
     goal: Goal | None
     positive: Any
     options: Mapping[str, Any]
+    _weight_request: bool | str | None = True
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
         label, outputs = self._task(estimator, X, y_true)
@@ -186,10 +188,37 @@ class Scorer:
         worst = self.metric.range[not self.goal.maximize]
         return worst if isfinite(worst) else nan
 
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """With metadata routing: False does without weights, and a name takes the metadata of that name as weights."""
+        self._weight_request = sample_weight
+        return self
+
     def get_metadata_routing(self) -> Any:
         request = MetadataRequest(owner=repr(self))
-        request.score.add_request(param="sample_weight", alias=True)
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
         return request
+
+    # TunedThresholdClassifierCV takes a scorer apart into these three, to score its own decisions at each threshold.
+    _sign = 1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {"pos_label": self.positive}
+
+    def _score_func(self, y_true: Any, y_pred: Any, pos_label: Any = None, sample_weight: Any = None) -> float:
+        if self._methods(binary=True) is not None:
+            raise InputError(
+                message(
+                    "{scorer} judges scores, so it cannot tune a threshold. Use a metric of the decisions, such as "
+                    "f1, or ThresholdClassifier, which takes bounds.",
+                    scorer=repr(self),
+                )
+            )
+        classes = np.union1d(y_true, y_pred).tolist()
+        if len(classes) == 1 and (pos_label is not None or has_default_positive(classes)):
+            # These rows may lack the positive class.
+            classes = sorted({*classes, 1 if pos_label is None else pos_label})
+        return self(SimpleNamespace(classes_=classes, predict=lambda _: y_pred), None, y_true, sample_weight)
 
     def _accept_sample_weight(self) -> bool:
         # With metadata routing off, a search over several metrics asks each of its scorers this.
