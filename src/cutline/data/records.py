@@ -15,8 +15,7 @@ from cutline.data.literals import literal
 from cutline.data.numeric_columns import numeric
 from cutline.data.slicing import natural_order
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, counted, listed, message, option, plural
-from cutline.messages.templates import options
+from cutline.messages import InputError, counted, listed, message, option, options, plural
 
 _RECORD_TEXT = re.compile(r"""\s*[\[\s]*\{\s*(["'][^"']*["']|[0-9]+)\s*:""")
 _SPARK_VECTOR = {"type", "size", "indices", "values"}
