@@ -91,7 +91,11 @@ def check_excerpt(shown, output, where):
     assert not absent, "\n".join([f"{where} shows", *absent, "but the output is", output])
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=page_name)
+# The recipes need each library's output, which test_recipes.py makes.
+WITH_EXAMPLES = [page for page in PAGES if page.name != "recipes.md" and EXAMPLE.search(page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=page_name)
 def test_the_examples_run_and_give_what_is_shown(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
