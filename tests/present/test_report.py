@@ -36,7 +36,7 @@ KINDS = {
     "gate": lambda: cl.compare(TRUTH, {"a": SCORE, "b": SCORE, "c": 1 - SCORE}, gate="roc_auc", margin=0.01),
     "hard classes": lambda: cl.evaluate(LABELS, predicted=LABELS[::-1]),
     "compared classes": lambda: cl.compare(LABELS, {"a": PROBABILITIES, "b": PROBABILITIES[::-1]}, classes=list("abc")),
-    "chosen labels": lambda: cl.choose(TAGS, PROBABILITIES),
+    "chosen labels": lambda: cl.choose(TAGS, PROBABILITIES, task="multilabel"),
 }
 
 

@@ -12,6 +12,13 @@ from cutline.data.column import Column
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
 
+_AS_IN_NUMPY = {
+    "Boolean",
+    "Float32",
+    "Float64",
+    *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
+}
+
 
 def library_of(value: Any) -> str:
     """Tells containers apart without importing any of their libraries."""
@@ -71,7 +78,7 @@ def to_nested_column(values: Any, title: str) -> Column:
                     name=type(values).__name__,
                 )
             )
-        return from_polars(pl.Series(values), title)
+        return from_polars(values if library == "polars" else pl.Series(values), title)
     if library == "torch":
         tensor = values.detach().cpu()
         lacking = tensor.is_floating_point() and str(tensor.dtype) not in (
@@ -246,6 +253,9 @@ def _from_pandas(series: Any, title: str) -> Column:
 
 def from_polars(series: "pl.Series", title: str) -> Column:
     dtype, name = series.dtype, series.name or None
+    if str(dtype) in _AS_IN_NUMPY and not series.null_count():
+        # With no call into Polars' threads, so this also works after a fork.
+        return Column(title, series.to_numpy(), name=name)
     if dtype == pl.Null:
         series = series.cast(pl.Float64)
     elif dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128):

@@ -13,6 +13,8 @@ __all__ = ["pl"]
 
 # Polars starts these at its first real work. A forked child has the pools without their threads, and would hang.
 _POOL_THREADS = ("polars-0", "async-executor")
+# Enough to put arrays into a frame.
+_NEED_NO_THREADS = ("exceptions", "DataFrame", "String", "Float64")
 
 
 class _Polars:
@@ -20,11 +22,11 @@ class _Polars:
         self._used = self._pools_started = self._pools_lost = False
 
     def __getattr__(self, name: str) -> object:
-        if self._pools_lost and name != "exceptions" and not name.startswith("_"):
+        if self._pools_lost and name not in _NEED_NO_THREADS and not name.startswith("_"):
             raise InputError(
                 message(
                     "this process was forked after its parent used Polars, which would hang here. cutline needs it "
-                    "for files, frames, and numbers or dates in text. Start workers with "
+                    "for files, text columns, and numbers or dates in text. Start workers with "
                     'multiprocessing.get_context("spawn") or "forkserver", or keep to NumPy arrays and to_dict().'
                 )
             )
