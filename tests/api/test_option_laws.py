@@ -122,6 +122,7 @@ SAMPLES = {
     "tags": Sample(";"),
     "threshold": Sample(0.25),
     "weight": Sample(Column("weight")),
+    "sample_weight": Sample(Column("weight")),
 }
 # Where the common sample would be refused at once, a value that suits the task tests more.
 SUITED = {
