@@ -124,6 +124,7 @@ SAMPLES = {
     "tags": Sample(";"),
     "threshold": Sample(0.25),
     "weight": Sample(Column("weight")),
+    "sample_weight": Sample(Column("weight")),
 }
 # Where the common sample would be refused at once, a value that suits the task tests more.
 SUITED = {
@@ -145,7 +146,7 @@ SUITED = {
     },
 }
 SWITCHES = {name for name, sample in SAMPLES.items() if sample.value is True}
-INPUTS = {"self", "label", "score", "data", "policy", "scores", "branches", "confusions"}
+INPUTS = {"self", "new", "label", "score", "data", "policy", "scores", "branches", "confusions"}
 # A result repeats these, which alone does not show that they were used.
 ECHOED = {"confidence", "max_fpr", "prevalence", "seed"}
 
@@ -160,6 +161,9 @@ def may_change_nothing(function, option, kind):
         return function not in ("bootstrap", "calibrate") and not (
             function == "choose" and kind.startswith("binary scores")
         )
+    if function == "drift" and option in ("logits", "scale", "lower_is_positive"):
+        # With no threshold, a column's deciles hold the same rows on any scale and in either direction.
+        return "tally" not in kind and "multiclass" not in kind
     if option == "in_sample":
         # With no bound to guarantee, the sample's best is what is chosen anyway.
         return True
@@ -200,6 +204,7 @@ KINDS = {
     "calibrate": scored(ROW_KINDS + TALLY_KINDS),
     "compare": [kind for kind in ROW_KINDS if "multiclass decisions" not in kind],
     "check": scored(ROW_KINDS),
+    "drift": scored(ROW_KINDS + TALLY_KINDS),
     "bootstrap": [kind for kind in ROW_KINDS + TALLY_KINDS if "file" not in kind] + ["binary scores, file"],
     "roc_auc": scored(ROW_KINDS + TALLY_KINDS),
     "average_precision": scored(ROW_KINDS + TALLY_KINDS),
@@ -300,10 +305,24 @@ def call(function, kind, options):
         Path(output).unlink(missing_ok=True)
         policy_for(task).apply("rows.csv", output, **options)
         return output, Path(output).read_text()
+    if function == "drift":
+        return call_drift(task, form, options)
     arguments = spelt(usual_arguments(function, kind), form) | options
     if function == "check":
         return cl.check(policy_for(task), **arguments)
     return function_named(function)(**arguments)
+
+
+def call_drift(task, form, options):
+    score = TASKS[task]["score"]
+    if "margin" in options:
+        # Here the margin stands without a gate.
+        options = {name: value for name, value in options.items() if name != "gate"}
+    if task == "multilabel scores" and form != "tally":
+        options = {"task": "multilabel"} | options
+    if form == "file":
+        return cl.drift("rows.csv", "rows.csv", score=str(score), **options)
+    return cl.drift(tally_for(task) if form == "tally" else score.values(), score.values()[::-1] ** 2, **options)
 
 
 def without(document, key):
@@ -414,7 +433,7 @@ def test_a_switch_takes_none_and_numpys_booleans(function, switch):
         assert outcome(function, kind, {switch: off}) == outcome(function, kind, {})
 
 
-@pytest.mark.parametrize("function", ["evaluate", "choose", "compare", "check"])
+@pytest.mark.parametrize("function", ["evaluate", "choose", "compare", "check", "drift"])
 def test_so_do_the_switches_of_a_result(function):
     result = call(function, "binary scores, file", {})
     switches = [
@@ -438,6 +457,7 @@ COMMANDS = {
     "calibrate": "calibrate",
     "compare": "compare",
     "check": "check",
+    "drift": "drift",
     "apply": "Policy.apply",
     "tally": "Tally.from_scores",
     "explain": None,
@@ -465,6 +485,7 @@ LINES = {
     "calibrate": "calibrate rows.csv --label y --score score",
     "compare": "compare rows.csv --label y --score old --score score",
     "check": "check policy.json rows.csv",
+    "drift": "drift policy.json rows.csv",
     "apply": "apply policy.json rows.csv",
     "tally": "tally rows.csv --label y --score score",
     "explain": "explain",
@@ -529,7 +550,8 @@ def test_a_flag_that_does_not_repeat_is_an_error_when_given_twice(command):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "calibrate", "compare", "check")),
+        *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "calibrate", "compare", "check", "drift")),
+        "drift rows.csv rows.csv --score score --json",
         "evaluate --confusion tp=40,fp=10,fn=20,tn=130 --json",
         LINES["apply"],
         "apply policy.json --sql",

@@ -207,3 +207,17 @@ def test_the_command_saves_a_map_that_no_output_may_overwrite(tmp_path, monkeypa
     assert run(["choose", *columns, "--calibration", "map.json", "--save", "map.json"]) == 2
     assert run(["apply", "map.json", "rows.csv", "--output", "out.csv"]) == 0
     assert pl.read_csv("out.csv").columns == ["y", "p", "probability"]
+
+
+@pytest.mark.parametrize("maker", ["choose", "evaluate"])
+def test_a_calibrated_policy_watches_for_drift_in_raw_scores(maker):
+    def rows(seed):
+        labels, scores, _ = cases.binary(20_000, seed=seed)
+        return labels, 600 - 10 * logit(scores)
+
+    fit = cl.calibrate(*rows(0), lower_is_positive=True)
+    policy = cl.Policy.from_dict(getattr(cl, maker)(*rows(1), calibration=fit).policy.to_dict())
+    points = rows(2)[1]
+    assert (policy.decide(points) == (fit.policy.probabilities(points) >= policy.threshold)).all()
+    assert cl.drift(policy, points).to_dict()["status"] == "stable"
+    assert cl.drift(policy, points - 40).to_dict()["status"] == "shifted"

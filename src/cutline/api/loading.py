@@ -118,7 +118,7 @@ def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
 
 
 def _read(data: Input, spec: InputSpec) -> tuple[InMemory | Streamed, Origin]:
-    if (engine := _engine(data, spec)) is None:
+    if (engine := engine_of(data, spec)) is None:
         rows, schema = read_rows(data, spec, lasting=True)
         return InMemory(rows), Origin.of(schema, spec)
     source = Streamed.of(engine, data.wanted, spec)
@@ -126,7 +126,7 @@ def _read(data: Input, spec: InputSpec) -> tuple[InMemory | Streamed, Origin]:
     return source, Origin.of(source.reader.schema, spec)
 
 
-def _engine(source: Input, spec: InputSpec) -> Engine | None:
+def engine_of(source: Input, spec: InputSpec) -> Engine | None:
     """What reads the data in parts; None where it is to be held in memory."""
     data = source.data
     if is_distributed(data):

@@ -4,21 +4,22 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from cutline import limits
+from cutline.api.applied import Applied, DecisionShares
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
-from cutline.counts.rows import Predictions
 from cutline.data.flattening import nested_again
 from cutline.data.for_policy import columns_in_memory, predictions_for, scoring_spec
 from cutline.data.frames import is_files
 from cutline.data.gathering import WantedColumns
 from cutline.data.opening import opened
 from cutline.files import Batch, replacing, write_with_columns
+from cutline.files.lazy_polars import pl
 from cutline.formats.policy_file import policy_document, policy_from, read_policy
 from cutline.messages import InputError, message
 from cutline.request.options import (
@@ -39,9 +40,6 @@ from cutline.request.options import (
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
 from cutline.rules.probabilities import PROBABILITY_RULES, probability_columns
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Policy:
@@ -178,10 +176,11 @@ class Policy:
         no_header: NoHeader = False,
         encoding: Encoding = None,
         sheet: Sheet = None,
-    ) -> int:
-        """Copies files to `output`, chunk by chunk, with the decisions and any calibrated probabilities added.
+    ) -> Applied:
+        """Copies files to `output`, chunk by chunk, with any probabilities and decisions added.
 
-        Returns the number of rows.
+        Returns the number of rows, which has a `summary`: a sentence with the share of the rows flagged,
+        beside the expected share.
 
         Parameters
         ----------
@@ -194,8 +193,6 @@ class Policy:
             As in `evaluate`. The policy remembers those that it was chosen with, but for the last two.
         """
         spec = scoring_spec(self.record, InputSpec.of(locals()), has_data=True)
-        import polars as pl
-
         if not is_files(data):
             raise InputError(message("apply() reads files. For data in memory, use decide()."))
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
@@ -203,17 +200,24 @@ class Policy:
         names = rule.output_columns(inputs)
         if inputs.calibration is not None and rule.decides:
             names = [*probability_columns(rule.task, inputs), *names]
+        shares = DecisionShares(self.record)
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
             columns = resolved.from_batch(batch)
             rows = predictions_for(self.record, columns, spec)
-            added = _added_columns(self.record, rows)
+            added = [] if inputs.calibration is None else _each_column(rows.required_scores)
+            if rule.decides:
+                shares.add(decided := rule.decide(rows))
+                if decided.dtype == bool:
+                    added += _each_column(decided.astype(np.int8))
+                else:
+                    added.append(pl.Series(rule.outcomes(inputs), strict=False).gather(decided))
             if spec.reading.flatten:
                 places = nested_again(np.arange(len(rows)), columns, len(inputs.classes))
                 added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]
             return dict(zip(names, added, strict=True))
 
-        return write_with_columns(table, *resolved.by_kind(), decide, output)
+        return Applied(write_with_columns(table, *resolved.by_kind(), decide, output), shares.summary())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Policy) and self.to_dict() == other.to_dict()
@@ -222,17 +226,5 @@ class Policy:
         return f"<cutline.Policy: {self.record.description}>"
 
 
-def _added_columns(policy: PolicyRecord, rows: Predictions) -> "list[pl.Series]":
-    """What `apply` adds to some rows: any calibrated probabilities, and then any decisions."""
-    import polars as pl
-
-    def each_column(values: Array) -> list[pl.Series]:
-        return [pl.Series(column) for column in np.atleast_2d(values.T)]
-
-    added = [] if policy.inputs.calibration is None else each_column(rows.required_scores)
-    if not policy.rule.decides:
-        return added
-    decided = policy.rule.decide(rows)
-    if decided.dtype == bool:
-        return added + each_column(decided.astype(np.int8))
-    return [*added, pl.Series(policy.rule.outcomes(policy.inputs), strict=False).gather(decided)]
+def _each_column(values: Array) -> "list[pl.Series]":
+    return [pl.Series(column) for column in np.atleast_2d(values.T)]

@@ -9,7 +9,8 @@ from cutline.api.policy import Policy
 from cutline.api.results import report_format
 from cutline.api.tally import Tally
 from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, flags_of
-from cutline.cli.output import present, refuse_overwriting, say, show, tell, writing_to_stdout
+from cutline.cli.output import present, say, show, tell, writing_to_stdout
+from cutline.cli.overwriting import refuse_overwriting
 from cutline.messages import InputError, counted, joined, message
 from cutline.present.glossary import explanation
 from cutline.version import __version__
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3}
+_EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3, "stable": 0, "shifted": 1}
 
 
 def _print_version(wanted: bool) -> None:
@@ -61,14 +62,22 @@ def _inputs(
 def evaluate(
     files: Files = None,
     *,
+    save: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the threshold as a policy.", rich_help_panel="Output")
+    ] = None,
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
     **options: Any,
 ) -> None:
     """Metrics with intervals, and what stands out."""
-    data = None if options["confusion"] and not files else _inputs(files, options, report)
-    present(cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report)
+    data = None if options["confusion"] and not files else _inputs(files, options, report, save)
+    evaluation = cl.evaluate(data=data, **options)
+    if save is not None:
+        evaluation.policy.save(save)
+    present(evaluation, as_json=as_json, everything=everything, report=report)
+    if save is not None:
+        tell(f"Wrote {save}")
 
 
 @app.command(cls=EachFlagOnce)
@@ -86,11 +95,7 @@ def choose(
 ) -> None:
     """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    if save is not None:
-        choice.policy.save(save)
-    present(choice, as_json=as_json, everything=everything, report=report)
-    if save is not None:
-        tell(f"Wrote {save}")
+    present(choice, as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -108,11 +113,7 @@ def calibrate(
 ) -> None:
     """A map from scores to probabilities that mean what they say."""
     fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
-    if save is not None:
-        fit.policy.save(save)
-    present(fit, as_json=as_json, everything=everything, report=report)
-    if save is not None:
-        tell(f"Wrote {save}")
+    present(fit, as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -161,9 +162,11 @@ def apply(
     if dialect is not None:
         raise InputError(message("{--dialect} applies only with {--sql}."))
     with writing_to_stdout():
-        rows = own.apply(_inputs(files, {"policy": policy}, None, output), output, **options)
+        rows = own.apply(_inputs(files, options | {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
         tell(f"Wrote {counted(rows, 'row')} to {output}")
+    if rows.summary:
+        tell(rows.summary)
 
 
 @app.command(cls=EachFlagOnce)
@@ -179,6 +182,23 @@ def check(
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
+    present(result, as_json=as_json, everything=everything, report=report)
+    raise typer.Exit(_EXIT_STATUS[result.status])
+
+
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.drift)
+def drift(
+    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="A policy, a tally, or a file of scores.")],
+    files: Files = None,
+    *,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """Whether new scores, and the share of them that is flagged, have moved. It needs no labels."""
+    result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report)
     raise typer.Exit(_EXIT_STATUS[result.status])
 

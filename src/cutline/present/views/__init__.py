@@ -3,16 +3,18 @@
 from typing import Any
 
 from cutline.calibrating.calibration_record import CalibrationRecord
-from cutline.checking.check_record import CheckRecord
+from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.drifting.drift_record import DriftRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
 from cutline.present.views.calibration import CalibrationView
-from cutline.present.views.check import CheckView
+from cutline.present.views.check import CheckView, UnlabelledCheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
+from cutline.present.views.drift import DriftView
 from cutline.present.views.evaluation import BinaryView, ClassView
 
 VIEWS: dict[type, type[View[Any]]] = {
@@ -22,6 +24,8 @@ VIEWS: dict[type, type[View[Any]]] = {
     ComparisonRecord: ComparisonView,
     CheckRecord: CheckView,
     CalibrationRecord: CalibrationView,
+    UnlabelledCheckRecord: UnlabelledCheckView,
+    DriftRecord: DriftView,
 }
 
 
