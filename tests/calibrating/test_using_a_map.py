@@ -66,7 +66,8 @@ def test_the_map_remembers_what_its_scores_mean():
     choice = cl.choose(names, points, calibration=fit.policy, rule="expected-loss", cost_fp=1, cost_fn=4)
     policy = cl.Policy.from_dict(choice.policy.to_dict())
     assert (policy.decide(points) == (policy.probabilities(points) >= 0.2)).all()
-    assert policy.probabilities([500]) > 0.9
+    (line,) = fit.to_dict()["lines"].values()
+    assert policy.probabilities([590]) == pytest.approx(expit(line["intercept"] + 590 * line["slope"]))
     assert "calibrated(score)" in repr(policy)
 
 

@@ -1,7 +1,7 @@
 """`calibrate`: a map from a model's scores to probabilities that mean what they say."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import Any, cast, get_args
 
 from cutline.api.calibrated import hashes_of
 from cutline.api.calls import public
@@ -13,6 +13,7 @@ from cutline.calibrating.picking import calibrate_rows
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.data.resolving import settings_for
 from cutline.evaluation.missing_labels import label_gap
+from cutline.files.lazy_polars import pl
 from cutline.formats.calibration_json import calibration_result_document
 from cutline.messages import InputError, message
 from cutline.present.outline import About
@@ -56,9 +57,6 @@ from cutline.rules.fitted_rows import FittedRows
 from cutline.rules.probabilities import PROBABILITY_RULES
 from cutline.streaming.sampling import sampled_rows
 from cutline.streaming.streamed import Streamed
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Calibration(Result):

@@ -57,3 +57,14 @@ class CalibrationRecord:
     confidence: float
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
+
+    @property
+    def lines(self) -> dict[str, tuple[float, float]]:
+        """Each class's slope and intercept, on scores in the user's direction. Only some methods fit lines."""
+        if self.map.method not in ("platt", "temperature"):
+            return {}
+        scale, lines = self.stated_after.rows.scale, (curve.line for curve in self.map.curves)
+        return {
+            str(name): (scale.oriented(slope), intercept)
+            for name, (slope, intercept) in zip(self.classes, lines, strict=True)
+        }

@@ -1,10 +1,12 @@
 """Reading labelled data whose scores are to go through a saved calibration map."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.rows import Predictions
+from cutline.data.frames import is_frame
 from cutline.data.labels import spelling
 from cutline.data.tally_contents import Origin
 from cutline.messages import InputError, listed, message, option
@@ -20,10 +22,23 @@ def calibrated_spec(policy: PolicyRecord, data: Any, spec: InputSpec) -> InputSp
         spec = spec.with_meaning(logits=scale.logits, lower_is_positive=scale.lower_is_positive, scale=scale.units)
     if meaning.positive is None and inputs.positive is not None:
         spec = spec.with_meaning(positive=inputs.positive)
-    is_unnamed = data is None and hasattr(columns.score, "ndim") and not hasattr(columns.score, "columns")
-    if meaning.classes is None and len(inputs.classes) > 1 and is_unnamed and not hasattr(columns.label, "columns"):
+    is_bare_matrix = data is None and not is_frame(columns.score) and not is_frame(columns.label)
+    if meaning.classes is None and len(inputs.classes) > 1 and is_bare_matrix and _width(columns.score) > 1:
         spec = spec.with_meaning(classes=inputs.classes)
     return spec
+
+
+def _width(scores: Any) -> int:
+    """How many numbers a row of an array or of nested lists holds. Records name their own classes, so count as 1."""
+    if isinstance(scores, list | tuple):
+        first = scores[0] if scores else None
+        return (
+            len(first)
+            if isinstance(first, list | tuple) and not any(isinstance(item, Mapping) for item in first)
+            else 1
+        )
+    shape = getattr(scores, "shape", ())
+    return int(shape[-1]) if len(shape) > 1 else 1
 
 
 def map_for(policy: PolicyRecord, head: Predictions, origin: Origin) -> CalibrationMap:

@@ -29,9 +29,6 @@ def calibration_result_document(record: CalibrationRecord, policy: Document) -> 
     }
     if calibration.prevalence is not None:
         document["prevalence"] = calibration.prevalence
-    if calibration.method in ("platt", "temperature"):
-        document["lines"] = {
-            str(name): dict(zip(("slope", "intercept"), curve.line, strict=True))
-            for name, curve in zip(record.classes, calibration.curves, strict=True)
-        }
+    if lines := record.lines:
+        document["lines"] = {name: {"slope": slope, "intercept": shift} for name, (slope, shift) in lines.items()}
     return document | {"policy": policy}

@@ -112,14 +112,14 @@ class CalibrationView(View[CalibrationRecord]):
         if calibration.method == "temperature" and record.task != "multilabel":
             lines.append(message("The temperature is {value:.4g}.", value=1 / calibration.curves[0].line[0]))
         elif calibration.method == "platt" and record.task == "binary":
-            slope, intercept = calibration.curves[0].line
+            ((slope, intercept),) = record.lines.values()
             lines.append(
                 message("The slope is {slope:.4g}, and the intercept {shift:z.4g}.", slope=slope, shift=intercept)
             )
         elif calibration.method != "isotonic":
-            named = list(zip(record.classes, calibration.curves, strict=True))
+            named = list(record.lines.items())
             shown = named if self.about.everything else named[:MOST_ROWS]
-            rows = [[str(name), *(fixed(part) for part in curve.line)] for name, curve in shown]
+            rows = [[name, *map(fixed, line)] for name, line in shown]
             first = message("class") if record.task == "multiclass" else message("label")
             grid = Grid([first, message("slope"), message("intercept")], rows, "lrr")
             lines += not_shown(len(named) - len(shown))
