@@ -258,12 +258,12 @@ def drifting():
     reference, new = binary(LARGE, 0.01)[1], binary(LARGE, 0.012)[1]
     columns = pl.Series(reference), pl.Series(new)
     # Its own bins are of equal width, which needs no quantiles, so it is timed with those and with ready deciles.
-    deciles = np.quantile(reference, np.arange(1, 10) / 10).tolist()
+    deciles = [0.0, *np.quantile(reference, np.arange(1, 10) / 10).tolist(), 1.0]
     theirs = min(
         timed(partial(rapidstats.drift.psi, *columns, **bins))[0] for bins in ({"bin_count": 10}, {"bins": deciles})
     )
     ours, document = timed(lambda: cl.drift(reference, new, threshold=0.5).to_dict())
-    edges = [band["high"] for band in document["bands"][:-1]]
+    edges = [0.0, *(band["high"] for band in document["bands"][:-1]), 1.0]
     if abs(document["psi"]["value"] - rapidstats.drift.psi(*columns, bins=edges)) > 1e-6:
         raise SystemExit("cutline's PSI is not that of rapidstats on the same bands")
     yield row("`drift` with a flag rate, 10M against 10M", ours, "rapidstats' PSI alone", theirs, 1)

@@ -124,6 +124,15 @@ def test_streams_give_what_memory_gives(tmp_path, monkeypatch):
     assert streamed.to_frame("slices")["slice"].to_list() == held.to_frame("slices")["slice"].to_list()
 
 
+def test_a_dask_frame_is_read_in_parts():
+    pandas, dask = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    label, score = labelled()
+    policy, frame = cl.choose(label, score).policy, pandas.DataFrame({"score": score**0.9, "g": np.arange(3000) // 700})
+    in_parts = dask.from_pandas(frame, npartitions=3)
+    assert_same(cl.drift(policy, in_parts, by="g"), cl.drift(policy, frame, by="g"))
+    assert_same(cl.drift(in_parts, score, score="score"), cl.drift(frame, score, score="score"))
+
+
 def test_merged_sketches_keep_the_deciles():
     scores = np.sort(np.random.default_rng(0).random(100_000))
     first, *rest = (bands.Sketch.of(part, None, 4096) for part in np.split(scores, 20))

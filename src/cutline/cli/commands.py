@@ -71,12 +71,7 @@ def evaluate(
 ) -> None:
     """Metrics with intervals, and what stands out."""
     data = None if options["confusion"] and not files else _inputs(files, options, report, save)
-    evaluation = cl.evaluate(data=data, **options)
-    if save is not None:
-        evaluation.policy.save(save)
-    present(evaluation, as_json=as_json, everything=everything, report=report)
-    if save is not None:
-        tell(f"Wrote {save}")
+    present(cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)

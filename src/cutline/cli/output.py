@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import typer
 
-from cutline.api.results import Choice, Result
+from cutline.api.results import Evaluation, Result
 from cutline.cli import PIPE_CLOSED
 from cutline.files.atomic import all_or_none
 from cutline.messages import SHELL, InputError, message, worded
@@ -49,7 +49,7 @@ def present(result: Result, *, as_json: bool, everything: bool, report: str | No
     pipe_closed = False
     with all_or_none():
         if save is not None:
-            cast("Choice", result).policy.save(save)
+            cast("Evaluation", result).policy.save(save)
         if report is not None:
             result.save(report)
         try:
