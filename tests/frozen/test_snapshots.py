@@ -122,6 +122,8 @@ RESULTS = {
     "compare-labels": f"compare {LABELS} --score 'q_*'",
     **{f"check-{name}": f"check {name}.policy {RULES[name]}_next.csv" for name in RULES if name != "never"},
     "check-unlabelled": "check threshold.policy binary_unlabelled.csv",
+    "calibrate-points": "calibrate binary.csv --label y --score points --lower-is-positive",
+    "calibrate-classes": f"calibrate {CLASSES} --method platt",
     "drift-policy": "drift threshold.policy binary_next.csv --by region",
     "drift-classes": "drift classes.csv classes_next.csv --score 'p_*'",
     "check-broken": "check threshold.policy binary_next.csv --score old",

@@ -37,7 +37,7 @@ def _width(scores: Any) -> int:
             if isinstance(first, list | tuple) and not any(isinstance(item, Mapping) for item in first)
             else 1
         )
-    shape = getattr(scores, "shape", ())
+    shape: tuple[int, ...] = getattr(scores, "shape", ())
     return int(shape[-1]) if len(shape) > 1 else 1
 
 
