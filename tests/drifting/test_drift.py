@@ -102,6 +102,15 @@ def test_a_count_is_repeated_rows_and_weights_may_be_rescaled():
         assert_same(cl.drift(old | {"n": copies * factor}, new, score="p", weight="n", threshold=0.3), weighted)
 
 
+def test_a_policy_keeps_what_its_weights_and_clusters_are_worth():
+    label, score = labelled()
+    table = {"y": label, "p": score + np.arange(3000) % 40 / 400, "w": 1 + 3 * score, "c": np.arange(3000) % 40}
+    sampling, new = {"weight": "w", "cluster": "c", "threshold": 0.4}, table | {"p": table["p"] ** 0.9}
+    from_policy = cl.drift(cl.evaluate("y", "p", data=table, scale="other", **sampling).policy, new)
+    assert_same(from_policy, cl.drift(table, new, score="p", **sampling))
+    assert from_policy.psi.high > cl.drift(table, new, score="p", weight="w").psi.high
+
+
 def test_copies_of_a_row_in_one_cluster_add_no_evidence():
     reference, new = labelled()[1], labelled(500, seed=1)[1]
     alone = cl.drift(reference, new, threshold=0.3).to_frame()
