@@ -262,6 +262,21 @@ def choosing():
         )
 
 
+def deciding():
+    label, score = binary(LARGE, 0.01)
+    groups = np.random.default_rng(1).integers(200, size=LARGE)
+    bound = {"require": "fpr<=0.01"}
+    plain = timed(lambda: cl.choose(label, score, **bound).to_dict(), 3)[0]
+    for title, options, most in [
+        ("`--review`", bound | {"review": "recall>=0.9"}, 2),
+        ("`--abstain`", {"abstain": True, "require": "accuracy>=0.995"}, 2),
+        ("`--per`, 5 groups", bound | {"per": groups % 5}, 2),
+        ("`--per`, 200 groups", bound | {"per": groups}, 3),
+    ]:
+        ours = timed(lambda options=options: cl.choose(label, score, **options).to_dict(), 3)[0]
+        yield limit_row(f"`choose` {title}, 10M", ours, "`choose`", plain, most)
+
+
 def drifting():
     reference, new = binary(LARGE, 0.01)[1], binary(LARGE, 0.012)[1]
     columns = pl.Series(reference), pl.Series(new)
@@ -359,7 +374,19 @@ def calibrating():
 
 
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes, calibrating)
+    every = (
+        ranking,
+        single,
+        whole,
+        command_line,
+        comparing,
+        choosing,
+        deciding,
+        drifting,
+        classes,
+        many_classes,
+        calibrating,
+    )
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups), help=", ".join(groups))

@@ -73,6 +73,7 @@ class Sample(NamedTuple):
 PRICES = {"cost_fp": 1, "cost_fn": 4}
 GATE = {"gate": "accuracy", "margin": 0.01}
 SAMPLES = {
+    "abstain": Sample(True, ({}, {"require": "accuracy>=0.3"})),
     "by": Sample(Column("half")),
     "calibration": Sample("binary_map.json"),
     # An order alone may agree with what the columns' names already say, so one class is a stranger.
@@ -87,6 +88,7 @@ SAMPLES = {
     "drop_missing": Sample(True, ({"weight": Column("gappy")},)),
     "encoding": Sample("utf-16"),
     "gate": Sample("log_loss", (GATE,)),
+    "group": Sample(Column("half")),
     "hierarchy": Sample("tree.json"),
     "how": Sample("micro"),
     "flatten": Sample(True),
@@ -111,12 +113,14 @@ SAMPLES = {
     "method": Sample("isotonic"),
     "minimize": Sample("fpr"),
     "output": Sample("decided.csv"),
+    "per": Sample(Column("half")),
     "positive": Sample("b"),
     "predicted": Sample(Column("old_flag")),
     "prevalence": Sample(0.1),
     "require": Sample("recall>=0.5"),
     "resamples": Sample(12),
     "reverse": Sample("old"),
+    "review": Sample("recall>=0.7"),
     "rule": Sample("expected-loss", ({}, PRICES)),
     "seed": Sample(5),
     "sheet": Sample("May"),
@@ -465,6 +469,7 @@ COMMANDS = {
 # These say what to do with a result, for which Python has the result's methods.
 OUTPUT_FLAGS = {"json": True, "all": True, "sql": True, "dialect": "duckdb", "report": "report.md", "save": "saved"}
 REPEATING = {
+    "review",
     "top_score",
     "map",
     "map_predicted",

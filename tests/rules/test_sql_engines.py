@@ -185,6 +185,34 @@ def test_the_score_of_the_predicted_class(engine, scale, classes, dtype):
     assert_same_outputs(engine, policies, scores, unusable, 1e-9 if dtype == pl.Float64 else 1e-5)
 
 
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32], ids=["double", "real"])
+@pytest.mark.parametrize("groups", [["DE", "de", "it's", "new"], [1, 2, 30, 4]], ids=["text", "integers"])
+@pytest.mark.parametrize("scale", ["plain", "percent", "log", "logits"])
+def test_bands_abstention_and_groups(engine, scale, groups, dtype):
+    rows, options = pl.concat([scored_rows(scale)] * 3), SCALES[scale][1] | {"in_sample": True}
+    each = pl.concat_list("^p_.*$").list
+    rows = rows.with_columns(
+        country=pl.Series(np.random.default_rng(cases.SEED).choice(groups, len(rows))),
+        top=each.max(),
+        guess=each.arg_max().replace_strict(dict(enumerate("abc"))),
+    )
+    sure, seen = {"abstain": True, "require": "accuracy>=0.7"}, rows.filter(pl.col("country") != groups[-1])
+    goals = [
+        {"label": "is_a", "score": "p_a", "require": "precision>=0.7", "review": "recall>=0.95"},
+        {"label": "is_a", "score": "p_a"} | sure | {"require": "accuracy>=0.85"},
+        {"label": "y", "score": "p_*"} | sure,
+    ]
+    policies = [cl.choose(data=seen, per=per, **goal, **options).policy for goal in goals for per in (None, "country")]
+    policies.append(cl.choose("is_a", "p_a", data=seen, per="country", **options).policy)
+    scores = rows.select(pl.col("^p_.*$", "top").cast(dtype), "guess", "country")
+    policies += [
+        cl.choose("y", data=seen, top_score="top", predicted="guess", per=per, **sure, **options).policy
+        for per in (None, "country")
+    ]
+    without_group = scores.head(20).with_columns(country=pl.lit(None, scores["country"].dtype))
+    assert_same_outputs(engine, policies, pl.concat([scores, without_group]), scores.clear(1))
+
+
 def test_huge_integers_stay_exact(engine):
     frame = loaded(engine, pl.DataFrame({"p_a": [2**60 + step for step in range(-2, 8)]}))
     policies = {sign: cases.threshold_policy(2**60 + 3, sign) for sign in (">=", "<=")}

@@ -6,7 +6,6 @@ import pytest
 from engine_cases import leaves
 
 import cutline as cl
-from cutline.api import loading as opening
 from cutline.streaming import coarse
 from cutline.streaming import file_engine as files
 
@@ -310,7 +309,7 @@ def test_degenerate_files(tmp_path, rows):
 
 @pytest.mark.usefixtures("few_edges")
 def test_a_file_too_large_for_memory_streams_by_itself(stored, monkeypatch):
-    monkeypatch.setattr(opening, "fits_in_memory", lambda *_: False)
+    monkeypatch.setattr("cutline.data.gathering.fits_in_memory", lambda *_: False)
     assert cl.evaluate("y", "p", data=stored / "all.parquet")["roc_auc"].bounds
     with pytest.raises(cl.InputError, match="will not fit in memory"):
         cl.evaluate("y", "p", data=stored / "all.parquet", cluster="job")

@@ -8,7 +8,7 @@ from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
 from cutline.drifting.drift_record import outcome_name
 from cutline.formats.reference_json import reference_from
-from cutline.messages import joined, message
+from cutline.messages import joined, listed, message
 from cutline.present.views.drift import share_text
 
 _MOST_SHOWN = 3
@@ -31,8 +31,10 @@ class DecisionShares:
     def __init__(self, policy: PolicyRecord) -> None:
         self._policy, self._rows, self._counts = policy, 0, np.zeros(1)
         self._names: list[str] = []
+        self._unseen: set[str] = set()
 
-    def add(self, decided: Array) -> None:
+    def add(self, decided: Array, unseen_groups: set[str]) -> None:
+        self._unseen |= unseen_groups
         rule, inputs = self._policy.rule, self._policy.inputs
         if decided.dtype == bool:
             self._names = list(map(str, inputs.classes)) if decided.ndim == 2 else []
@@ -43,7 +45,14 @@ class DecisionShares:
         self._rows, self._counts = self._rows + len(decided), self._counts + counts
 
     def summary(self) -> str:
-        """A sentence; nothing where no row was decided."""
+        """A sentence or two; nothing where no row was decided."""
+        unseen = message(
+            "The policy has not met the groups {names}, so they took the common threshold.",
+            names=listed(sorted(self._unseen), 12),
+        )
+        return joined([self._shares(), unseen if self._unseen else ""])
+
+    def _shares(self) -> str:
         if not self._rows:
             return ""
         policy, shares = self._policy, self._counts / self._rows

@@ -21,6 +21,7 @@ from cutline.request.goal import Goal
 from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.fitted_rows import HashSums, Overlap
+from cutline.rules.per_group import PerGroup
 from cutline.rules.rule import Rule
 from cutline.sources.memory import InMemory
 from cutline.sources.source import WHOLE, Group
@@ -170,4 +171,4 @@ def _rests_on_the_map(rule: Rule, settings: Settings, goal: Goal) -> bool:
     if isinstance(rule, ExpectedLoss):
         is_tuned = bool(goal.requirements) or not goal.objective.needs_costs
         return settings.costs is None or not is_tuned
-    return not rule.score_thresholds
+    return not (rule.common if isinstance(rule, PerGroup) else rule).score_thresholds

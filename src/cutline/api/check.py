@@ -26,6 +26,7 @@ from cutline.request.options import (
     DropMissing,
     Encoding,
     Flatten,
+    GroupColumn,
     Id,
     IgnoreLabel,
     Labels,
@@ -56,6 +57,7 @@ def check(
     score: Scores = None,
     *,
     data: Any = None,
+    group: GroupColumn = None,
     weight: Weight = None,
     count: Count = None,
     cluster: Cluster = None,
@@ -91,6 +93,8 @@ def check(
     policy : Policy, its document, or the path of its file
     prevalence : float or "none", optional
         The share of positives in production now, or "none" to take this data's as it is.
+    group : column, optional
+        For a policy with a threshold for each group: the rows' groups, where they are not in the policy's own column.
     weight, cluster : column or "none", optional
         "none" goes without the weights or clusters that the policy was chosen with.
     label, score, data, count, by, confidence, cost_fp, cost_fn, encoding, sheet, tags, drop_missing, predicted,
@@ -107,7 +111,7 @@ def check(
     >>> cl.check(policy, data="examples/fraud.csv").status
     'holds'
     """
-    arguments = dict(locals())
+    arguments = locals() | {"per": group}
     if not isinstance(policy, Policy):
         policy = Policy.from_dict(policy) if isinstance(policy, Mapping) else Policy.load(policy)
     record, waived = policy.record, is_waiver(prevalence)

@@ -10,15 +10,27 @@ from cutline.api.policy import Policy
 from cutline.api.policy_building import policy_record, with_reference
 from cutline.api.results import Choice
 from cutline.checking.saved_forecast import to_store
-from cutline.choosing.choice_record import ChoiceRecord
-from cutline.choosing.strategies import ChosenRule, choose_binary, choose_least_cost, choose_per_label, choose_top_down
+from cutline.choosing.abstention import abstention_tuner
+from cutline.choosing.choice_record import AbstentionChoice, BandChoice, ChoiceRecord, GroupChoice
+from cutline.choosing.strategies import (
+    ChosenRule,
+    choose_binary,
+    choose_least_cost,
+    choose_per_label,
+    choose_top_down,
+    refuse_unknown_parts,
+)
+from cutline.choosing.teams import choose_per_group, choose_tuned, zones_of
+from cutline.choosing.tuning import REVIEW_BAND, THRESHOLD, Tuner
 from cutline.choosing.withholding import choose_with_unlabelled
+from cutline.counts.rows import Rows
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, option
 from cutline.metrics.catalogue import on_request
 from cutline.present.views.choice import telling_metrics
 from cutline.request.goal import Goal
 from cutline.request.options import (
+    AbstainFlag,
     By,
     Classes,
     Cluster,
@@ -42,12 +54,14 @@ from cutline.request.options import (
     Minimize,
     Nesting,
     NoHeader,
+    Per,
     Positive,
     Predicted,
     PredictedRenames,
     Prevalence,
     Renames,
     Require,
+    Review,
     RuleName,
     SameOrder,
     SavedCalibration,
@@ -84,6 +98,9 @@ def choose(
     maximize: Maximize = None,
     minimize: Minimize = None,
     require: Require = None,
+    review: Review = None,
+    abstain: AbstainFlag = False,
+    per: Per = None,
     in_sample: InSample = False,
     rule: RuleName = None,
     max_fpr: MaxFpr = None,
@@ -126,6 +143,13 @@ def choose(
         against, else F1.
     require : str or list of str, optional
         Bounds such as "fpr<=0.01", which are guaranteed on new data from the same source.
+        "hate:precision>=0.9" is for one label, branch or group, in place of the common bounds.
+    review : str or list of str, optional
+        Bounds on the flagged and the reviewed rows together, which set a second, looser threshold.
+    abstain : bool
+        Decide as many rows as the bounds allow, judged on those rows, and leave the rest undecided.
+    per : column, optional
+        Give each group its own threshold. The goal applies in each.
     in_sample : bool
         Meet the bounds on these rows only, with no guarantee.
     rule : {"threshold", "expected-loss"}, optional
@@ -165,25 +189,74 @@ def choose(
     head = loaded.source.head
     settings = replace(loaded.settings, extra=on_request(goal.metrics))
     goal, chosen = choose_with_unlabelled(
-        partial(loaded.chosen, partial(_chosen, settings, aims), settings), goal, head
+        partial(loaded.chosen, partial(_chosen, settings, aims, _group_name(per)), settings), goal, head
     )
 
-    if chosen.selection:
+    if chosen.selection or per is not None:
         kept = telling_metrics(goal, chosen.expected)
     else:
         kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
     policy = policy_record(loaded, spec, chosen.rule, goal.text, goal.requirements, to_store(chosen, goal, kept))
     policy = with_reference(policy, chosen.evaluation, loaded.source)
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
-    record = ChoiceRecord(
-        chosen.evaluation, goal, policy, chosen.expected, chosen.selection, selections, rule_costs, head.dropped
+    kinds = {GroupChoice: per is not None, AbstentionChoice: aims.abstain, BandChoice: bool(aims.review)}
+    record = next((kind for kind, applies in kinds.items() if applies), ChoiceRecord)(
+        chosen.evaluation,
+        goal,
+        policy,
+        chosen.expected,
+        chosen.selection,
+        selections,
+        rule_costs,
+        head.dropped,
+        zones=zones_of(loaded.source, chosen.rule),
+        trade_off=chosen.trade_off,
+        gain=chosen.gain,
     )
     return Choice(record, loaded.about, Policy(policy))
 
 
-def _chosen(settings: Settings, aims: GoalSpec, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
+def _group_name(per: Any) -> str | None:
+    """What a policy calls the column of groups."""
+    name = per if isinstance(per, str) else getattr(per, "name", None)
+    return None if per is None else name if isinstance(name, str) and name else "group"
+
+
+def _tuner(head: Rows, settings: Settings, aims: GoalSpec, goal: Goal) -> Tuner:
+    """The kind of rule for a review band, abstention or groups. Refuses the options that do not go with it."""
+    asked = "abstain" if aims.abstain else "review" if aims.review else "per"
+    unused = {
+        "rule": aims.rule == ExpectedLoss.name,
+        "hierarchy": settings.tree,
+        "costs": settings.cost_matrix is not None,
+        "max_fpr": aims.abstain and settings.max_fpr,
+    }
+    refuse(
+        [name for name, given in unused.items() if given],
+        message("{option} sets thresholds on one score", option=option(asked, asked == "abstain" or None)),
+    )
+    if aims.abstain:
+        return abstention_tuner(head, goal, settings)
+    if head.task != "binary" or head.scores is None:
+        raise InputError(
+            message(
+                "{option} needs one score and one class to flag. With several classes, name one with {--positive} or "
+                "add {--abstain:on}; with several labels, choose for each apart.",
+                option=option(asked),
+            )
+        )
+    return REVIEW_BAND if aims.review else THRESHOLD
+
+
+def _chosen(settings: Settings, aims: GoalSpec, per: str | None, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
+    if per is not None:
+        return choose_per_group(source, _tuner(head, settings, aims, goal), goal, settings, per)
+    if aims.abstain or aims.review or head.task == "binary":
+        refuse_unknown_parts(goal, [])
+    if aims.abstain or aims.review:
+        return choose_tuned(source, _tuner(head, settings, aims, goal), goal, settings)
     if head.scores is None:
         raise InputError(message("choosing a threshold needs a score for each class, and there are only decisions."))
     if by_expected_loss and (head.task != "binary" or not settings.probabilities or head.costs is None):
@@ -215,7 +288,9 @@ def _for_classes(source: Source, settings: Settings, aims: GoalSpec, goal: Goal)
     if tree is None:
         raise InputError(
             message(
-                "a multiclass task has no one threshold. Give a cost matrix with {--costs}, one class to flag with "
+                "a multiclass task has no one threshold. Give {--abstain:on} to decide only the surest rows, a cost "
+                "matrix "
+                "with {--costs}, one class to flag with "
                 "{--positive}, or a tree with {--hierarchy}."
             )
         )

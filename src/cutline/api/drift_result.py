@@ -1,16 +1,14 @@
 """The result of `drift`, as users hold it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cutline.api.results import Result
 from cutline.drifting.drift_record import DriftRecord, Shift
+from cutline.files.lazy_polars import pl
 from cutline.formats.drift_json import drift_document
 from cutline.messages import InputError, message
 from cutline.present.outline import About
 from cutline.uncertainty.estimate import Estimate
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _TEXT_COLUMNS = {"by", "slice", "measure", "of", "status"}
 _TEST_COLUMNS = ["measure", "of", "reference", "new", "value", "low", "high", "status"]
@@ -48,8 +46,6 @@ class Drift(Result):
 
         A test's `value` is a PSI, or the ratio of a decision's `new` share to its share in the `reference`.
         """
-        import polars as pl
-
         record = self.record
         if of == "tests":
             names, rows = _TEST_COLUMNS, _test_rows(record.whole)

@@ -51,6 +51,10 @@ class Loaded(NamedTuple):
         inputs = ScoreInputs(
             origin.columns, origin.classes, scale, positive, None, valid, origin.layout.decision_column(positive)
         )
+        if head.top_scores is not None:
+            scale = replace(scale, hard=False)
+            valid = None if scale.logits else scale.probability_range
+            inputs = replace(inputs, classes=origin.columns, scale=scale, score_range=valid)
         if calibrated is None:
             return inputs
         return replace(inputs, score_range=calibrated.score_range, calibration=calibrated.map)

@@ -27,6 +27,7 @@ from cutline.request.options import (
     CostFp,
     Encoding,
     Flatten,
+    GroupColumn,
     NoHeader,
     Predicted,
     PredictedRenames,
@@ -79,19 +80,33 @@ class Policy:
 
     @property
     def threshold(self) -> Any:
-        """A number, or None for "never". For a threshold per label or split, a dict."""
+        """A number, or None for "never". For a threshold per label, split or group, a dict."""
         return self.record.rule.threshold
 
+    @property
+    def review_threshold(self) -> Any:
+        """The second threshold, where there is a review band. For a band per group, a dict."""
+        return self.record.rule.review_threshold
+
     def decide(
-        self, scores: Any, *, predicted: Predicted = None, cost_fp: CostFp = None, cost_fn: CostFn = None
+        self,
+        scores: Any,
+        *,
+        group: GroupColumn = None,
+        predicted: Predicted = None,
+        cost_fp: CostFp = None,
+        cost_fn: CostFn = None,
     ) -> Array:
         """Booleans for a binary policy, a matrix of them for a multilabel one, and else each row's class.
 
+        A review band gives "flag", "review" or "clear", and an undecided row is None.
         A policy for flattened sequences or masks gives its decisions in their shape.
 
         Parameters
         ----------
         scores : values, or a frame with the policy's columns
+        group : column, optional
+            Each row's group, for a policy with a threshold for each.
         predicted : column, optional
             Each row's predicted class, where the scores are that class's.
         cost_fp, cost_fn : float or column, optional
@@ -108,7 +123,9 @@ class Policy:
             refuse(costs, message("this policy does not decide by each row's costs"))
         elif inputs.costs is not None:
             costs = {"cost_fp": inputs.costs[0], "cost_fn": inputs.costs[1]} | costs
-        columns, spec = columns_in_memory(self.record, scores, InputSpec.of(costs | {"predicted": predicted}))
+        columns, spec = columns_in_memory(
+            self.record, scores, InputSpec.of(costs | {"predicted": predicted, "per": group})
+        )
         decided = rule.decide(predictions_for(self.record, columns, spec))
         decided = decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
         return nested_again(decided, columns, len(inputs.classes)) if spec.reading.flatten else decided
@@ -166,6 +183,7 @@ class Policy:
         output: str | os.PathLike[str] | None = None,
         *,
         score: Scores = None,
+        group: GroupColumn = None,
         predicted: Predicted = None,
         top_score: TopScores = None,
         map: Renames = None,
@@ -189,10 +207,12 @@ class Policy:
             By default, CSV is written to standard output.
         score : str or list of str, optional
             The score columns, where their names are not the policy's.
+        group : str, optional
+            The same for the column of groups.
         predicted, top_score, map, map_predicted, flatten, task, scale, no_header, encoding, sheet
             As in `evaluate`. The policy remembers those that it was chosen with, but for the last two.
         """
-        spec = scoring_spec(self.record, InputSpec.of(locals()), has_data=True)
+        spec = scoring_spec(self.record, InputSpec.of(locals() | {"per": group}), has_data=True)
         if not is_files(data):
             raise InputError(message("apply() reads files. For data in memory, use decide()."))
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
@@ -207,11 +227,16 @@ class Policy:
             rows = predictions_for(self.record, columns, spec)
             added = [] if inputs.calibration is None else _each_column(rows.required_scores)
             if rule.decides:
-                shares.add(decided := rule.decide(rows))
+                shares.add(decided := rule.decide(rows), rule.unseen(rows))
                 if decided.dtype == bool:
                     added += _each_column(decided.astype(np.int8))
                 else:
-                    added.append(pl.Series(rule.outcomes(inputs), strict=False).gather(decided))
+                    outcomes = pl.Series(rule.outcomes(inputs), strict=False)
+                    added.append(
+                        (outcomes.cast(pl.Int8) if rule.task == "binary" and rule.abstains else outcomes).gather(
+                            decided
+                        )
+                    )
             if spec.reading.flatten:
                 places = nested_again(np.arange(len(rows)), columns, len(inputs.classes))
                 added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]

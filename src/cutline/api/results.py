@@ -352,6 +352,11 @@ class Choice(Evaluation):
         """The policy's threshold."""
         return self.policy.threshold
 
+    @property
+    def review_threshold(self) -> Any:
+        """The policy's second threshold, where it has a review band."""
+        return self.policy.review_threshold
+
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         chosen = (
             {flat_key(prefix, "threshold"): float(self.threshold)} if isinstance(self.threshold, int | float) else {}

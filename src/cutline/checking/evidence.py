@@ -8,7 +8,7 @@ import numpy as np
 from cutline.choosing.guarantees import shown_to_meet
 from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.rows import Predictions, Rows
-from cutline.evaluation.any_task import decided_by, evaluate_source
+from cutline.evaluation.any_task import evaluate_source
 from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.metrics.record import Metric
@@ -16,7 +16,6 @@ from cutline.request.goal import Requirement
 from cutline.rules.rule import PolicyRule, RulePart
 from cutline.rules.threshold import Threshold
 from cutline.sources.memory import InMemory
-from cutline.sources.source import with_decisions
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
 
@@ -39,6 +38,7 @@ class Evidence:
     """With costs by row: the most that one more error could have added. It tells of a long tail of costs."""
     dropped_flags: tuple[float, float] = (0, 0)
     """The fewest and the most rows that the policy flags among those that were left out."""
+    part: RulePart | None = None
 
     @property
     def weight(self) -> float:
@@ -80,15 +80,14 @@ def gather_evidence(
     rule: PolicyRule, rows: Rows, settings: Settings
 ) -> tuple[EvaluationRecord, dict[str | None, Evidence]]:
     """The evaluation of the rule's decisions, and the evidence for each part. That of the whole is under None."""
-    source = decided_by(InMemory(rows), settings)
-    evaluation = evaluate_source(source, settings)
-    if rows.task != "binary":
+    evaluation = evaluate_source(InMemory(rows), settings)
+    parts: dict[str | None, Evidence] = {key: of_part(part, settings) for key, part in rule.parts(rows).items()}
+    if rows.task != "binary" or rule.abstains:
         dearest = 0.0 if rule.cost_matrix is None else float(rule.cost_matrix.max())
-        parts: dict[str | None, Evidence] = {key: _of_part(part, settings) for key, part in rule.parts(rows).items()}
         return evaluation, parts | {None: Evidence(evaluation.cells, None, evaluation.metrics, dearest)}
     whole = Evidence(evaluation.cells, dropped_flags=_dropped_flags(rule, rows))
     if rows.costs is not None:
-        decided = with_decisions(rule, rows)
+        decided = rule.judged(rows)
         at_stake = np.where(np.asarray(decided.predicted), *rows.costs)
         row_weights = 1 if rows.sample.row_weights is None else rows.sample.row_weights
         whole = replace(
@@ -97,14 +96,15 @@ def gather_evidence(
             error_cost=_error_cost(decided),
             dearest_error=float((at_stake * row_weights).max()),
         )
-    return evaluation, {None: whole}
+    return evaluation, parts | {None: whole}
 
 
-def _of_part(part: RulePart, settings: Settings) -> Evidence:
+def of_part(part: RulePart, settings: Settings) -> Evidence:
+    """What the rows show of one threshold within a rule."""
     rule, rows = Threshold(part.threshold), part.rows
     cells = Cells.of_decisions(rows.truth, rule.decide(rows), rows.sample)
     priced = replace(cells, counts=cells.counts.priced(settings.costs))
-    return Evidence(priced, part.title, dropped_flags=_dropped_flags(rule, rows))
+    return Evidence(priced, part.title or None, dropped_flags=_dropped_flags(rule, rows), part=part)
 
 
 def most_rows(entries: int, rows: Predictions) -> float:
@@ -114,9 +114,13 @@ def most_rows(entries: int, rows: Predictions) -> float:
 
 def _dropped_flags(rule: PolicyRule, rows: Rows) -> tuple[float, float]:
     unlabelled = rows.unlabelled
-    if unlabelled is None or (rule.needs_row_costs and unlabelled.costs is None):
+    if (
+        unlabelled is None
+        or (rule.needs_row_costs and unlabelled.costs is None)
+        or (rule.group_column and unlabelled.groups is None)
+    ):
         return 0, most_rows(rows.dropped, rows)
-    flagged = float(weighted_sum(rule.decide(unlabelled), unlabelled.sample.weights))
+    flagged = float(weighted_sum(rule.flags_in(rule.decide(unlabelled)), unlabelled.sample.weights))
     unscored = most_rows(rows.dropped - len(unlabelled), rows)
     if flagged and rows.sample.row_weights is not None:
         return 0, inf

@@ -31,13 +31,15 @@ class Lacking(NamedTuple):
 def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: Lacking) -> CheckRecord:
     """Tests each of a policy's requirements, and its goal against the forecast."""
     evaluation, evidence = gather_evidence(policy.rule, rows, settings)
-    parts = [of_part for part, of_part in evidence.items() if part is not None] or list(evidence.values())
+    parts = [of_part for part, of_part in evidence.items() if part is not None]
+    parts = parts or ([] if policy.rule.group_column else list(evidence.values()))
+    held = [(bound, part) for part in parts for bound in policy.bounds_in(part.part)]
     goal_targets, untested = targets(policy)
     if lacking.costs and policy.objective and policy.objective[0].needs_costs:
         goal_targets, untested = [], lacking.costs
 
     # All must be shown to hold, so each takes the whole risk. Any one can break the policy, so there they share it.
-    breakers = len(parts) * sum(not bound.metric.total for bound in policy.requirements)
+    breakers = sum(not bound.metric.total for bound, _ in held)
     breakers += len(goal_targets) if policy.goal_decides else 0
     gap = label_gap(rows, policy.rule)
     judge = Judge(
@@ -47,12 +49,13 @@ def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: 
         lacking,
         rows.dropped + (rows.ignored.cells if rows.ignored and rows.label_gaps else 0),
     )
-    tests = tuple(judge.requirement(bound, part) for part in parts for bound in policy.requirements)
+    tests = tuple(judge.requirement(bound, part) for bound, part in held)
     goal_tests = tuple(judge.target(target, evidence[target.part]) for target in goal_targets)
     goal_status = worst([*(test.status for test in goal_tests), "inconclusive" if untested else "holds"])
     goal = GoalCheck(goal_tests, goal_status, policy.goal_decides, untested)
 
-    status = goal.status
+    # Where no row comes under any bound, as when all are of new groups, nothing has been shown.
+    status = "inconclusive" if policy.requirements and not tests else goal.status
     if tests and not (goal.decides and goal.status == "broken"):
         status = worst(test.status for test in tests)
     if goal.status == "broken" and not goal.decides:

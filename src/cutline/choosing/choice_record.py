@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from cutline.choosing.guarantees import Strength
 from cutline.choosing.policy_record import PolicyRecord
+from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
+from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import EvaluationRecord
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
@@ -54,11 +56,18 @@ class ChoiceRecord:
     selection: Selection | None = None
     """Binary tasks have one."""
     selections: dict[str, Selection] = field(default_factory=dict)
-    """One for each label, or for each two-way split by the name of its first branch."""
+    """One for each label or group, for each two-way split by its first branch, or for the "review" threshold."""
     rule_costs: dict[str, float] = field(default_factory=dict)
     """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
     dropped: int = 0
     """How many rows were left out for a missing value, and so are in no total."""
+
+    zones: Array | None = None
+    """With a review band: the rows and the positives that are cleared, reviewed and flagged."""
+    trade_off: Stops | None = None
+    """With abstention: the right and the wrong decisions at each threshold."""
+    gain: Estimate | None = None
+    """With a threshold for each group: how much better the objective is expected to be than with a common one."""
 
     @property
     def strengths(self) -> tuple[Strength, ...]:
@@ -75,3 +84,15 @@ class ChoiceRecord:
         return (
             costs["argmax"] - costs["least-cost"] if "argmax" in costs else costs["threshold"] - costs["expected-loss"]
         )
+
+
+class BandChoice(ChoiceRecord):
+    """The choice of a review band."""
+
+
+class AbstentionChoice(ChoiceRecord):
+    """The choice of when to abstain."""
+
+
+class GroupChoice(ChoiceRecord):
+    """The choice of a rule for each group."""

@@ -24,7 +24,8 @@ from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.halves import Halves
 from cutline.uncertainty.proportions import tail_of
 
-_RESAMPLED_THRESHOLDS = 768
+_RESAMPLED_THRESHOLDS = 96, 768
+_RESAMPLED_IN_ALL_SEARCHES = 8 * 768
 _FEWEST_USABLE_SPLITS = 20
 _FEWEST_ROWS_TO_FORECAST = 2
 # The alternatives flag this much less or more.
@@ -48,7 +49,12 @@ class BestThreshold:
 
 def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> BestThreshold:
     """The best threshold that meets the goal's bounds. Raises Infeasible where none does."""
-    search = Search.over(tally, goal, costs)
+    return best_of(Search.over(tally, goal, costs), goal)
+
+
+def best_of(search: Search, goal: Goal) -> BestThreshold:
+    """As `find_threshold`, among the thresholds of a search."""
+    tally = search.tally
     seen = search.cells(len(search.starts) // 2)
     in_sample, allowed = search.best(replace(goal, in_sample=True), seen)
     place = in_sample
@@ -76,9 +82,10 @@ class Trials:
     usable: Array
 
 
-def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves) -> Trials:
+def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves, searches: int = 1) -> Trials:
     """Chooses again on many random halves. With no goal the threshold stays, as it was not tuned on these rows."""
-    near = best.search.thinned(_RESAMPLED_THRESHOLDS, best.place)
+    most = np.clip(_RESAMPLED_IN_ALL_SEARCHES // searches, *_RESAMPLED_THRESHOLDS)
+    near = best.search.thinned(int(most), best.place)
     chosen_on, left_out = (half.priced(near.costs) for half in halves.counts(near.tally, near.starts))
     chosen_place = int(near.starts.searchsorted(best.start))
     places = np.full(len(chosen_on.tp), chosen_place)

@@ -36,7 +36,7 @@ def strength(bound: Requirement, goal: Goal, seen: Cells) -> Strength:
 def shown_to_meet(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """A test of each threshold by itself. `seen` holds the cells at a nearby one, for its weights and clusters."""
     cells = seen.carried_to(counts, bound.metric, risk)
-    if seen.is_binomial(bound.metric) or bound.metric.binomial_among in _SEQUENCE_STEP:
+    if seen.is_binomial(bound.metric) or is_tested_in_sequence(bound):
         return shown_below(*_as_error_rate(bound, cells), risk)
     low, high, _ = cells.interval(bound.metric, bound.metric.of(counts), risk)
     # Where the error cannot be estimated, as from a single cluster, only the lower end is marked so.
@@ -60,13 +60,22 @@ def _as_error_rate(bound: Requirement, cells: Cells) -> tuple[Array, Array, Any]
 
 def certified(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """The thresholds among which one may be picked freely, with the bound then broken at most `risk` of the time."""
-    if bound.metric.binomial_among not in _SEQUENCE_STEP:
+    if not is_tested_in_sequence(bound):
         return shown_to_meet(bound, counts, seen, risk)
     against, rest, rate = _as_error_rate(bound, seen.carried_to(counts, bound.metric, risk))
     order = np.s_[..., :: _SEQUENCE_STEP[bound.metric.binomial_among]]
     rows = (against + rest)[order]
     starts = _starting_ranks(float(np.mean(rate)), float(rows.max()), risk)
     return _in_sequence(shown_below(against, rest, rate, risk / len(starts))[order], rows, starts)[order]
+
+
+def is_tested_in_sequence(bound: Requirement) -> bool:
+    return bound.metric.binomial_among in _SEQUENCE_STEP
+
+
+def first_tested(bound: Requirement, rows: float, risk: float) -> Array:
+    """For a share of the flagged rows, how many rows are flagged where each sequence of tests begins."""
+    return _starting_ranks(bound.bound if bound.is_ceiling else 1 - bound.bound, rows, risk)
 
 
 def _starting_ranks(error_rate: float, rows: float, risk: float) -> Array:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cutline.metrics import decisions
-from cutline.metrics.catalogue import lookup
+from cutline.metrics.catalogue import COVERAGE, lookup
 from cutline.metrics.record import Metric
-from cutline.request.goal import Requirement, natural_objective
+from cutline.request.goal import Requirement, bounds_for, natural_objective
 from cutline.request.specs import Layout
-from cutline.rules.rule import PolicyRule, ScoreInputs
+from cutline.rules.rule import PolicyRule, RulePart, ScoreInputs
 
 KEEP_FIGURES = "keep precision and recall"
 """The goal of a policy whose threshold was given and not chosen."""
@@ -53,7 +53,12 @@ class PolicyRecord:
         """The goal's metric and whether it is maximised; None where the goal's text names none."""
         sense, _, name = self.goal.partition(" ")
         metric = lookup(name)
-        if sense not in ("maximize", "minimize") or metric is None or metric.needs != "decisions" or metric.average:
+        if (
+            sense not in ("maximize", "minimize")
+            or metric is None
+            or metric.needs not in ("decisions", "abstention")
+            or metric.average
+        ):
             return None
         return metric, sense == "maximize"
 
@@ -67,7 +72,16 @@ class PolicyRecord:
     @property
     def goal_decides(self) -> bool:
         """Whether a missed goal breaks the policy. One that is only what the bounds trade against does not."""
-        return not self.requirements or self.objective != natural_objective(self.requirements)
+        natural = (COVERAGE, True) if self.rule.abstains else natural_objective(self.requirements)
+        return not self.requirements or self.objective != natural
+
+    def bounds_in(self, part: RulePart | None) -> list[Requirement]:
+        """The bounds that one part of the rule is held to, as its own counts state them. None is the whole."""
+        bounds = bounds_for(self.requirements, part and part.name)
+        bounds = tuple(bound for bound in bounds if bound.review == (part is not None and part.review))
+        if part is None or part.among is None:
+            return [] if self.rule.abstains else list(bounds)
+        return [pair[1] for bound in bounds if (pair := bound.on_decided_rows()) and pair[0] == part.among]
 
     @property
     def deciding_metrics(self) -> list[Metric]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.choosing.guarantees import permitted
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import ConfusionCounts
 from cutline.messages import listed, message, plural
 from cutline.metrics.record import RowSet
@@ -31,7 +31,9 @@ def boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
 
 def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
     """A sentence on the rows that it would take to promise bounds that the sample meets."""
-    present = np.min([_effective(bound, seen.counts, seen, goal.risk).rows for bound in goal.promised], axis=0)
+    present = zero_for_nan(
+        np.min([_effective(bound, seen.counts, seen, goal.risk).rows for bound in goal.promised], axis=0)
+    )
     effective = seen.weighted or seen.cross is not None
     involved = [
         place

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.choosing.guarantees import permitted
+from cutline.choosing.guarantees import first_tested, is_tested_in_sequence, permitted
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.decimals import threshold_from
@@ -42,9 +42,26 @@ class Search:
     costs: tuple[float, float] | None = None
 
     @staticmethod
-    def over(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> "Search":
-        skip_gaps = len(tally) > _WORTH_SKIPPING_GAPS and tally.floors is None and not goal.can_gain_from_false_alarms
+    def over(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None, searches: int = 1) -> "Search":
+        # Skipping can move where a sequence of tests begins, and a group must get the threshold that it would alone.
+        entries = len(tally) * (1 if any(map(is_tested_in_sequence, goal.promised)) else searches)
+        skip_gaps = entries > _WORTH_SKIPPING_GAPS and tally.floors is None and not goal.can_gain_from_false_alarms
         return Search(tally, tally.gap_ends() if skip_gaps else tally.score_starts(), costs)
+
+    @staticmethod
+    def for_most_flagged(tally: ScoreTally, goal: Goal) -> "Search":
+        """For a goal that a further hit never harms, and so a cut inside a stretch of positives never serves."""
+        if (
+            len(tally) <= _WORTH_SKIPPING_GAPS
+            or tally.floors is not None
+            or tally.sample.weights is not None
+            or tally.sample.clustered
+        ):
+            return Search(tally, tally.score_starts())
+        # A sequence of tests must begin where it would among all the thresholds, or its start would follow the labels.
+        ranks = [rank for bound in goal.promised for rank in first_tested(bound, len(tally), goal.risk).tolist()]
+        beginnings = tally.keys[np.clip(len(tally) - np.array(ranks, np.intp), 0, None)]
+        return Search(tally, tally.starts_around(np.append(tally.keys[~tally.labels()], beginnings)))
 
     @lazy
     def counts(self) -> ConfusionCounts:

@@ -68,22 +68,20 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     return joined(lines, "\n")
 
 
-def _with(goal: Goal, requirements: list[Requirement]) -> Goal:
-    """Other requirements, with each promise at the risk that it had."""
-    changed = replace(goal, requirements=tuple(requirements))
-    return replace(changed, confidence=1 - goal.risk * max(1, len(changed.promised)))
-
-
 def _to_blame(search: Search, goal: Goal, seen: Cells) -> list[Requirement]:
     """The bounds that fail alone or, where each could hold alone, all of them."""
-    alone = [bound for bound in goal.requirements if not permitted(_with(goal, [bound]), search.counts, seen).any()]
+    alone = [
+        bound
+        for bound in goal.requirements
+        if not permitted(goal.with_requirements([bound]), search.counts, seen).any()
+    ]
     return alone or list(goal.requirements)
 
 
 def _others(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> tuple[list[Requirement], str]:
     """The other bounds and their names, if they can hold together; else none."""
     others = [other for other in goal.requirements if other is not bound]
-    if others and permitted(_with(goal, others), search.counts, seen).any():
+    if others and permitted(goal.with_requirements(others), search.counts, seen).any():
         return others, listed([other.text for other in others], 20, quoted=False)
     return [], ""
 
@@ -94,7 +92,7 @@ def _beside(subject: str, others: str) -> str:
 
 def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells) -> str:
     others, beside = _others(search, goal, bound, seen)
-    values = bound.metric.of(search.counts)[:-1][permitted(_with(goal, others), search.counts, seen)[:-1]]
+    values = bound.metric.of(search.counts)[:-1][permitted(goal.with_requirements(others), search.counts, seen)[:-1]]
     if np.isnan(values).all():
         return message(
             "{bound} fails: {name} is undefined, as {why}.",
@@ -117,7 +115,9 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
     others, beside = _others(search, goal, bound, seen)
 
     def holds(value: float) -> bool:
-        return bool(permitted(_with(goal, [*others, replace(bound, bound=value)]), search.counts, seen).any())
+        return bool(
+            permitted(goal.with_requirements([*others, replace(bound, bound=value)]), search.counts, seen).any()
+        )
 
     least, most = bound.metric.range
     loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9

@@ -1,5 +1,6 @@
 """`choose` for each kind of task: the decision rule, its evaluation and its forecast."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -7,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.choosing.choice_record import Selection
-from cutline.choosing.forecast import BestThreshold, Trials, find_threshold, forecast, run_trials, select
-from cutline.choosing.search import Search
+from cutline.choosing.forecast import Trials, find_threshold, forecast, run_trials, select
+from cutline.choosing.tuning import held_at, strengths_of, tuned_threshold
 from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.rows import Rows
@@ -20,9 +21,10 @@ from cutline.evaluation.binary.evaluating import evaluate_binary
 from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.class_fit import class_bases
 from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
+from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import EvaluationRecord, Finding
 from cutline.evaluation.settings import Settings
-from cutline.messages import Infeasible, joined, listed, message, message_of
+from cutline.messages import Infeasible, InputError, joined, listed, message, message_of, suggestion
 from cutline.metrics import decisions, over_classes
 from cutline.progress import tracked
 from cutline.request.goal import Goal
@@ -52,14 +54,17 @@ class ChosenRule(NamedTuple):
     selection: Selection | None = None
     selections: dict[str, Selection] | None = None
     rule_costs: dict[str, float] | None = None
+    trade_off: Stops | None = None
+    gain: Estimate | None = None
 
 
-def _selected(tally: ScoreTally, goal: Goal, settings: Settings) -> Selection:
-    best = find_threshold(tally, goal, settings.costs)
-    return select(best, goal, run_trials(best, goal, Halves(tally.sample, settings.seed)), settings)
+def _selected(tally: ScoreTally, goal: Goal, settings: Settings, part: str | None = None) -> Selection:
+    tuned = tuned_threshold([tally], goal.for_part(part), settings)
+    selection = select(tuned.best, tuned.goal, tuned.trials, settings)
+    return replace(selection, strengths=strengths_of(goal, tuned.best.seen))
 
 
-def _at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
+def at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
     # These would advise running `choose`, or warn of a tie that the chosen decimal avoids.
     beside_the_point = {
         "rows-at-threshold",
@@ -79,7 +84,7 @@ def choose_threshold(source: Source, goal: Goal, settings: Settings) -> ChosenRu
     selection = _selected(source.whole_tally, goal, settings)
     rule = Threshold(selection.threshold)
     evaluation = evaluate_binary(source.exact_at_cut(source.head.scale.cut(rule.value)), settings.with_rule(rule))
-    return ChosenRule(rule, _at_choice(evaluation), selection.expected, selection)
+    return ChosenRule(rule, at_choice(evaluation), selection.expected, selection)
 
 
 def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected_loss: bool) -> ChosenRule:
@@ -92,7 +97,7 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
     by_saving = replace(rows, scores=saving, scale=Scale(), ends=None, groupings={}).tally()
     untuned = not goal.requirements and goal.objective.needs_costs
     try:
-        best = _fixed(by_saving, 0.0, settings) if untuned else find_threshold(by_saving, goal, settings.costs)
+        best = held_at(by_saving, 0.0, settings.costs) if untuned else find_threshold(by_saving, goal, settings.costs)
     except Infeasible:
         if by_expected_loss:
             raise
@@ -106,7 +111,7 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
             selection = replace(selection, threshold=0.0, stability=None, cost_ratios=None)
         rule = ExpectedLoss(selection.threshold)
         evaluation = evaluate_source(source, settings.with_rule(rule))
-        chosen = ChosenRule(rule, _at_choice(evaluation), selection.expected, selection)
+        chosen = ChosenRule(rule, at_choice(evaluation), selection.expected, selection)
         try:
             plain = find_threshold(source.whole_tally, goal, settings.costs)
             costs["threshold"] = float(decisions.cost.of(plain.search.counts.pick(plain.place)))
@@ -116,15 +121,7 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
         chosen = choose_threshold(source, goal, settings)
         costs["threshold"] = chosen.evaluation.metrics["cost"].value
     findings = _of_expected_loss(chosen.evaluation, costs, chosen=by_expected_loss)
-    return chosen._replace(evaluation=_at_choice(chosen.evaluation, *findings), rule_costs=costs)
-
-
-def _fixed(tally: ScoreTally, threshold: float | None, settings: Settings) -> BestThreshold:
-    """A threshold that was not searched for on this tally."""
-    start = tally.index(tally.scale.cut(threshold))
-    search = Search(tally, np.union1d(tally.spaced_starts(4096, [start]), [start]), settings.costs)
-    place = int(search.starts.searchsorted(start))
-    return BestThreshold(search, place, place, np.ones(len(search.starts), bool), search.cells(place))
+    return chosen._replace(evaluation=at_choice(chosen.evaluation, *findings), rule_costs=costs)
 
 
 def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, chosen: bool) -> list[Finding]:
@@ -163,14 +160,19 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
     names = [str(name) for name in source.head.classes]
     views = views_of(source.head, settings)
 
+    refuse_unknown_parts(goal, names)
+    whole_goal = goal
+
     def tune(tally: ScoreTally, index: int, shared: list[float | None] | None = None) -> tuple[Selection, Trials] | str:
+        goal = whole_goal.for_part(names[index])
         try:
-            best = _fixed(tally, shared[0], settings) if shared else find_threshold(tally, goal, settings.costs)
+            best = held_at(tally, shared[0], settings.costs) if shared else find_threshold(tally, goal, settings.costs)
         except Infeasible as failure:
             return message_of(failure)
         trials = run_trials(best, None if shared else goal, Halves(tally.sample, settings.seed))
         defaults = settings.score_thresholds
         selection = select(best, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
+        selection = replace(selection, strengths=strengths_of(whole_goal, best.seen))
         return replace(selection, threshold=shared[0], stability=None, shared=True) if shared else selection, trials
 
     tally_of = source.revisit(views, 0)
@@ -178,12 +180,13 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
     shared: list[float | None] = []
     for index, name in tracked(list(enumerate(names)), "Choosing thresholds", len(names)):
         tally = tally_of(FIRST_CLASS_VIEW + index)
-        few = not goal.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
+        of_label = goal.for_part(name)
+        few = not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
         if few and not shared:
-            everything = find_threshold(tally_of(0), goal, settings.costs)
+            everything = find_threshold(tally_of(0), of_label, settings.costs)
             shared.append(everything.search.threshold(everything.place))
         results[name] = tune(tally, index, shared if few else None)
-    _refuse({name: result for name, result in results.items() if isinstance(result, str)}, of_labels=True)
+    refuse_failures({name: result for name, result in results.items() if isinstance(result, str)}, message("the label"))
 
     tuned = {name: result for name, result in results.items() if not isinstance(result, str)}
     selections = {name: selection for name, (selection, _) in tuned.items()}
@@ -198,20 +201,39 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
             threshold=shared[0],
             labels=listed(sharing),
         )
-        evaluation = _at_choice(evaluation, Finding("shared-threshold", text))
-    return ChosenRule(rule, _at_choice(evaluation), expected, selections=selections)
+        evaluation = at_choice(evaluation, Finding("shared-threshold", text))
+    return ChosenRule(rule, at_choice(evaluation), expected, selections=selections)
 
 
-def _refuse(failures: dict[str, str], *, of_labels: bool) -> None:
-    """Raises Infeasible where the goal fails for any label or split, with the first one's reason in full."""
+def refuse_unknown_parts(goal: Goal, names: Sequence[str]) -> None:
+    """Refuses a bound for a label, branch or group that there is not."""
+    for bound in goal.requirements:
+        if bound.part is not None and not names:
+            raise InputError(
+                message(
+                    "{bound} is for one label or group, and there is just one threshold to choose. {--per} gives each "
+                    "group its own.",
+                    bound=bound.text,
+                )
+            )
+        if bound.part is not None and bound.part not in names:
+            raise InputError(
+                message(
+                    '{bound} is for "{part}", which is none of {names}.{hint}',
+                    bound=bound.text,
+                    part=bound.part,
+                    names=listed(names, 8),
+                    hint=suggestion(bound.part, names),
+                )
+            )
+
+
+def refuse_failures(failures: dict[str, str], kind: str) -> None:
+    """Raises Infeasible where the goal fails for any label, split or group, with the first one's reason in full."""
     if not failures:
         return
     name, *others = failures
-    first = (
-        message('The goal fails for the label "{name}".', name=name)
-        if of_labels
-        else message('The goal fails for the split "{name}".', name=name)
-    )
+    first = message('The goal fails for {kind} "{name}".', kind=kind, name=name)
     rest = message(
         "The goal also fails for {names}. Loosen it or, for labels, leave those out.", names=listed(others, 20)
     )
@@ -259,21 +281,22 @@ def choose_least_cost(source: Source, rule: LeastCost, settings: Settings) -> Ch
         )
         findings.append(Finding("miscalibrated", text))
     expected = {name: evaluation.metrics[name] for name in ("cost", "accuracy", "f1_macro")}
-    return ChosenRule(rule, _at_choice(evaluation, *findings), expected, rule_costs=costs)
+    return ChosenRule(rule, at_choice(evaluation, *findings), expected, rule_costs=costs)
 
 
 def choose_top_down(source: Source, tree: Node, goal: Goal, settings: Settings) -> ChosenRule:
     """A threshold for each two-way split of a hierarchy, with its first branch as the positive class."""
+    refuse_unknown_parts(goal, [first for first, _ in tree.branch_pairs])
     selections, failures, rows = {}, {}, with_exact_sums(source.head)
     for node in tree.splits():
         if len(node.children) == 2 and len(under := node.rows_under(rows)):
             try:
-                selection = _selected(under.tally(), goal, settings.with_rule(Threshold(0.5)))
+                selection = _selected(under.tally(), goal, settings.with_rule(Threshold(0.5)), node.children[0].name)
                 threshold = clear_of_lowest(selection.threshold, under.required_scores)
                 selections[node.children[0].name] = replace(selection, threshold=threshold)
             except Infeasible as failure:
                 failures[node.title] = message_of(failure)
-    _refuse(failures, of_labels=False)
+    refuse_failures(failures, message("the split"))
     rule = TopDown(tree, {name: selection.threshold for name, selection in selections.items()})
     evaluation = evaluate_source(source, replace(settings, rule=rule, costs=None))
-    return ChosenRule(rule, _at_choice(evaluation), {}, selections=selections)
+    return ChosenRule(rule, at_choice(evaluation), {}, selections=selections)

@@ -30,6 +30,10 @@ def as_label(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+EMPTY = "(empty)"
+"""The name of the group of rows that have no value."""
+
+
 class Grouping(NamedTuple):
     names: list[str]
     codes: Array
@@ -76,6 +80,8 @@ class Predictions:
     """The probability of each decided class, where that is all there is of a multiclass model's scores."""
     ignored: Ignored | None = None
     """None where nothing was to be ignored."""
+    groups: Grouping | None = None
+    """Each row's group, where groups are decided apart."""
     doubts: tuple[tuple[str, str], ...] = ()
     """Likely mix-ups that the loader saw, each as a finding's code and message."""
 
@@ -92,6 +98,12 @@ class Predictions:
         """The scores, for work that is only ever asked of rows that have them."""
         assert self.scores is not None
         return self.scores
+
+    @property
+    def required_groups(self) -> Grouping:
+        """The groups, for work that is only ever asked of rows that have them."""
+        assert self.groups is not None
+        return self.groups
 
     @property
     def count(self) -> int:
@@ -119,6 +131,7 @@ class Predictions:
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
             positions=places if self.positions is None else pick(self.positions),
             top_scores=None if self.top_scores is None else pick(self.top_scores),
+            groups=self.groups and self.groups._replace(codes=pick(self.groups.codes)),
         )
 
     def column(self, index: int) -> Self:
@@ -226,7 +239,9 @@ class Rows(Predictions):
             return self
         size = len(self.classes)
         pairs, sample = pooled_pairs(self.truth, self.predicted, size, self.sample)
-        return replace(self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={}, positions=None)
+        return replace(
+            self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={}, groups=None, positions=None
+        )
 
     def tally(self) -> ScoreTally:
         """Binary rows by score or, without scores, by decision."""

@@ -231,9 +231,16 @@ class ScoreTally:
         """Those of `score_starts` that do not merely split a stretch of negatives."""
         steps = self.passing_ranking().whole().keys
         assert steps is not None
-        at_step, next_up = self.keys.searchsorted(steps - 1), self.keys.searchsorted(steps, "right")
-        top = self.keys.searchsorted(self.keys[-1:] >> 1 << 1)
-        return np.unique(np.concatenate([[0, len(self)], at_step, next_up, top]))
+        return self.starts_around(steps)
+
+    def starts_around(self, keys: Array) -> Array:
+        """Those of `score_starts` at and just above the scores of some keys, and at both ends."""
+        lowest = np.append(keys, self.keys[-1:]) >> 1 << 1
+        # Marking is many times faster than np.unique, where there are millions.
+        is_start = np.zeros(len(self) + 1, bool)
+        is_start[0] = is_start[self.keys.searchsorted(lowest)] = True
+        is_start[self.keys.searchsorted(lowest | 1, "right")] = True
+        return is_start.nonzero()[0]
 
     def lowest_scores(self, starts: Array) -> Array:
         return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]

@@ -143,7 +143,7 @@ def _task_to_state(policy: PolicyRecord, columns: Columns) -> Task | None:
     label = columns[LABEL][0]
     in_sets = len(columns[LABEL]) > 1 or label.values.ndim > 1 or (label.has_lists and policy.rule.task == "multilabel")
     return (
-        policy.rule.task if in_sets or (policy.rule.task == "multiclass" and len(policy.inputs.classes) == 2) else None
+        policy.rule.task if in_sets or (policy.rule.task == "multiclass" and len(policy.inputs.classes) <= 2) else None
     )
 
 

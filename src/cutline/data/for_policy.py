@@ -10,7 +10,7 @@ from cutline.counts.rows import Label, Predictions
 from cutline.data.cleaning import prepared
 from cutline.data.frames import column_names, is_frame
 from cutline.data.inference import scale_of
-from cutline.data.labels import Coding, spelling
+from cutline.data.labels import Coding, class_coding, spelling
 from cutline.data.numeric_columns import refuse_rows
 from cutline.data.opening import gathered
 from cutline.data.roles import SCORE, Columns
@@ -64,8 +64,16 @@ def scoring_spec(policy: PolicyRecord, spec: InputSpec, *, has_data: bool) -> In
             )
         else:
             spec = spec.with_columns(score=None, top_score=score, predicted=predicted)
-    elif policy.rule.task != "binary":
+    elif policy.rule.task != "binary" and not policy.rule.takes_top_score:
         refuse(["top_score"], message("this policy needs a score for each class"))
+    if (group := policy.rule.group_column) is None:
+        refuse(["group"] if columns.per is not None else [], message("this policy treats all rows alike"))
+    elif columns.per is None and not has_data:
+        raise InputError(
+            message('this policy needs each row\'s "{column}". Pass them as {--group}, or pass a frame.', column=group)
+        )
+    elif columns.per is None:
+        spec = spec.with_columns(per=group)
     if policy.rule.needs_row_costs:
         spec = spec.with_columns(costs_by_row=True)
         if columns.cost_fp is None and inputs.costs:
@@ -153,11 +161,15 @@ def predictions_for(policy: PolicyRecord, columns: Columns, spec: InputSpec) -> 
                 high=survey.ends[1],
             )
         )
+    classes, coding = classes_scored(policy.inputs, columns), _decisions(policy, survey)
+    if policy.rule.takes_top_score:
+        classes = tuple(survey.labels["predicted"])
+        coding = class_coding(classes, classes, "", "")
     schema = Schema(
         policy.rule.task,
-        classes_scored(policy.inputs, columns),
+        classes,
         policy.inputs.positive,
-        _decisions(policy, survey),
+        coding,
         survey,
         scale,
     )

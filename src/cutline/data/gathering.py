@@ -19,6 +19,7 @@ from cutline.data.roles import (
     COST_FN,
     COST_FP,
     COUNT,
+    GROUP,
     ID,
     LABEL,
     MAY_BE_SEVERAL,
@@ -62,6 +63,7 @@ class WantedColumns:
             COUNT: spec.count,
             CLUSTER: spec.cluster,
             ID: spec.id,
+            GROUP: spec.per,
         }
         roles |= {
             role: cost

@@ -13,7 +13,7 @@ Columns = dict[Role, list[Column]]
 LABEL, WEIGHT, COUNT, CLUSTER, COST_FP, COST_FN, ID = (
     (name, "") for name in ("label", "weight", "count", "cluster", "cost_fp", "cost_fn", "id")
 )
-SCORE = ("score", "")
+SCORE, GROUP = ("score", ""), ("per", "")
 NUMERIC_ROLES = {"score", "top_score", "weight", "count", "cost_fp", "cost_fn"}
 MAY_BE_SEVERAL = {"label", "score", "predicted"}
 

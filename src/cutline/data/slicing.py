@@ -4,13 +4,14 @@ import datetime
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array
-from cutline.counts.rows import Grouping
+from cutline.counts.arrays import Array, gather
+from cutline.counts.rows import EMPTY, Grouping
 from cutline.data.column import Column
 from cutline.data.labels import whole_spelling
 from cutline.data.numeric_columns import finite, numeric
@@ -19,7 +20,6 @@ from cutline.files.dates import without_times
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
 
-EMPTY = "(empty)"
 _PERIODS: dict[str, Callable[[datetime.date], str]] = {
     "day": lambda day: day.isoformat(),
     "week": lambda day: "{}-W{:02}".format(*day.isocalendar()),
@@ -81,6 +81,22 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
     if absent is not None:
         codes[absent] = places[EMPTY]
     return Grouping(distinct, codes, ordered=way is not None)
+
+
+def groups_by_value(column: Column) -> Grouping:
+    """A group for each value, named alike in every file: 1.0 is 1, and True is true."""
+    absent = column.absent()
+    coded = (
+        replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
+    ).coded()
+    limits.SLICES.check(len(coded.levels or ()), message("Does {title} really hold groups?", title=column.title))
+    texts = (EMPTY if level is None else whole_spelling(str(level)) for level in coded.levels or ())
+    names = [text.lower() if text.lower() in ("true", "false") else text for text in texts]
+    if absent is not None:
+        coded, names = replace(coded, values=np.where(absent, len(names), coded.values)), [*names, EMPTY]
+    present = np.bincount(coded.values, minlength=len(names)) > 0 if absent is not None else np.ones(len(names), bool)
+    places = {name: place for place, name in enumerate(sorted(set(compress(names, present)), key=natural_order))}
+    return Grouping(list(places), gather(np.array([places.get(name, 0) for name in names], np.uint16), coded.values))
 
 
 def _with_one_spelling(names: list[str]) -> list[str]:

@@ -37,13 +37,13 @@ class Origin:
     @staticmethod
     def of(schema: Schema, spec: InputSpec) -> "Origin":
         shapes, top_scores = schema.survey.shapes, schema.survey.top_scores
-        score, label = None if top_scores and schema.task != "binary" else shapes.get("score"), shapes["label"]
-        fallback = ["score"] if len(schema.classes) == 1 else [str(name) for name in schema.classes]
+        score, label = shapes.get("score"), shapes["label"]
+        fallback = ["score"] if len(schema.classes) == 1 or top_scores else [str(name) for name in schema.classes]
         columns = tuple(name or usual for name, usual in zip(score.names, fallback, strict=True)) if score else ()
         in_order = [label.names[place] for place in schema.orders.get("label", range(label.width))]
         is_one_score = len(schema.classes) == 1 and schema.task == "binary"
         negative = next((str(name) for name, place in schema.coding.places.items() if is_one_score and not place), None)
-        reading, decided = spec.reading, top_scores and schema.task == "binary"
+        reading, decided = spec.reading, top_scores
         layout = Layout(
             score.source if score else None,
             (shapes["predicted"].names[0] or "predicted") if decided else None,

@@ -1,6 +1,10 @@
 """An evaluation of any task."""
 
 from dataclasses import replace
+from functools import partial
+from math import inf, nan
+
+import numpy as np
 
 from cutline.counts.rows import Rows
 from cutline.evaluation.binary.evaluating import evaluate_binary
@@ -10,26 +14,72 @@ from cutline.evaluation.findings.of_splits import errors_by_split
 from cutline.evaluation.missing_labels import label_gap, led_by
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
 from cutline.evaluation.settings import Settings
+from cutline.messages import counted, message
+from cutline.metrics.catalogue import COVERAGE
+from cutline.rules.abstain import abstaining_rule
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
 from cutline.rules.untuned import AsGiven, TopScore
 from cutline.sources.memory import InMemory
-from cutline.sources.source import Source
+from cutline.sources.source import WHOLE, Group, Source
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate
 
 
 def decided_by(source: Source, settings: Settings) -> Source:
     """The source with the rule's decisions, where those cannot be counted from the scores."""
     rule = settings.rule
-    if rule is None or rule.counted_directly or source.head.predicted is not None:
+    if rule is None or rule.counted_directly or (source.head.predicted is not None and not rule.abstains):
         return source
     return source.deciding(rule)
 
 
 def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
     """Every metric of the rows with its interval, by slice and by class, and the findings."""
+    if settings.rule is not None and settings.rule.abstains:
+        return _of_decided_rows(source, settings.rule, settings)
     source = decided_by(source, settings)
     evaluation = (evaluate_binary if source.head.task == "binary" else evaluate_classes)(source, settings)
     return completed(evaluation, source.head)
+
+
+def _coverage_cells(rule: Rule, group: Group, rows: Rows) -> tuple[Cells, int] | None:
+    if group is not WHOLE:
+        return None
+    is_decided = np.zeros(len(rows), bool)
+    is_decided[rule.judged(replace(rows, positions=None)).positions] = True
+    return Cells.of_decisions(is_decided, is_decided, replace(rows.sample, stratified=False)), rows.count
+
+
+def _of_decided_rows(source: Source, rule: Rule, settings: Settings) -> EvaluationRecord:
+    """The evaluation of a rule that abstains: its coverage, and every other metric on the rows that it decides."""
+    work = partial(_coverage_cells, rule)
+    totals = work(WHOLE, source.head) if isinstance(source, InMemory) else source.total(work)[WHOLE]
+    assert totals is not None
+    cells, rows = totals
+    any_decided = bool(cells.counts.tp)
+    # With no row decided, the likeliest classes give the evaluation its form, and none of its figures.
+    decided_source = source.deciding(rule if any_decided else replace(abstaining_rule(source.head), value=-inf))
+    evaluation = evaluate_source(decided_source, replace(settings, rule=AsGiven(), probabilities=False, extra=()))
+    metrics, note = (
+        evaluation.metrics,
+        message("Every metric but coverage is of the {rows} decided.", rows=counted(evaluation.rows or 0, "row")),
+    )
+    if not any_decided:
+        metrics, note = (
+            dict.fromkeys(metrics, Estimate(nan, reason=message("no row is decided"))),
+            message("No row is decided."),
+        )
+    coverage = cells.estimates(replace(COVERAGE, needs="decisions"), settings.confidence).only()
+    findings = evaluation.findings if any_decided else ()
+    evaluation = replace(
+        evaluation,
+        rows=rows,
+        metrics={COVERAGE.name: coverage} | metrics,
+        findings=findings,
+        notes=(*evaluation.notes, note),
+    )
+    return led_by(evaluation, label_gap(source.head))
 
 
 def completed(evaluation: EvaluationRecord, rows: Rows) -> EvaluationRecord:

@@ -33,6 +33,8 @@ class Settings:
     shown: tuple[str, ...] = ()
     """Metrics that the user asked for by name."""
     seed: int = 0
+    searches: int = 1
+    """How many groups are each searched for a threshold, and so share the time for resampling."""
 
     @property
     def decides(self) -> bool:

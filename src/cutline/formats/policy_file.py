@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import chain
 from typing import Any, get_type_hints
 
 from cutline import limits, rules
@@ -32,7 +33,10 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     }
     if inputs.calibration is not None:
         newer["calibration"] = calibration_document(inputs)
-    document: dict[str, Any] = {"format": 2 if newer else 1, "rule": rule.name}
+    if review := [bound.text for bound in policy.requirements if bound.review]:
+        newer["review"] = review
+    for_one_part = any(bound.part is not None for bound in policy.requirements)
+    document: dict[str, Any] = {"format": 2 if newer or for_one_part else rule.format, "rule": rule.name}
     if len(inputs.columns) == 1:
         document["column"] = inputs.columns[0]
     else:
@@ -48,7 +52,7 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
         **newer,
         **({"probabilities": True} if inputs.score_range else {}),
         "goal": policy.goal,
-        "requirements": [bound.text for bound in policy.requirements],
+        "requirements": [bound.text for bound in policy.requirements if not bound.review],
         "expected": policy.expected,
         "checking": {name: value for name, value in read_with.items() if value is not None},
         **({"reference": policy.reference} if policy.reference else {}),
@@ -95,6 +99,7 @@ def _layout(rule: type[PolicyRule], *, one_column: bool) -> Any:
             "cost_fp": cost,
             "cost_fn": cost,
             "probabilities": bool,
+            "review": list[str],
             "reference": dict[str, Any],
             "scale": Units,
             "calibration": calibration_layout(),
@@ -107,19 +112,25 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     rule = next((rule for rule in rules.POLICY_RULES if rule.name == document["rule"]), None)
     if rule is None:
         raise InputError(message('"rule" cannot be {name!r}.', name=str(document["rule"])[:60]))
-    one_column = rule.task == "binary" and "columns" not in document
+    one_column = rule.takes_top_score or (rule.task == "binary" and "columns" not in document)
     stored = validated(document, _layout(rule, one_column=one_column))
     inputs, laid_out = _inputs(stored, one_column=one_column), Layout(**fields_of(stored.layout))
     valid = inputs.scale.probability_range if stored.probabilities else None
     inputs = replace(inputs, score_range=valid, predicted=laid_out.decision_column(inputs.positive))
     if stored.calibration is not None:
         inputs = replace(inputs, calibration=calibration_from(stored.calibration, rule.task, inputs))
-    requirements = requirement_list("require", stored.requirements)
+    requirements = (*requirement_list("require", stored.requirements), *requirement_list("review", stored.review))
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
     read_with = ReadWith(**fields_of(stored.checking))
     restored = rule.restore(stored, inputs)
-    for threshold in restored.threshold.values() if isinstance(restored.threshold, dict) else [restored.threshold]:
+    if rule.takes_top_score and laid_out.predicted is None:
+        raise InputError(message("it needs the column of predicted classes, but names none."))
+    each = (
+        given.values() if isinstance(given, dict) else [given]
+        for given in (restored.threshold, restored.review_threshold)
+    )
+    for threshold in chain.from_iterable(each):
         if threshold is not None and as_number(threshold) is None:
             raise InputError(message("a threshold cannot be {text}.", text=str(threshold)[:60]))
     if stored.reference is not None:
@@ -131,7 +142,11 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
 
 def _inputs(stored: Any, *, one_column: bool) -> ScoreInputs:
     positive = getattr(stored, "positive", None)
-    columns, classes = ([stored.column], [stored.positive]) if one_column else (stored.columns, stored.classes)
+    columns, classes = (
+        ([stored.column], [stored.column if positive is None else positive])
+        if one_column
+        else (stored.columns, stored.classes)
+    )
     limits.SCORE_COLUMNS.check(len(columns))
     by_name = {str(name): name for name in classes}
     distinct = one_column or len(set(columns)) == len(by_name) == len(columns) == len(classes) > 1

@@ -12,6 +12,7 @@ from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.messages import SHELL, reworded, worded
+from cutline.rules.review_band import ZONES
 from cutline.uncertainty.estimate import Estimate, Estimates
 
 FORMAT = 1
@@ -166,12 +167,34 @@ def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
     promises = zip(choice.goal.requirements, choice.strengths, strict=False)
     document |= {
         "goal": choice.goal.text,
-        "requirements": [{"text": bound.text, "guarantee": strength} for bound, strength in promises],
+        "requirements": [
+            {"text": bound.text, "guarantee": strength} | ({"review": True} if bound.review else {})
+            for bound, strength in promises
+        ],
         "expected": _each(choice.expected),
     }
     if choice.selection is not None:
         document |= _selection(choice.selection) | {"operator": policy["operator"]}
-    if choice.evaluation.task == "multilabel":
+    rule = choice.policy.rule
+    if choice.zones is not None:
+        zones = zip(ZONES[::-1], choice.zones[::-1].tolist(), strict=True)
+        document["zones"] = {
+            zone: {"rows": count(rows), "positives": count(positives)} for zone, (rows, positives) in zones
+        }
+        document["review_threshold"] = rule.review_threshold
+    if rule.group_column is not None:
+        document |= {
+            "threshold": rule.threshold,
+            "operator": policy["operator"],
+            "common_threshold": policy["threshold"],
+        }
+        document["groups"] = {
+            name: _selection(each) | {"shared": each.shared} for name, each in choice.selections.items()
+        }
+        document["gain_over_common"] = None if choice.gain is None else estimate_document(choice.gain)
+    elif choice.zones is not None:
+        document["review"] = _selection(choice.selections["review"])
+    elif choice.evaluation.task == "multilabel":
         for name, selection in choice.selections.items():
             document["classes"][name] |= _selection(selection) | {"shared": selection.shared}
     elif choice.selections:

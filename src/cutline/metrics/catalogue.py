@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable
 
 from cutline.messages import InputError, message, suggestion
-from cutline.metrics import decisions, over_classes
+from cutline.metrics import abstention, decisions, over_classes
 from cutline.metrics.record import METRICS, Metric, Needs
 
 _BY_ANY_NAME = {name: record for record in METRICS.values() for name in (record.name, *record.aliases)}
 AVERAGED_RANKING = ("roc_auc", "average_precision")
+
+
+COVERAGE = abstention.coverage
 
 
 def needing(needs: Needs) -> list[Metric]:

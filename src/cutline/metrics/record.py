@@ -12,7 +12,7 @@ from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.lazy import lazy
 from cutline.messages import Message, message
 
-Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels"]
+Needs = Literal["decisions", "ranking", "probabilities", "classes", "labels", "abstention"]
 Better = Literal["higher", "lower", "ideal", "neither"]
 
 BIASED_UPWARD = message("sampling noise inflates this statistic, and no interval method has been shown to cover it")

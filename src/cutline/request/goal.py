@@ -1,6 +1,7 @@
 """What a threshold is chosen for: one objective, and any number of bounds."""
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
-from cutline.metrics import decisions
-from cutline.metrics.record import Metric
+from cutline.metrics import abstention, decisions
+from cutline.metrics.record import Metric, RowSet
 
 _COMPARE = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, ">": operator.gt}
 _OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
@@ -21,6 +22,15 @@ class Requirement:
     operator: str
     bound: float
     text: str
+    part: str | None = None
+    """The one label, branch or group that it is for, in place of the common bounds."""
+    review: bool = False
+    """It is on the flagged and the reviewed rows together."""
+
+    def on_decided_rows(self) -> "tuple[RowSet, Requirement] | None":
+        """The same bound as `abstention.on_decided_rows` restates its metric."""
+        restated = abstention.on_decided_rows(self.metric)
+        return restated and (restated[0], replace(self, metric=restated[1]))
 
     @property
     def is_ceiling(self) -> bool:
@@ -77,6 +87,19 @@ class Goal:
         """The chance of failure that each promised bound may take."""
         return (1 - self.confidence) / max(1, len(self.promised))
 
+    def for_part(self, name: str | None) -> "Goal":
+        """The goal of one label, branch or group. Where no objective was named, its own bounds imply one."""
+        requirements = bounds_for(self.requirements, name)
+        if self.stated or requirements == self.requirements:
+            return replace(self, requirements=requirements)
+        objective, maximize = natural_objective(requirements)
+        return replace(self, objective=objective, maximize=maximize, requirements=requirements)
+
+    def with_requirements(self, requirements: Iterable[Requirement]) -> "Goal":
+        """Other requirements, with each promise at the risk that it had."""
+        changed = replace(self, requirements=tuple(requirements))
+        return replace(changed, confidence=1 - self.risk * max(1, len(changed.promised)))
+
     def merit(self, counts: ConfusionCounts) -> Array:
         value: Array = self.objective.of(counts)
         return value if self.maximize else np.negative(value)
@@ -91,9 +114,16 @@ class Goal:
         )
 
 
+def bounds_for(requirements: tuple[Requirement, ...], name: str | None) -> tuple[Requirement, ...]:
+    """The bounds on one label, branch or group: its own where it has any, and else the common ones."""
+    singled_out = {bound.review for bound in requirements if bound.part == name}
+    return tuple(bound for bound in requirements if bound.part == (name if bound.review in singled_out else None))
+
+
 def natural_objective(requirements: tuple[Requirement, ...]) -> tuple[Metric, bool]:
     """What the bounds trade against, and whether to maximise it."""
 
+    requirements = tuple(bound for bound in requirements if not bound.review)
     # A ceiling on what rises with more flags, like a floor on what falls, asks for fewer of them.
     pulls = {(bound.metric.trend > 0) == bound.is_ceiling for bound in requirements if bound.metric.trend}
     if True in pulls:

@@ -1,6 +1,7 @@
 """Metrics as users name them: alone, in a bound, as an objective, or as four ready counts."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from cutline import limits
@@ -28,7 +29,7 @@ def metric_list(name: str, given: Any) -> tuple[Metric, ...]:
 
 def decision_metric(name: str, given: Any) -> Metric:
     metric = find(given)
-    if metric.needs != "decisions":
+    if metric.needs not in ("decisions", "abstention"):
         raise InputError(
             message(
                 "{option} needs a metric of the decisions, and {metric} does not depend on a threshold.",
@@ -58,24 +59,30 @@ def objective(name: str, given: Any, *, wanted: Better) -> Metric:
     return metric
 
 
-def requirement(given: Any) -> Requirement:
+def requirement(given: Any, name: str = "require") -> Requirement:
     """A bound from text such as `fpr<=0.01`."""
     parts = _split(given, "<=|>=|=<|=>|≤|≥|<|>")
     if len(parts) != 3 or as_number(parts[2]) is None:
         raise InputError(
             message(
-                "{--require} takes a bound such as 'fpr<=0.01', 'recall>=95%' or 'flagged<=500', "
-                "but got {text!r}.{hint}",
+                "{option} takes a bound such as 'fpr<=0.01', 'recall>=95%' or 'flagged<=500', but got {text!r}.{hint}",
                 text=str(given)[:80],
+                option=option(name),
                 hint=message(" In a shell, quote it.") if len(parts) == 1 else "",
             )
         )
-    return _bound("require", given, *parts)
+    return _bound(name, given, *parts)
 
 
 def requirement_list(name: str, given: Any) -> tuple[Requirement, ...]:
+    """Bounds, each of which may begin with the label or group that it is for, as in `hate:precision>=0.9`."""
     limits.REQUIREMENTS.check(len(several(given)))
-    return tuple(map(requirement, dict.fromkeys(map(str, several(given)))))
+
+    def for_part(text: str) -> Requirement:
+        part, _, bound = text.rpartition(":")
+        return replace(requirement(bound, name), text=text.strip(), part=part.strip() or None, review=name == "review")
+
+    return tuple(map(for_part, dict.fromkeys(map(str, several(given)))))
 
 
 def matched_bound(name: str, given: Any) -> Requirement:

@@ -103,7 +103,21 @@ CostMatrix = Annotated[
 
 Maximize = Annotated[str | None, Flag("The decision metric to maximise.", "METRIC", _GOAL)]
 Minimize = Annotated[str | None, Flag("The decision metric to minimise.", "METRIC", _GOAL)]
-Require = Annotated[str | Sequence[str] | None, Flag("A bound, such as 'fpr<=0.01'. Repeats.", "BOUND", _GOAL, True)]
+Require = Annotated[
+    str | Sequence[str] | None,
+    Flag("A bound such as 'fpr<=0.01', or 'LABEL:fpr<=0.01' for one. Repeats.", "BOUND", _GOAL, True),
+]
+Review = Annotated[
+    str | Sequence[str] | None,
+    Flag(
+        "A bound on the flagged and the reviewed rows together, for a second threshold. Repeats.", "BOUND", _GOAL, True
+    ),
+]
+AbstainFlag = Annotated[
+    bool, Flag("Decide only the rows that the model is sure of, as many as the bounds allow.", panel=_GOAL)
+]
+Per = Annotated[Values, Flag("Give each group in this column its own threshold.", "COLUMN", _GOAL)]
+GroupColumn = Annotated[Values, Flag("The rows' groups, for a policy with a threshold for each.", "COLUMN")]
 InSample = Annotated[bool, Flag("Meet the bounds on this sample only, with no guarantee.", panel=_GOAL)]
 RuleName = Annotated[
     Literal["threshold", "expected-loss"] | None, Flag("threshold (the default) or expected-loss.", "RULE", _GOAL)

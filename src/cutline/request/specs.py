@@ -9,6 +9,7 @@ from cutline.counts.rows import Label, Task
 from cutline.counts.scale import Units
 from cutline.messages import InputError, message
 from cutline.metrics import decisions
+from cutline.metrics.catalogue import COVERAGE
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement, natural_objective
 from cutline.request.metric_values import matched_bound, metric_list, objective, one_metric, requirement_list
@@ -68,6 +69,7 @@ class ColumnSpec:
     count: Any = parsed(as_given)
     cluster: Any = parsed(as_given)
     by: Any = parsed(as_given)
+    per: Any = parsed(as_given)
     id: str | None = parsed(text)
     cost_fp: Any = parsed(price_or_column)
     cost_fn: Any = parsed(price_or_column)
@@ -165,10 +167,10 @@ class Layout:
             return None
         renames = {old: str(new) for old, new in ((self.map or {}) | (self.map_predicted or {})).items()}
 
-        def written(name: str) -> tuple[str, ...]:
-            return (*(old for old, new in renames.items() if new == name), *([] if name in renames else [name]))
-
-        return DecisionColumn(self.predicted, written(str(positive)), written(self.negative) if self.negative else ())
+        column = DecisionColumn(self.predicted, (), (), tuple(renames.items()))
+        return column._replace(
+            positive=column.written(positive), negative=column.written(self.negative) if self.negative else ()
+        )
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -213,6 +215,8 @@ class GoalSpec:
     maximize: Metric | None = parsed(partial(objective, wanted="higher"))
     minimize: Metric | None = parsed(partial(objective, wanted="lower"))
     require: tuple[Requirement, ...] = parsed(requirement_list, ())
+    review: tuple[Requirement, ...] = parsed(requirement_list, ())
+    abstain: bool = parsed(switch, False)
     in_sample: bool = parsed(switch, False)
     rule: str | None = parsed(rule_name)
 
@@ -222,9 +226,25 @@ class GoalSpec:
             raise InputError(message("give {--maximize} or {--minimize}, not both."))
         named = self.maximize or self.minimize
         aim, maximize = (decisions.cost, False) if priced else natural_objective(self.require)
+        if self.abstain:
+            aim, maximize = COVERAGE, True
         if named:
             aim, maximize = named, named is self.maximize
-        goal = Goal(aim, maximize, self.require, self.in_sample, confidence, stated=bool(named) or priced)
+        goal = Goal(
+            aim,
+            maximize,
+            (*self.require, *self.review),
+            self.in_sample,
+            confidence,
+            stated=bool(named) or priced or self.abstain,
+        )
+        if self.abstain:
+            refuse(
+                ["review"] * bool(self.review) + ["rule"] * bool(self.rule) + ["cost_fp"] * priced,
+                message("{--abstain:on} decides by the likeliest class"),
+            )
+        elif COVERAGE in goal.metrics:
+            raise InputError(message("coverage is the share of rows that are decided, so it needs {--abstain:on}."))
         if not priced and any(metric.needs_costs for metric in goal.metrics):
             raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}."))
         return goal

@@ -56,7 +56,7 @@ class PerLabel(PolicyRule):
 
     def parts(self, rows: Rows) -> dict[str, RulePart]:
         return {
-            name: RulePart(name, rows.column(index), threshold)
+            name: RulePart(name, rows.column(index), threshold, name)
             for index, (name, threshold) in enumerate(self.thresholds.items())
         }
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.scale import Scale
+from cutline.metrics.record import RowSet
 from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.tree import Node
 
@@ -21,11 +22,17 @@ Cost = float | str
 
 
 class DecisionColumn(NamedTuple):
-    """Where a binary policy's score is that of the predicted class: the column of those, and how it spells each."""
+    """Where a policy's score is that of the predicted class: the column of those, and how it spells each."""
 
     name: str
     positive: tuple[str, ...]
     negative: tuple[str, ...]
+    renames: tuple[tuple[str, str], ...] = ()
+
+    def written(self, name: object) -> tuple[str, ...]:
+        """How a class is written in the column, before any renaming."""
+        renames = dict(self.renames)
+        return (*(old for old, new in self.renames if new == str(name)), *([] if str(name) in renames else [str(name)]))
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,9 @@ class Rule(ABC):
     counted_directly: ClassVar[bool] = False
     """An evaluation can count this rule's decisions from the scores, with no need to store them first."""
 
+    abstains: ClassVar[bool] = False
+    """It leaves some rows undecided, and is judged on the others."""
+
     @abstractmethod
     def decide(self, rows: Predictions) -> Array:
         """Each row's decision: a boolean, one for each label, or a place among the rule's outcomes."""
@@ -78,6 +88,14 @@ class Rule(ABC):
     def describe(self, inputs: ScoreInputs) -> str:
         """The rule in a sentence, with no full stop."""
 
+    def flags_in(self, decided: Array) -> Array:
+        """Decisions in the form of the labels: for a binary task, whether each row is flagged."""
+        return decided
+
+    def judged(self, rows: Rows) -> Rows:
+        """The rows that the rule is judged on, with its decisions."""
+        return replace(rows, predicted=self.flags_in(self.decide(rows)))
+
     def remark(self, scale: Scale) -> str:
         """How several classes or labels were decided, for the head of an evaluation."""
         return ""
@@ -85,6 +103,11 @@ class Rule(ABC):
     @property
     def threshold(self) -> Any:
         """What users see as the threshold: a number, a dict by label or branch, or None."""
+        return None
+
+    @property
+    def review_threshold(self) -> Any:
+        """The same for a second, looser threshold, where the rule has one."""
         return None
 
     @property
@@ -103,6 +126,12 @@ class RulePart(NamedTuple):
     title: str
     rows: Rows
     threshold: float | None
+    name: str | None = None
+    """The label, branch or group, by which a bound can single it out."""
+    review: bool = False
+    """Its flags are the flagged and the reviewed rows together."""
+    among: RowSet | None = None
+    """Where the rule abstains: these rows are of that set, with "positive" for right and "flagged" for decided."""
 
 
 class PolicyRule(Rule):
@@ -117,6 +146,10 @@ class PolicyRule(Rule):
     """False where the policy gives only probabilities."""
     needs_probabilities: ClassVar[bool] = False
     needs_row_costs: ClassVar[bool] = False
+    takes_top_score: ClassVar[bool] = False
+    """It reads the predicted class and its score, and no score for each class."""
+    format: ClassVar[int] = 1
+    """The first format of policy file that has it."""
     part_nouns: ClassVar[tuple[str, str] | None] = None
     """What one of the rule's `parts` is called, and several."""
 
@@ -144,6 +177,15 @@ class PolicyRule(Rule):
     def parts(self, rows: Rows) -> dict[str, RulePart]:
         """The decisions that have a threshold each, by their keys in `threshold`."""
         return {}
+
+    @property
+    def group_column(self) -> str | None:
+        """The column that tells each row's group, where groups are decided apart."""
+        return None
+
+    def unseen(self, rows: Predictions) -> set[str]:
+        """The rows' groups that the rule has never met."""
+        return set()
 
     @property
     def tree(self) -> Node | None:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Predictions
+from cutline.counts.scale import Scale
 from cutline.messages import message, threshold_text
-from cutline.rules.rule import PolicyRule, ScoreInputs
+from cutline.rules.cut_rule import CutRule
+from cutline.rules.rule import ScoreInputs
 
 if TYPE_CHECKING:
     from cutline.rules.sql.scores import SqlScores
@@ -17,15 +19,18 @@ FLAG_NOTHING = message("Flag nothing: the threshold is never")
 
 
 @dataclass(frozen=True)
-class Threshold(PolicyRule):
+class Threshold(CutRule):
     value: float | None
     """In the user's units. None flags nothing."""
 
     name, task, counted_directly = "threshold", "binary", True
     stored_fields: ClassVar[dict[str, Any]] = {"operator": Literal[">=", "<="], "threshold": int | float | None}
 
-    def decide(self, rows: Predictions) -> Array:
-        flagged: Array = rows.required_scores >= rows.scale.cut(self.value)
+    def cuts(self, scale: Scale) -> tuple[float, ...]:
+        return (scale.cut(self.value),)
+
+    def decide_at(self, rows: Predictions, *cuts: Any) -> Array:
+        flagged: Array = rows.required_scores >= cuts[0]
         return flagged
 
     def describe(self, inputs: ScoreInputs) -> str:

@@ -48,7 +48,7 @@ class TopDown(PolicyRule):
 
     def parts(self, rows: Rows) -> dict[str, RulePart]:
         return {
-            branch.name: RulePart(node.title, node.rows_under(rows, branch), self.thresholds[branch.name])
+            branch.name: RulePart(node.title, node.rows_under(rows, branch), self.thresholds[branch.name], branch.name)
             for node in self.hierarchy.splits()
             for branch in node.children
             if branch.name in self.thresholds

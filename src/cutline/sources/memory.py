@@ -1,6 +1,7 @@
 """A source whose rows are all in memory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TypeVar
@@ -12,7 +13,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
 from cutline.rules.rule import Rule
-from cutline.sources.source import WHOLE, Group, Tallied, View, tally_of, with_decisions
+from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores, tally_of
 
 T = TypeVar("T")
 
@@ -71,11 +72,22 @@ class InMemory:
         first, rest = in_parallel(lambda job: job(), [whole, slices]) if side_by_side else (whole(), slices())
         return first | rest
 
+    def tallies(self, views: Sequence[View]) -> list[ScoreTally]:
+        return [self.whole_tally if view is own_scores else tally_of(view(self.head)) for view in views]
+
+    def tallies_by_group(self, views: Sequence[View]) -> dict[str, list[ScoreTally]]:
+        members = replace(self.head, groups=None).split(self.head.required_groups)
+        tallies = in_parallel(lambda rows: [tally_of(view(rows)) for view in views], list(members.values()))
+        return dict(zip(members, tallies, strict=True))
+
     def exact_at_cut(self, cut: float) -> "InMemory":
         return self
 
     def deciding(self, rule: Rule) -> "InMemory":
-        return InMemory(with_decisions(rule, self.head))
+        decided = InMemory(rule.judged(self.head))
+        if "whole_tally" in vars(self) and self.head.scores is not None and decided.head.scores is self.head.scores:
+            decided.whole_tally = self.whole_tally
+        return decided
 
     def revisit(self, views: Sequence[View], first: int) -> Callable[[int], ScoreTally]:
         return partial(_tally_of, self.head, views[first:])

@@ -1,7 +1,6 @@
 """The one protocol through which an evaluation reads rows, wherever they are."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -22,10 +21,6 @@ View = Callable[[Rows], Rows]
 
 def own_scores(rows: Rows) -> Rows:
     return rows
-
-
-def with_decisions(rule: Rule, rows: Rows) -> Rows:
-    return replace(rows, predicted=rule.decide(rows))
 
 
 class Tallied(NamedTuple):
@@ -61,6 +56,12 @@ class Source(Protocol):
     @property
     def whole_tally(self) -> ScoreTally:
         """The tally of all rows of a binary task."""
+
+    def tallies(self, views: Sequence[View]) -> list[ScoreTally]:
+        """The tally of each view of all rows."""
+
+    def tallies_by_group(self, views: Sequence[View]) -> dict[str, list[ScoreTally]]:
+        """The same for each of the rows' `groups`."""
 
     def exact_at_cut(self, cut: float) -> "Source":
         """The same rows, with exact counts where a binary task's scores are cut here."""

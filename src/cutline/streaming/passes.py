@@ -17,7 +17,6 @@ from cutline.messages import InputError, message
 from cutline.request.specs import InputSpec
 from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.rule import Rule
-from cutline.sources.source import with_decisions
 from cutline.streaming.fingerprint import Fingerprint, fingerprint
 
 
@@ -77,10 +76,10 @@ class BatchReader(NamedTuple):
             rows = self.calibration.applied(rows)
         if self.class_factors is not None:
             rows = rows.with_prevalence(self.class_factors)
-        return rows if self.rule is None else with_decisions(self.rule, rows)
+        return rows if self.rule is None else self.rule.judged(rows)
 
     def on_rows(self, work: Callable[[Rows], Any], part: ModelColumns, _: Dropped) -> Any:
-        return work(self.rows(part)) if len(part) else None
+        return work(rows) if len(part) and len(rows := self.rows(part)) else None
 
     def labelling(self, part: ModelColumns, dropped: Dropped) -> Labelling | None:
         """The histogram of a batch's labelled and unlabelled rows."""

@@ -23,7 +23,7 @@ from cutline.data.inference import infer_schema
 from cutline.data.opening import wanted_by
 from cutline.data.resolving import class_weights, reweighting
 from cutline.data.roles import CLUSTER, COST_FN, COST_FP, LABEL, WEIGHT, Columns, taken
-from cutline.data.slicing import grouping, settled
+from cutline.data.slicing import grouping, natural_order, settled
 from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
 from cutline.messages import InputError, message, option
@@ -135,6 +135,17 @@ def _by_view(views: Sequence[View], work: Callable[[Key, Rows], T], rows: Rows) 
         for index, view in enumerate(views)
         if len(viewed := view(part))
     }
+
+
+def _group_names(rows: Rows) -> dict[str, int]:
+    limits.SLICES.check(len(rows.required_groups.names))
+    return dict.fromkeys(rows.required_groups.names, 1)
+
+
+def _of_group(name: str, view: View, rows: Rows) -> Rows:
+    groups = rows.required_groups
+    members = groups.codes == (groups.names.index(name) if name in groups.names else -1)
+    return view(rows.subset(members.nonzero()[0]))
 
 
 def _candidates(budgets: dict[str | None, coarse.Budget], key: Key, rows: Rows) -> coarse.Candidates:
@@ -249,7 +260,18 @@ class Streamed:
         return replace(self, exact_at=(*self.exact_at, cut), _tallied=tallied)
 
     def deciding(self, rule: Rule) -> "Streamed":
-        return replace(self, reader=self.reader._replace(rule=rule))
+        return replace(self, reader=self.reader._replace(rule=rule), _edges={}, _tallied={}, _seen=set())
+
+    def tallies(self, views: Sequence[View]) -> list[ScoreTally]:
+        if list(views) == [own_scores]:
+            return [self.whole_tally]
+        tallied = replace(self, _edges={}, _tallied={})._tallies(views)
+        return [tallied[WHOLE, index].tally for index in range(len(views))]
+
+    def tallies_by_group(self, views: Sequence[View]) -> dict[str, list[ScoreTally]]:
+        names = sorted(self._pass(_group_names, "Listing the groups"), key=natural_order)
+        tallies = self.tallies([partial(_of_group, name, view) for name in names for view in views])
+        return {name: tallies[place * len(views) :][: len(views)] for place, name in enumerate(names)}
 
     def slices(self) -> dict[str, tuple[list[str], bool]]:
         return {

@@ -33,7 +33,7 @@ def _require_single(subject: Subject) -> None:
         raise NotApplicable(message("of= to name one class or model"))
 
 
-def _score_axis(subject: Subject, ends: Any) -> Any:
+def score_axis(subject: Subject, ends: Any) -> Any:
     low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
     if subject.tally.has_probabilities and subject.tally.scale.is_plain and high - low > 0.5:
         low, high = min(low, 0), max(high, 1)
@@ -64,7 +64,7 @@ def scores(subject: Subject) -> Chart:
     if subject.comparison is not None:
         _require_single(subject)
     bins = score_histogram(subject.tally)
-    x = _score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
+    x = score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
     colour, layers = series_colour(names, colours), []
     # Mirrored, and each as a share of its own class, so that a rare class is neither hidden nor dwarfed.
     for name, weights, sign in zip(names, (bins["positives"], bins["negatives"]), (1, -1), strict=True):
@@ -86,7 +86,7 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
     if not subject.tally.positives or not subject.tally.negatives:
         raise NotApplicable(message("both positive and negative rows"))
     cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
-    x = _score_axis(subject, cuts)
+    x = score_axis(subject, cuts)
     layers, notes = [], _cut_note(subject)
     # Near a bound on precision the region frays into slivers, too thin to see.
     widest = sorted(subject.allowed, key=lambda starts: starts[0] - starts[1])[:_MOST_STRETCHES]

@@ -4,7 +4,7 @@ from typing import Any
 
 from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
-from cutline.choosing.choice_record import ChoiceRecord
+from cutline.choosing.choice_record import AbstentionChoice, BandChoice, ChoiceRecord, GroupChoice
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.drifting.drift_record import DriftRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
@@ -14,6 +14,7 @@ from cutline.present.views.calibration import CalibrationView
 from cutline.present.views.check import CheckView, UnlabelledCheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
+from cutline.present.views.decisions import AbstentionView, BandView, GroupsView
 from cutline.present.views.drift import DriftView
 from cutline.present.views.evaluation import BinaryView, ClassView
 
@@ -21,6 +22,9 @@ VIEWS: dict[type, type[View[Any]]] = {
     BinaryEvaluation: BinaryView,
     ClassEvaluation: ClassView,
     ChoiceRecord: ChoiceView,
+    BandChoice: BandView,
+    AbstentionChoice: AbstentionView,
+    GroupChoice: GroupsView,
     ComparisonRecord: ComparisonView,
     CheckRecord: CheckView,
     CalibrationRecord: CalibrationView,

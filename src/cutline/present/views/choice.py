@@ -13,9 +13,12 @@ from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
 from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, header_with_level, not_shown
-from cutline.request.goal import Goal
+from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.estimate import Estimate
 
+ONE_PART = message(
+    "A bound with a name stands in place of the common ones there. Without any bound or goal, f1 is maximised."
+)
 _ALTERNATIVES = {
     "chosen": message("chosen"),
     "in_sample": message("in-sample"),
@@ -34,15 +37,17 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
     def outline(self) -> Outline:
         choice, evaluation, goal = self.record, self.record.evaluation, self.record.goal
         evaluated = evaluation_view(evaluation, self.about)
-        context = [_goal_sentence(goal), *_promises(choice)]
+        context = [goal_sentence(goal), *promises(choice)]
+        if any(bound.part is not None for bound in goal.requirements):
+            context.append(ONE_PART)
         if len(choice.selections) > 1 and goal.promised:
             context.append(message("Each threshold has its own guarantee; they are not promised together."))
         context.append(joined([full_stop(evaluated.headline()), evaluated.context()]))
         if (selection := choice.selection) is not None:
             names = telling_metrics(goal, choice.expected)
-            lines = _outlook(choice, selection) + _savings(choice)
+            lines = outlook(choice, selection) + _savings(choice)
             sections = [
-                _expected_section(choice, list(choice.expected) if self.about.everything else names, lines),
+                expected_section(choice, list(choice.expected) if self.about.everything else names, lines),
                 confusion_section(evaluation.cells.counts, opening_basis(evaluation.cells)),
                 _options_section(choice, selection, names[:4]),
             ]
@@ -50,7 +55,7 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             stems = dict.fromkeys([*self._goal_metrics(), "f1"])
             averages = [f"{stem}_{how}" for stem in stems for how in ("macro", "micro")]
             names = [name for name in dict.fromkeys(["cost", "accuracy", *averages]) if name in choice.expected]
-            sections = [_expected_section(choice, names, _savings(choice))] if names else []
+            sections = [expected_section(choice, names, _savings(choice))] if names else []
             sections += [_each_section(choice, self.about)] if choice.selections else evaluated.class_sections()
             sections += evaluated.split_sections()
         sections += evaluated.slice_sections()
@@ -111,8 +116,12 @@ def telling_metrics(goal: Goal, available: dict[str, Estimate]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in available]
 
 
-def _goal_sentence(goal: Goal) -> str:
-    name, bounds = goal.objective.name, listed([bound.text for bound in goal.requirements], 20, quoted=False)
+def _bound_text(bound: Requirement) -> str:
+    return message("{bound} of flagged and reviewed rows", bound=bound.text) if bound.review else bound.text
+
+
+def goal_sentence(goal: Goal) -> str:
+    name, bounds = goal.objective.name, listed([_bound_text(bound) for bound in goal.requirements], 20, quoted=False)
     aim = message("the most {name}", name=name) if goal.maximize else message("the least {name}", name=name)
     if goal.requirements:
         return message("Goal: {aim} with {bounds}.", aim=aim, bounds=bounds)
@@ -123,12 +132,12 @@ def _goal_sentence(goal: Goal) -> str:
     )
 
 
-def _promises(choice: ChoiceRecord) -> list[str]:
+def promises(choice: ChoiceRecord) -> list[str]:
     """A sentence for each kind of promise that the requirements carry."""
     by_kind: dict[str, list[str]] = {}
     for bound, strength in zip(choice.goal.requirements, choice.strengths, strict=False):
         kind = "biased" if bound.metric.name in choice.goal.biased else strength
-        by_kind.setdefault("total" if bound.metric.total else kind, []).append(bound.text)
+        by_kind.setdefault("total" if bound.metric.total else kind, []).append(_bound_text(bound))
     return [_promise(choice, kind, listed(texts, 20, quoted=False)) for kind, texts in by_kind.items()]
 
 
@@ -173,7 +182,7 @@ def _promise_of_total(choice: ChoiceRecord, bounds: str) -> str:
     )
 
 
-def _expected_section(choice: ChoiceRecord, names: list[str], lines: list[str]) -> Section:
+def expected_section(choice: ChoiceRecord, names: list[str], lines: list[str]) -> Section:
     evaluation, rows = choice.evaluation, []
     for name in names:
         forecast = ["-", ""] if isnan(choice.expected[name].value) else estimate_cells(name, choice.expected[name])
@@ -192,7 +201,7 @@ def _expected_section(choice: ChoiceRecord, names: list[str], lines: list[str]) 
     )
 
 
-def _outlook(choice: ChoiceRecord, selection: Selection) -> list[str]:
+def outlook(choice: ChoiceRecord, selection: Selection) -> list[str]:
     """Sentences on how firm the threshold is, and on what it gains and gives up."""
     name = choice.goal.objective.name
     lines: list[str] = []
@@ -283,7 +292,7 @@ def _options_section(choice: ChoiceRecord, selection: Selection, names: list[str
     def remark(option: Alternative) -> str:
         if option.qualifies:
             return ""
-        meets = all(bound.met_by(option.counts) for bound in choice.goal.requirements)
+        meets = all(bound.met_by(option.counts) for bound in choice.goal.requirements if not bound.review)
         return message("not guaranteed") if meets else message("misses a bound")
 
     def cell(name: str, value: float) -> str:

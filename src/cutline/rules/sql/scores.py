@@ -1,7 +1,9 @@
 """What a rule reads in SQL: each column's score and probability, and the costs."""
 
+from sqlglot import exp
+
 from cutline.counts.lazy import lazy
-from cutline.counts.rows import Task
+from cutline.counts.rows import Label, Task
 from cutline.rules.calibration_map import LEAST_OFFSET, Link
 from cutline.rules.rule import Cost, ScoreInputs
 from cutline.rules.sql import terms
@@ -9,7 +11,7 @@ from cutline.rules.sql.calibration import linked, on_curve
 from cutline.rules.sql.dialects import Dialect
 from cutline.rules.sql.terms import Term
 from cutline.rules.sql.thresholds import column_reaches
-from cutline.rules.sql.top_scores import of_positive_class, top_score_reaches
+from cutline.rules.sql.top_scores import is_among, of_positive_class, top_score_reaches
 
 
 class SqlScores:
@@ -20,7 +22,7 @@ class SqlScores:
         self.uses_softmax = inputs.scale.logits and len(inputs.columns) > 1 and task != "multilabel"
         self.raw = [terms.as_double(terms.column(name)) for name in inputs.columns]
         """Each column as a double, in the user's units."""
-        if inputs.predicted is not None:
+        if inputs.predicted is not None and task == "binary":
             self.raw = [of_positive_class(self.raw[0], inputs.predicted, inputs.scale)]
 
     @property
@@ -75,6 +77,26 @@ class SqlScores:
         if self.inputs.predicted is not None:
             return top_score_reaches(self.inputs, threshold, self._dialect)
         return column_reaches(self.inputs.columns[index], self.inputs.scale.operator, threshold, self._dialect)
+
+    def ordering(self) -> list[Term]:
+        """Terms in the order of the classes' probabilities: the columns themselves, unless a map can reorder them."""
+        if self.inputs.calibration is None:
+            return self.raw
+        return [self.probability(index) for index in range(len(self.raw))]
+
+    def predicts(self, name: Label) -> Term:
+        """Whether the predicted class is this one."""
+        assert self.inputs.predicted is not None
+        return is_among(self.inputs.predicted.name, self.inputs.predicted.written(name))
+
+    def is_in_group(self, column: str, name: str) -> Term:
+        return is_among(column, [name], by_bytes=self._dialect.name == "mysql")
+
+    def as_value(self, decision: Term) -> Term:
+        """A decision as it can stand in a CASE. In T-SQL a condition is no value, so there it gives 1 or 0."""
+        if self._dialect.name == "tsql" and isinstance(decision, exp.Predicate | exp.Connector):
+            return terms.case([(decision, terms.number(1))], terms.number(0))
+        return decision
 
     def cost(self, cost: Cost) -> Term | float:
         return terms.as_double(terms.column(cost)) if isinstance(cost, str) else cost

@@ -17,12 +17,16 @@ from cutline.rules.sql.thresholds import column_reaches, single_test
 _BOOLEAN_TEXTS = (("1", "1.0", "true", "True", "TRUE"), ("0", "0.0", "false", "False", "FALSE"))
 
 
-def is_among(predicted: DecisionColumn, names: Sequence[str]) -> Term:
-    """Whether the predicted class is one of these, however the engine prints a boolean or a whole number."""
+def is_among(column: str, names: Sequence[str], *, by_bytes: bool = False) -> Term:
+    """Whether a column holds one of these labels, however the engine prints a boolean or a whole number.
+
+    `by_bytes` is for MySQL, whose text otherwise compares without regard to case.
+    """
     texts = [text for name in names for text in _texts_of(name)]
     if not texts:
         return terms.never()
-    return exp.In(this=exp.cast(terms.column(predicted.name), "text"), expressions=terms.labels(texts))
+    text = exp.cast(terms.column(column), "text")
+    return exp.In(this=exp.cast(text, "binary") if by_bytes else text, expressions=terms.labels(texts))
 
 
 def _texts_of(name: str) -> tuple[str, ...]:
@@ -34,10 +38,10 @@ def _texts_of(name: str) -> tuple[str, ...]:
 
 def of_positive_class(top: Term, predicted: DecisionColumn, scale: Scale) -> Term:
     """The positive class's score."""
-    return terms.case([(is_among(predicted, predicted.positive), top)], _complement(top, scale))
+    return terms.case([(is_among(predicted.name, predicted.positive), top)], complement(top, scale))
 
 
-def _complement(top: Term, scale: Scale) -> Term:
+def complement(top: Term, scale: Scale) -> Term:
     """The other class's score, as `Scale.complement` gives it for doubles."""
     if scale.logits:
         return terms.difference(terms.double(0), top)
@@ -51,7 +55,7 @@ def _complement(top: Term, scale: Scale) -> Term:
 def top_score_reaches(inputs: ScoreInputs, threshold: float, dialect: Dialect) -> Term:
     """Whether the positive class's score reaches a threshold, compared in the column's own type."""
     assert inputs.predicted is not None
-    is_positive, name = is_among(inputs.predicted, inputs.predicted.positive), inputs.columns[0]
+    is_positive, name = is_among(inputs.predicted.name, inputs.predicted.positive), inputs.columns[0]
     as_positive = terms.all_of([is_positive, column_reaches(name, ">=", threshold, dialect)])
     is_negative = exp.Not(this=exp.Paren(this=is_positive))
     as_negative = terms.all_of([is_negative, _complement_reaches(name, inputs.scale, threshold, dialect)])
@@ -63,7 +67,7 @@ def _complement_reaches(name: str, scale: Scale, threshold: float, dialect: Dial
     if scale.logits:
         return column_reaches(name, "<=", -threshold, dialect)
     top = terms.as_double(terms.column(name))
-    reached = terms.at_least(_complement(top, scale), threshold)
+    reached = terms.at_least(complement(top, scale), threshold)
     as_single, as_double = (_first_short(scale, threshold, dtype) for dtype in ("float32", "float64"))
     low, high = sorted((as_single, as_double))
     if low == high or (is_single := single_test(name, threshold, low, dialect)) is None:

@@ -23,12 +23,14 @@ def policy_sql(rule: PolicyRule, inputs: ScoreInputs, dialect_name: str | None) 
     dialect = dialect_named(dialect_name)
     scores, valid = SqlScores(inputs, rule.task, dialect), _score_range(rule, inputs)
     costs = [cost for cost in inputs.costs or () if rule.needs_row_costs and isinstance(cost, str)]
-    check_distinct([*inputs.columns, *costs], dialect)
+    check_distinct([*inputs.columns, *costs, *filter(None, [rule.group_column])], dialect)
     expressions = []
     for place, decision in enumerate(rule.sql(scores)):
         scored = _scores_needed(rule, scores, place, decision)
         ranges = dict.fromkeys(costs, (0.0, limits.LARGEST_COST)) | dict.fromkeys(scored, valid)
-        expressions.append(_guarded(decision, ranges, inputs.predicted, dialect))
+        expressions.append(
+            _guarded(scores.as_value(decision), ranges, inputs.predicted if rule.task == "binary" else None, dialect)
+        )
     if len(expressions) == 1 and rule.task != "multilabel":
         return expressions[0]
     outputs = zip(expressions, rule.output_columns(inputs), strict=True)
@@ -61,10 +63,8 @@ def _guarded(decision: Term, ranges: dict[str, Range], predicted: DecisionColumn
         for name, (low, high) in ranges.items()
     ]
     if predicted is not None:
-        conditions.append(is_among(predicted, [*predicted.positive, *predicted.negative]))
-    if dialect.name == "tsql" and isinstance(decision, exp.Predicate | exp.Connector):
-        # A condition is no value in T-SQL.
-        decision = terms.case([(decision, terms.number(1))], terms.number(0))
+        conditions.append(is_among(predicted.name, [*predicted.positive, *predicted.negative]))
+
     if dialect is PORTABLE and _gives_wide_text(decision):
         # SQL Server would turn the text into question marks. It has no TRUE, so this makes it refuse instead.
         conditions.append(exp.true())

@@ -1,0 +1,231 @@
+"""`choose` for a review band, for abstention and for groups: each tuned on tallies, then evaluated like any rule."""
+
+from dataclasses import replace
+from functools import partial
+from math import isnan, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline.choosing.abstention import restated, trade_off
+from cutline.choosing.choice_record import Alternative, Selection
+from cutline.choosing.forecast import Trials, forecast, run_trials, select
+from cutline.choosing.guarantees import Strength
+from cutline.choosing.strategies import ChosenRule, at_choice, refuse_failures, refuse_unknown_parts
+from cutline.choosing.tuning import Tuned, Tuner, held_at, strengths_of
+from cutline.counts.arrays import Array, in_parallel
+from cutline.counts.confusion import FN, FP, ConfusionCounts
+from cutline.counts.rows import EMPTY, Rows
+from cutline.counts.tally import ScoreTally
+from cutline.evaluation.any_task import evaluate_source
+from cutline.evaluation.binary.evaluating import evaluate_binary
+from cutline.evaluation.records import Finding
+from cutline.evaluation.settings import Settings
+from cutline.messages import Infeasible, listed, message, message_of, threshold_text
+from cutline.metrics import decisions
+from cutline.metrics.catalogue import COVERAGE
+from cutline.metrics.record import Metric
+from cutline.progress import tracked
+from cutline.request.goal import Goal
+from cutline.rules.cut_rule import CutRule
+from cutline.rules.per_group import PerGroup
+from cutline.rules.review_band import ZONES
+from cutline.rules.rule import PolicyRule
+from cutline.rules.threshold import Threshold
+from cutline.sources.memory import InMemory
+from cutline.sources.source import WHOLE, Group, Source
+from cutline.uncertainty.cells import Cells
+from cutline.uncertainty.estimate import Estimate
+from cutline.uncertainty.halves import Halves
+from cutline.uncertainty.proportions import normal_quantile, tail_of
+
+_FEWEST_ROWS_OF_A_CLASS = 20
+
+
+def choose_tuned(source: Source, tuner: Tuner, goal: Goal, settings: Settings) -> ChosenRule:
+    """Abstention or a review band, with one rule for all rows."""
+    tuned = tuner.tune(source.tallies(tuner.views), goal, settings)
+    if tuned.rule.abstains:
+        selection = _selection(tuned, goal, settings.confidence)
+        evaluation = evaluate_source(source, settings.with_rule(tuned.rule))
+        curve = trade_off(tuned.best.search.tally, selection.threshold)
+        return ChosenRule(tuned.rule, at_choice(evaluation), selection.expected, selection, trade_off=curve)
+    selection = replace(select(tuned.best, tuned.goal, tuned.trials, settings), strengths=tuned.strengths)
+    exact = source.exact_at_cut(source.head.scale.cut(selection.threshold))
+    evaluation = evaluate_binary(exact, settings.with_rule(Threshold(selection.threshold)))
+    (review,) = tuned.others
+    reviewed = {"review": select(review.best, review.goal, review.trials, settings)}
+    return ChosenRule(tuned.rule, at_choice(evaluation), selection.expected, selection, reviewed)
+
+
+def _shown_metrics(tuned: Tuned, goal: Goal) -> list[Metric]:
+    """The metrics of the main threshold that a forecast gives."""
+    if tuned.rule.abstains:
+        return [restated(COVERAGE), restated(decisions.accuracy)]
+    usual = decisions.precision, decisions.recall, decisions.fpr, decisions.flagged
+    return list({metric.name: metric for metric in (*tuned.goal.metrics, goal.objective, *usual)}.values())
+
+
+def _selection(tuned: Tuned, goal: Goal, confidence: float) -> Selection:
+    """A threshold with the forecast of its deciding metrics, and what its guarantee costs."""
+    expected, best = tuned.expected(_shown_metrics(tuned, goal), confidence), tuned.best
+    for other in tuned.others if tuned.rule.abstains else ():
+        expected |= other.expected((bound.metric for bound in other.goal.requirements), confidence)
+    search, options = best.search, {}
+    if tuned.goal.promised and not tuned.others and best.in_sample_place != best.place:
+        counts = search.counts.pick(best.in_sample_place)
+        values = {metric.name: float(metric.of(counts)) for metric in _shown_metrics(tuned, goal)}
+        options["in_sample"] = Alternative(search.threshold(best.in_sample_place), counts, values, False)
+    weight = search.tally.positives + search.tally.negatives
+    return Selection(tuned.rule.threshold, expected, tuned.strengths, None, options, {}, weight)
+
+
+def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Settings, column: str) -> ChosenRule:
+    """A rule for each group that has enough rows, and a common one for the others."""
+    by_group = source.tallies_by_group(tuner.views)
+    refuse_unknown_parts(goal, list(by_group))
+    common = tuner.tune(source.tallies(tuner.views), goal.for_part(None), settings)
+    tune = partial(_of_group, tuner, goal, replace(settings, searches=len(by_group)), common)
+    outcomes = dict(
+        zip(
+            by_group,
+            in_parallel(tune, list(tracked(list(by_group.items()), "Choosing thresholds", len(by_group)))),
+            strict=True,
+        )
+    )
+    refuse_failures(
+        {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}, message("the group")
+    )
+    groups = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, str)}
+    small = tuple(name for name, group in groups.items() if group.selection.shared)
+    rule = PerGroup.of(
+        column, common.rule, {name: group.rule for name, group in groups.items() if name not in small}, small
+    )
+    evaluation = evaluate_source(source, settings.with_rule(rule))
+
+    whole, left_out = (
+        _pooled([getattr(group.trials, name) for group in groups.values()]) for name in ("whole", "left_out")
+    )
+    expected = {
+        metric.name: forecast(
+            metric, evaluation.metrics[metric.name], metric.of(left_out) - metric.of(whole), settings.confidence
+        )
+        for metric in _shown_metrics(common, goal)
+    }
+    findings = []
+    if small:
+        text = message(
+            "{names} had too few rows for a threshold of their own, so they take the common one, {threshold}, with no "
+            "promise of their own.",
+            names=listed(small, 12),
+            threshold=threshold_text(common.rule.threshold),
+        )
+        findings.append(Finding("shared-threshold", text))
+    return ChosenRule(
+        rule,
+        at_choice(evaluation, *findings),
+        expected,
+        selections={name: group.selection for name, group in groups.items()},
+        gain=_gain(common, list(groups.values()), goal, expected, settings.confidence),
+    )
+
+
+class _Group(NamedTuple):
+    rule: CutRule
+    selection: Selection
+    trials: Trials
+    halves: ConfusionCounts
+    """Random halves of its rows, at its own threshold and at the common one."""
+
+
+def _of_group(
+    tuner: Tuner, goal: Goal, settings: Settings, common: Tuned, group: tuple[str, list[ScoreTally]]
+) -> _Group | str:
+    """The group's rule, or why it has none."""
+    name, tallies = group
+    tally, tuned, own_goal = tallies[0], None, goal.for_part(name)
+    rows = Cells.of_tally(tally, 0).rows
+    few = (rows.sum() if common.rule.abstains else rows.min()) < _FEWEST_ROWS_OF_A_CLASS - 1e-9
+    has_own_bounds = own_goal.requirements != goal.for_part(None).requirements
+    # A bound may rest on one class alone, and a guarantee tells by itself whether there are rows enough.
+    has_rows_for_bounds = own_goal.promised or (own_goal.requirements and rows.sum() >= 2 * _FEWEST_ROWS_OF_A_CLASS)
+    if name != EMPTY and (has_own_bounds or has_rows_for_bounds or not few):
+        try:
+            tuned = tuner.tune(tallies, own_goal, settings)
+        except Infeasible as failure:
+            # A group that meets its bounds in-sample lacks only the rows to show it.
+            if has_own_bounds or not (few or _is_feasible(tuner, tallies, own_goal, settings)):
+                return message_of(failure)
+    halves, shared = Halves(tally.sample, settings.seed), tuned is None
+    if tuned is None:
+        best = held_at(tally, common.rule.threshold, settings.costs)
+        tuned = common._replace(best=best, trials=run_trials(best, None, halves, settings.searches), others=())
+    selection = _selection(tuned, goal, settings.confidence)
+    selection = replace(selection, strengths=_strengths(goal, common, tuned), shared=shared)
+    starts = np.array([tuned.best.start, tally.index(tally.scale.cut(common.rule.threshold))])
+    distinct, places = np.unique(starts, return_inverse=True)
+    return _Group(
+        tuned.rule,
+        selection,
+        tuned.trials,
+        halves.counts(tally, distinct)[0].priced(settings.costs).pick(np.s_[:, places]),
+    )
+
+
+def _strengths(goal: Goal, common: Tuned, tuned: Tuned) -> tuple[Strength, ...]:
+    """How firmly each of the whole goal's bounds is promised, on rows like those of one group."""
+    bounds = goal.requirements
+    if common.rule.abstains:
+        bounds = tuple(pair[1] for bound in bounds if (pair := bound.on_decided_rows()))
+    return strengths_of(replace(goal, requirements=bounds), tuned.best.seen)
+
+
+def _is_feasible(tuner: Tuner, tallies: list[ScoreTally], goal: Goal, settings: Settings) -> bool:
+    try:
+        tuner.tune(tallies, replace(goal, in_sample=True), settings)
+    except Infeasible:
+        return False
+    return True
+
+
+def _pooled(parts: list[ConfusionCounts]) -> ConfusionCounts:
+    """Several groups' counts as one, with the mean cost of each kind of error."""
+    cells = np.sum([part.cells for part in parts], axis=0)
+
+    def mean_cost(cell: str, total: Array) -> Array:
+        costs = sum(
+            np.where(getattr(part, cell) > 0, getattr(part, cell) * getattr(part, f"cost_{cell}"), 0) for part in parts
+        )
+        return np.asarray(costs / np.where(total > 0, total, 1))
+
+    return ConfusionCounts.of(cells, cost_fp=mean_cost("fp", cells[FP]), cost_fn=mean_cost("fn", cells[FN]))
+
+
+def _gain(
+    common: Tuned, groups: list[_Group], goal: Goal, expected: dict[str, Estimate], confidence: float
+) -> Estimate:
+    """How much better the objective is expected to be than under the common rule, with the noise of a paired trial."""
+    objective = restated(goal.objective) if common.rule.abstains else goal.objective
+    change = expected[objective.name].value - common.expected([objective], confidence)[objective.name].value
+    separate, together = objective.of(_pooled([group.halves for group in groups])).T
+    changes = (separate - together)[np.isfinite(separate - together)]
+    if isnan(change) or len(changes) < 2:
+        return Estimate(nan, reason=message("too few rows: most resamples had no threshold to score"))
+    gain, error = change if goal.maximize else -change, float(changes.std())
+    reach = normal_quantile(tail_of(confidence)) * error
+    return Estimate(gain, gain - reach, gain + reach, error, "paired halves", confidence)
+
+
+def zones_of(source: Source, rule: PolicyRule) -> Array | None:
+    """The rows and the positives in each zone of a rule with a review band, from cleared to flagged."""
+    if "review_threshold" not in rule.stored_fields:
+        return None
+    work = partial(_zone_sums, rule)
+    return work(WHOLE, source.head) if isinstance(source, InMemory) else source.total(work)[WHOLE]
+
+
+def _zone_sums(rule: PolicyRule, group: Group, rows: Rows) -> Array | None:
+    if group is not WHOLE:
+        return None
+    table = np.bincount(2 * rule.decide(rows) + rows.truth, rows.sample.weights, 2 * len(ZONES)).reshape(-1, 2)
+    return np.column_stack([table.sum(axis=1), table[:, 1]])
