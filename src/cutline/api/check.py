@@ -31,6 +31,7 @@ from cutline.request.options import (
     Labels,
     LabelsFrom,
     NoHeader,
+    Period,
     Predicted,
     PredictedRenames,
     PrevalenceNow,
@@ -42,6 +43,7 @@ from cutline.request.options import (
     Tags,
     TaskName,
     TopScores,
+    Value,
     Weight,
 )
 from cutline.request.parsing import build
@@ -64,6 +66,8 @@ def check(
     confidence: Confidence = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    value: Value = None,
+    period: Period = None,
     predicted: Predicted = None,
     top_score: TopScores = None,
     map: Renames = None,

@@ -42,6 +42,7 @@ from cutline.request.options import (
     Minimize,
     Nesting,
     NoHeader,
+    Period,
     Positive,
     Predicted,
     PredictedRenames,
@@ -58,6 +59,7 @@ from cutline.request.options import (
     Tags,
     TaskName,
     TopScores,
+    Value,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -96,6 +98,8 @@ def choose(
     seed: Seed = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    value: Value = None,
+    period: Period = None,
     costs: CostMatrix = None,
     predicted: Predicted = None,
     top_score: TopScores = None,
@@ -150,7 +154,7 @@ def choose(
     """
     arguments = locals()
     spec, analysis, aims = InputSpec.of(arguments), build(AnalysisSpec, arguments), build(GoalSpec, arguments)
-    goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None)
+    goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None, valued=value is not None)
     if predicted is not None and top_score is None:
         refuse(["predicted"], message("a choice makes its own decisions from the scores"))
     if aims.rule == ExpectedLoss.name:

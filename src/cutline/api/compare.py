@@ -56,6 +56,7 @@ from cutline.request.options import (
     TaskName,
     ThresholdValues,
     TopScores,
+    Value,
     VerdictMetric,
     Weight,
 )
@@ -92,6 +93,7 @@ def compare(
     seed: Seed = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    value: Value = None,
     costs: CostMatrix = None,
     top_score: TopScores = None,
     map: Renames = None,

@@ -43,13 +43,13 @@ class Confusion(ConfusionCounts):
         """The public form of the counts that an analysis made."""
         cells = counts.cells
         whole = [int(cell) if cells.ndim == 1 and cell.is_integer() and cell < 2**63 else cell for cell in cells]
-        return Confusion.of(whole, cost_fp=counts.cost_fp, cost_fn=counts.cost_fn)
+        return Confusion.of(whole, **counts.per_row)
 
     def __getattr__(self, name: str) -> Any:
         record = None if name.startswith("_") else lookup(name)
         if record is None or record.needs != "decisions" or record.average:
             raise AttributeError(f"a Confusion has no metric or attribute {name!r}")
-        value = record.of(ConfusionCounts.of(self.cells, cost_fp=self.cost_fp, cost_fn=self.cost_fn))
+        value = record.of(ConfusionCounts.of(self.cells, **self.per_row))
         return float(value) if np.ndim(value) == 0 else value
 
     def __dir__(self) -> Iterable[str]:
@@ -59,13 +59,14 @@ class Confusion(ConfusionCounts):
         if not isinstance(other, Confusion):
             return NotImplemented
 
-        def mean_cost(cell: str) -> Any:
+        def mean_per_row(name: str) -> Any:
+            cell = name.partition("_")[2]
             counts = np.array([getattr(part, cell) for part in (self, other)])
-            costs = np.array([getattr(part, f"cost_{cell}") + 0 * getattr(part, cell) for part in (self, other)])
-            return np.average(costs, axis=0, weights=counts + (counts.sum(axis=0) == 0))
+            means = np.array([getattr(part, name) + 0 * getattr(part, cell) for part in (self, other)])
+            return np.average(means, axis=0, weights=counts + (counts.sum(axis=0) == 0))
 
         cells = [getattr(self, cell) + getattr(other, cell) for cell in CELLS]
-        return Confusion.of(cells, cost_fp=mean_cost("fp"), cost_fn=mean_cost("fn"))
+        return Confusion.of(cells, **{name: mean_per_row(name) for name in self.per_row})
 
     def __radd__(self, other: int) -> "Confusion":
         """Adds to 0, so that `sum(confusions)` works."""

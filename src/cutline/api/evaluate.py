@@ -57,6 +57,7 @@ from cutline.request.options import (
     TaskName,
     ThresholdValues,
     TopScores,
+    Value,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -93,6 +94,7 @@ def evaluate(
     seed: Seed = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    value: Value = None,
     costs: CostMatrix = None,
     top_score: TopScores = None,
     map: Renames = None,
@@ -160,6 +162,8 @@ def evaluate(
         The seed of any resampling.
     cost_fp, cost_fn : float or column, optional
         What a false positive and a false negative cost.
+    value : column, optional
+        What each row is worth, such as its amount. It adds value_recall and value_precision.
     costs : matrix, frame, dict or path, optional
         A multiclass cost matrix, with true classes down and decisions across.
     top_score : column, optional

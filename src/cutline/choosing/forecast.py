@@ -56,8 +56,9 @@ def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | N
         seen = search.cells(in_sample)
         if goal.promised:
             place, allowed = search.best(goal, seen)
-        if goal.promised and place != NONE and not tally.sample.independent:
-            # Weights and clusters were read at another threshold, so the bounds must also hold as read at this one.
+        uneven = not tally.sample.independent or any(bound.metric.needs_values for bound in goal.promised)
+        if goal.promised and place != NONE and uneven:
+            # Weights, values and clusters were read at another threshold, so the bounds must also hold as read here.
             seen = search.cells(place)
             allowed &= permitted(goal, search.counts, seen)
             place = int(best_places(goal, search.counts, allowed, whole_counts=False))
@@ -116,7 +117,8 @@ def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: flo
 def select(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
     """A best threshold with its forecast, its stability and its alternatives."""
     search, tally = best.search, best.search.tally
-    metrics = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
+    priced, valued = settings.is_priced(tally.sample), tally.sample.amounts is not None
+    metrics = decision_metrics(settings.with_rule(AsGiven()), priced=priced, valued=valued)
     cells = search.cells(best.place)
     usable = trials.usable & (cells.rows.min() > _FEWEST_ROWS_TO_FORECAST)
     expected = {}

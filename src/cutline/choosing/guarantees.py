@@ -4,6 +4,7 @@ Every array here runs over thresholds from flagging all to flagging none. Leadin
 """
 
 import math
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -35,9 +36,9 @@ def strength(bound: Requirement, goal: Goal, seen: Cells) -> Strength:
 
 def shown_to_meet(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """A test of each threshold by itself. `seen` holds the cells at a nearby one, for its weights and clusters."""
+    if bound.metric.needs_values or seen.is_binomial(bound.metric) or bound.metric.binomial_among in _SEQUENCE_STEP:
+        return shown_below(*_as_error_rate(bound, counts, seen, risk), risk)
     cells = seen.carried_to(counts, bound.metric, risk)
-    if seen.is_binomial(bound.metric) or bound.metric.binomial_among in _SEQUENCE_STEP:
-        return shown_below(*_as_error_rate(bound, cells), risk)
     low, high, _ = cells.interval(bound.metric, bound.metric.of(counts), risk)
     # Where the error cannot be estimated, as from a single cluster, only the lower end is marked so.
     allowed: Array = bound.allows(high if bound.is_ceiling else low) & ~np.isnan(low)
@@ -49,21 +50,32 @@ def shown_to_miss(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk
     return shown_to_meet(bound.opposite, counts, seen, risk)
 
 
-def _as_error_rate(bound: Requirement, cells: Cells) -> tuple[Array, Array, Any]:
+def _as_error_rate(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> tuple[Array, Array, Any]:
     """The rows against the bound, the rows for it, and the rate that the former must stay under."""
+    if bound.metric.in_rows is not None:
+        assert seen.by_value is not None
+        sample = seen.by_value.against_value_bound(
+            bound.metric.in_rows, counts.by_value, risk, ceiling=bound.is_ceiling
+        )
+        return sample.hits, sample.misses, sample.rate(bound.bound if bound.is_ceiling else 1 - bound.bound)
     sides = bound.metric.share_weights
     assert sides is not None
-    sample = cells.effective(*sides)
+    sample = seen.carried_to(counts, bound.metric, risk).effective(*sides)
     rate = sample.rate(bound.bound)
     return (sample.hits, sample.misses, rate) if bound.is_ceiling else (sample.misses, sample.hits, 1 - rate)
 
 
 def certified(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """The thresholds among which one may be picked freely, with the bound then broken at most `risk` of the time."""
-    if bound.metric.binomial_among not in _SEQUENCE_STEP:
+    among = (bound.metric.in_rows or bound.metric).binomial_among
+    if among not in _SEQUENCE_STEP:
         return shown_to_meet(bound, counts, seen, risk)
-    against, rest, rate = _as_error_rate(bound, seen.carried_to(counts, bound.metric, risk))
-    order = np.s_[..., :: _SEQUENCE_STEP[bound.metric.binomial_among]]
+    if bound.metric.needs_values and seen.by_value is not None:
+        # The sequence starts among few rows, which the largest amount of a looser threshold would swamp. Its starts
+        # share the risk, and that leaves the room for a long tail instead.
+        seen = replace(seen, by_value=seen.by_value.with_typical_unseen)
+    against, rest, rate = _as_error_rate(bound, counts, seen, risk)
+    order = np.s_[..., :: _SEQUENCE_STEP[among]]
     rows = (against + rest)[order]
     starts = _starting_ranks(float(np.mean(rate)), float(rows.max()), risk)
     return _in_sequence(shown_below(against, rest, rate, risk / len(starts))[order], rows, starts)[order]

@@ -10,7 +10,7 @@ from cutline.choosing.guarantees import permitted
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.messages import listed, message, plural
-from cutline.metrics.record import RowSet
+from cutline.metrics.record import Metric, RowSet
 from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.cells import Cells
 
@@ -36,7 +36,7 @@ def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
     involved = [
         place
         for place in range(2)
-        if any(_PLACE_OF_CLASS.get(bound.metric.binomial_among, place) == place for bound in goal.promised)
+        if any(_PLACE_OF_CLASS.get(_in_rows(bound).binomial_among, place) == place for bound in goal.promised)
     ]
 
     fewest = _fewest_with_no_error(goal)
@@ -54,7 +54,7 @@ def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
         if lacking
         else ""
     )
-    if lacking and len(goal.requirements) == 1:
+    if lacking and len(goal.requirements) == 1 and not goal.requirements[0].metric.needs_values:
         return minimum
 
     growth = _growth(counts, goal, seen)
@@ -88,9 +88,14 @@ def _rounded_up(rows: float) -> int:
     return max(1, math.ceil(rows / unit - 1e-6)) * unit
 
 
+def _in_rows(bound: Requirement) -> Metric:
+    """The bound's metric or, for one by value, its counterpart in rows: what is asked for is more rows."""
+    return bound.metric.in_rows or bound.metric
+
+
 def _effective(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Cells:
     """The counts as the bound's test sees them, with weights and clusters allowed for."""
-    return seen.carried_to(counts, bound.metric, risk)
+    return seen.carried_to(counts, _in_rows(bound), risk)
 
 
 def _fewest_with_no_error(goal: Goal) -> list[int]:
@@ -98,7 +103,7 @@ def _fewest_with_no_error(goal: Goal) -> list[int]:
     fewest = [0, 0]
     for bound in goal.promised:
         error_rate = bound.bound if bound.is_ceiling else 1 - bound.bound
-        if (place := _PLACE_OF_CLASS.get(bound.metric.binomial_among)) is not None and 0 < error_rate < 1:
+        if (place := _PLACE_OF_CLASS.get(_in_rows(bound).binomial_among)) is not None and 0 < error_rate < 1:
             fewest[place] = max(fewest[place], math.ceil(math.log(goal.risk) / math.log1p(-error_rate) - 1e-9))
     return fewest
 
@@ -106,7 +111,7 @@ def _fewest_with_no_error(goal: Goal) -> list[int]:
 def _rows_behind(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """At each threshold, the effective rows that the metric rests on: a share's own, or else the smallest margin."""
     cells = _effective(bound, counts, seen, risk)
-    if (sides := bound.metric.share_weights) is not None:
+    if (sides := _in_rows(bound).share_weights) is not None:
         sample = cells.effective(*sides)
         return np.asarray(sample.hits + sample.misses)
     by_decision = [cells.effective(*np.eye(4)[pair]) for pair in ([0, 1], [2, 3])]

@@ -52,13 +52,15 @@ class Search:
 
     def cells(self, place: int) -> Cells:
         """The counts at one threshold, with what their intervals need."""
-        if self.tally.sample.row_weights is None and not self.tally.sample.clustered:
+        sample = self.tally.sample
+        if sample.row_weights is None and not sample.clustered and sample.amounts is None:
             return Cells(self.counts.pick(place))
         return Cells.of_tally(self.tally, int(self.starts[place]), self.costs)
 
     def best(self, goal: Goal, seen: Cells) -> tuple[int, Array]:
         allowed = permitted(goal, self.counts, seen)
-        return int(best_places(goal, self.counts, allowed, whole_counts=self.tally.sample.row_weights is None)), allowed
+        whole_counts = self.tally.sample.row_weights is None and not goal.objective.needs_values
+        return int(best_places(goal, self.counts, allowed, whole_counts=whole_counts)), allowed
 
     def thinned(self, most: int, *around: int) -> "Search":
         return replace(self, starts=self.tally.spaced_starts(most, [int(self.starts[place]) for place in around]))

@@ -10,7 +10,9 @@ from cutline.choosing.sample_size import boundary, rows_needed
 from cutline.choosing.search import NONE, Search
 from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.basis import basis, counts_rows
+from cutline.evaluation.values import unevenness
 from cutline.messages import amount, joined, listed, message
+from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.cells import Cells
 
@@ -46,10 +48,12 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
         )
     ]
     lines += [_best_promise(near, goal, bound, seen) for bound in _to_blame(near, goal, seen)]
+    if any(bound.metric.needs_values for bound in goal.promised):
+        lines.append(unevenness(seen))
     lines.append(rows_needed(near.counts, goal, seen))
     at = search.counts.pick(in_sample_place)
     shown = {metric.name: metric for metric in (*(bound.metric for bound in goal.requirements), goal.objective)}
-    figures = ", ".join(f"{name} {amount(metric.of(at))}" for name, metric in shown.items())
+    figures = joined([_figure(metric, metric.of(at), goal) for metric in shown.values()], ", ")
     threshold, where = search.threshold(in_sample_place), basis(seen)
     lines.append(
         message(
@@ -66,6 +70,17 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
         )
     )
     return joined(lines, "\n")
+
+
+def _figure(metric: Metric, value: float, goal: Goal) -> str:
+    return message("{name} {value}", name=metric.name, value=_amount(metric, value, goal))
+
+
+def _amount(metric: Metric, value: float, goal: Goal) -> str:
+    """A metric's value as its bound was stated: a total per period, where there are periods."""
+    if not metric.total or goal.periods == 1:
+        return amount(value)
+    return message("{total:amount} per period", total=value / goal.periods)
 
 
 def _with(goal: Goal, requirements: list[Requirement]) -> Goal:
@@ -104,10 +119,10 @@ def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells)
         )
     best = np.nanmin(values) if bound.is_ceiling else np.nanmax(values)
     return message(
-        "{bound} fails: the best {name} is {best:amount}.",
+        "{bound} fails: the best {name} is {best}.",
         bound=bound.text,
         name=_beside(bound.metric.name, beside),
-        best=best,
+        best=_amount(bound.metric, best, goal),
     )
 
 

@@ -1,5 +1,6 @@
 """Paired differences between two models on the same rows, with their variances."""
 
+from dataclasses import replace
 from math import inf, nan
 from typing import NamedTuple
 
@@ -91,6 +92,18 @@ def of_decisions(
     return spreads
 
 
+def of_values(
+    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: bool
+) -> dict[str, Spread]:
+    """The metrics by value at fixed thresholds: those of rows that weigh what they are worth."""
+    old, new = (side.by_value for side in cells)
+    if old is None or new is None or not old.counts.total > 0:
+        return {}
+    weighed = replace(models[0], sample=models[0].sample.by_value), models[1]
+    spreads = of_decisions(weighed, settings, (old, new), identical=identical)
+    return {metric.name: spreads[metric.in_rows.name] for metric in METRICS.values() if metric.in_rows}
+
+
 def with_mcnemar(spread: Spread, lost: float, gained: float) -> Spread:
     return spread._replace(method="paired influence values; exact McNemar test", p_value=mcnemar_p(lost, gained))
 
@@ -108,7 +121,7 @@ def of_matched(
     """The decision metrics where each model's threshold is matched again in each paired resample."""
     halves = Halves(tallies[0].sample, settings.seed)
     priced = settings.is_priced(tallies[0].sample)
-    metrics: list[Metric] = decision_metrics(settings, priced=priced)
+    metrics: list[Metric] = decision_metrics(settings, priced=priced, valued=tallies[0].sample.amounts is not None)
     values = []
     for tally, start in zip(tallies, starts, strict=True):
         counts = halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs)

@@ -90,6 +90,7 @@ def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model:
         return spreads | differences.of_matched(tallies, (first, second), match, settings[0])
     if settings[0].decides and settings[1].decides:
         cells = old.fitted.cells, new.fitted.cells
+        spreads |= differences.of_values(rows, settings, cells, identical=same_model)
         return spreads | differences.of_decisions(rows, settings, cells, identical=same_model)
     return spreads
 

@@ -11,6 +11,7 @@ from cutline.counts.lazy import lazy
 
 CELLS = ("tp", "fp", "fn", "tn")
 TP, FP, FN, TN = range(4)
+MEAN_VALUES = ("value_tp", "value_fp", "value_fn", "value_tn")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,11 @@ class ConfusionCounts:
     cost_fp: Any = field(default=math.nan, repr=False, compare=False)
     """The mean cost of one of these false positives."""
     cost_fn: Any = field(default=math.nan, repr=False, compare=False)
+    value_tp: Any = field(default=math.nan, repr=False, compare=False)
+    """The mean value of one of these true positives."""
+    value_fp: Any = field(default=math.nan, repr=False, compare=False)
+    value_fn: Any = field(default=math.nan, repr=False, compare=False)
+    value_tn: Any = field(default=math.nan, repr=False, compare=False)
 
     @classmethod
     def of(cls, cells: Any, **costs: Any) -> Self:
@@ -51,8 +57,23 @@ class ConfusionCounts:
         return self.positives + self.negatives
 
     def recounted(self, cells: Any) -> Self:
-        """Other counts at the same prices."""
-        return self.of(cells, cost_fp=self.cost_fp, cost_fn=self.cost_fn)
+        """Other counts at the same prices and mean values."""
+        return self.of(cells, **self.per_row)
+
+    @property
+    def per_row(self) -> dict[str, Any]:
+        """The mean costs and the mean values, by field."""
+        return {name: getattr(self, name) for name in ("cost_fp", "cost_fn", *MEAN_VALUES)}
+
+    @property
+    def by_value(self) -> "ConfusionCounts":
+        """The total value in each cell, in place of its rows."""
+        return ConfusionCounts.of([getattr(self, cell) * getattr(self, f"value_{cell}") for cell in CELLS])
+
+    def worth(self, totals: "ConfusionCounts") -> Self:
+        """The same counts, where the rows of each cell have these total values."""
+        means = (mean_of(getattr(totals, cell), getattr(self, cell)) for cell in CELLS)
+        return replace(self, **dict(zip(MEAN_VALUES, means, strict=True)))
 
     def priced(self, costs: tuple[float, float] | None) -> Self:
         return self if costs is None else replace(self, cost_fp=costs[0], cost_fn=costs[1])
@@ -70,11 +91,16 @@ class ConfusionCounts:
 
     @property
     def parts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*CELLS, "cost_fp", "cost_fn")}
+        return {name: getattr(self, name) for name in CELLS} | self.per_row
 
     def pick(self, index: Any) -> Self:
         """The counts at some of the thresholds or classes."""
         return type(self)(**{name: value[index] if np.ndim(value) else value for name, value in self.parts.items()})
+
+
+def mean_of(total: Any, rows: Any) -> Any:
+    """A total over its rows, and 0 where there are none."""
+    return np.divide(total, rows, out=np.zeros(np.shape(rows)), where=rows > 0)[()]
 
 
 def cell_codes(positive: Array, flagged: Array) -> Array:

@@ -78,6 +78,8 @@ class Predictions:
     """None where nothing was to be ignored."""
     doubts: tuple[tuple[str, str], ...] = ()
     """Likely mix-ups that the loader saw, each as a finding's code and message."""
+    days: Grouping | None = None
+    """Each row's date, where totals are to be per period."""
 
     def __len__(self) -> int:
         return len(self.output)
@@ -117,6 +119,7 @@ class Predictions:
             sample=self.sample.subset(index),
             costs=self.costs and (pick(self.costs[0]), pick(self.costs[1])),
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
+            days=self.days and self.days._replace(codes=pick(self.days.codes)),
             positions=places if self.positions is None else pick(self.positions),
             top_scores=None if self.top_scores is None else pick(self.top_scores),
         )

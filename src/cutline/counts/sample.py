@@ -31,6 +31,8 @@ class Sample:
     """The classes' totals were set by a prevalence, so they carry no sampling error."""
     magnitude: float = 1.0
     """A power of two that weights are divided by before any is squared."""
+    amounts: Array | None = None
+    """What each row is worth, where metrics are also to be counted by value."""
 
     @property
     def independent(self) -> bool:
@@ -38,8 +40,13 @@ class Sample:
         return not (self.weighted or self.clustered)
 
     @property
+    def has_row_figures(self) -> bool:
+        """Whether rows have their own costs or amounts, so that two with the same score and label still differ."""
+        return self.error_costs is not None or self.amounts is not None
+
+    @property
     def bare(self) -> bool:
-        return self.weights is None and self.units is None and self.error_costs is None
+        return self.weights is None and self.units is None and not self.has_row_figures
 
     @lazy
     def unit_weights(self) -> Array:
@@ -65,6 +72,7 @@ class Sample:
             rows=pick(self.rows),
             units=pick(self.units),
             error_costs=pick(self.error_costs),
+            amounts=pick(self.amounts),
         )
 
     def subset(self, index: Array | slice) -> "Sample":
@@ -82,6 +90,15 @@ class Sample:
             return replace(self, weights=weights, row_weights=weights)
         row_weights = factors if self.row_weights is None else self.row_weights * factors
         return replace(self, weights=weights, row_weights=row_weights)
+
+    @lazy
+    def by_value(self) -> "Sample":
+        """The same entries, each weighing what it is worth. A prevalence fixes no class's total value."""
+        assert self.amounts is not None
+        scaled = self.scaled(self.amounts)
+        assert scaled.row_weights is not None
+        magnitude = magnitude_of(scaled.row_weights.max(initial=0))
+        return replace(scaled, error_costs=None, amounts=None, weighted=True, stratified=False, magnitude=magnitude)
 
     def mass(self, length: int) -> Array:
         return np.ones(length) if self.weights is None else self.weights
@@ -107,7 +124,9 @@ class Sample:
         """One entry for each code. Only for entries without clusters."""
         weights, row_weights = self.totals(codes, size)
         rows = None if row_weights is None else np.bincount(codes, self.row_counts(), size).astype(np.float64)
-        return replace(self, weights=weights, row_weights=row_weights, rows=rows, units=None, error_costs=None)
+        return replace(
+            self, weights=weights, row_weights=row_weights, rows=rows, units=None, error_costs=None, amounts=None
+        )
 
     def paired(self, length: int) -> "Sample":
         return self if self.clustered else replace(self, units=np.arange(length), unit_count=length)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, dot, in_parallel, run_starts, spaced_ranks, sum_in_parallel, value_range
-from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.confusion import ConfusionCounts, mean_of
 from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
@@ -61,7 +61,7 @@ class ScoreTally:
         return ScoreTally.build(positive, scores, scale, Sample(counts)).compact()
 
     def compact(self) -> "ScoreTally":
-        """One entry for each key. Entries without clusters or error_costs lose nothing by it."""
+        """One entry for each key. Entries without clusters, costs or amounts lose nothing by it."""
         starts = run_starts(self.keys)
         if len(starts) == len(self) or (self.sample.bare and 2 * len(starts) > len(self)):
             return self
@@ -189,11 +189,12 @@ class ScoreTally:
 
     def counts_from(self, starts: Array) -> ConfusionCounts:
         """The confusion counts when the entries from each of the rising `starts` upwards are flagged."""
-        error_costs = self.sample.error_costs
-        return accumulated(self.between(starts), None if error_costs is None else self.between(starts, error_costs))
+        figures = self.sample.error_costs, self.sample.amounts
+        totals = (None if per_row is None else self.between(starts, per_row) for per_row in figures)
+        return accumulated(self.between(starts), *totals)
 
     def counts_at(self, start: int) -> ConfusionCounts:
-        if self.sample.weights is not None or self.sample.error_costs is not None or len(self) > BLOCK:
+        if self.sample.weights is not None or self.sample.has_row_figures or len(self) > BLOCK:
             return self.counts_from(np.array([start])).pick(0)
         tp = np.float64(np.count_nonzero(labels_of(self.keys[start:])))
         fp = len(self) - start - tp
@@ -239,7 +240,7 @@ class ScoreTally:
         return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]
 
 
-def accumulated(bins: Array, error_costs: Array | None = None) -> ConfusionCounts:
+def accumulated(bins: Array, error_costs: Array | None = None, amounts: Array | None = None) -> ConfusionCounts:
     """Counts at each boundary between bins of rising score. The first axis of `bins` is positives, negatives."""
 
     def above(values: Array) -> Array:
@@ -250,8 +251,7 @@ def accumulated(bins: Array, error_costs: Array | None = None) -> ConfusionCount
 
     # Each count is summed from its own end, so an empty cell is exactly 0 whatever the weights.
     (tp, fn), (fp, tn) = ((above(side), below(side)) for side in bins)
-    if error_costs is None:
-        return ConfusionCounts(tp=tp, fp=fp, fn=fn, tn=tn)
-    cost_fp = np.divide(above(error_costs[1]), fp, out=np.zeros_like(fp), where=fp > 0)
-    cost_fn = np.divide(below(error_costs[0]), fn, out=np.zeros_like(fn), where=fn > 0)
-    return ConfusionCounts(tp=tp, fp=fp, fn=fn, tn=tn, cost_fp=cost_fp, cost_fn=cost_fn)
+    counts = ConfusionCounts(tp=tp, fp=fp, fn=fn, tn=tn)
+    if error_costs is not None:
+        counts = counts.priced((mean_of(above(error_costs[1]), fp), mean_of(below(error_costs[0]), fn)))
+    return counts if amounts is None else counts.worth(accumulated(amounts))

@@ -9,10 +9,10 @@ import numpy as np
 from cutline.counts.rows import Ignored
 from cutline.counts.scale import LOG_OF_ZERO
 from cutline.data.column import Column
-from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, refuse_rows
+from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, refuse_rows, values_in_range
 from cutline.data.recoding import recoded
 from cutline.data.reshaping import reshaped
-from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, WEIGHT, Columns, taken
+from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, VALUE, WEIGHT, Columns, taken
 from cutline.messages import InputError, joined, message, options
 from cutline.request.specs import InputSpec, Reading
 
@@ -76,4 +76,6 @@ def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -
         non_negative(columns[role][0], whole=role == COUNT)
     for role in columns.keys() & {COST_FP, COST_FN}:
         costs_in_range(columns[role][0])
+    if VALUE in columns:
+        values_in_range(columns[VALUE][0])
     return columns, dropped

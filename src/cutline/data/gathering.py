@@ -23,7 +23,9 @@ from cutline.data.roles import (
     LABEL,
     MAY_BE_SEVERAL,
     NUMERIC_ROLES,
+    PERIOD,
     SCORE,
+    VALUE,
     WEIGHT,
     Columns,
     Role,
@@ -62,6 +64,8 @@ class WantedColumns:
             COUNT: spec.count,
             CLUSTER: spec.cluster,
             ID: spec.id,
+            VALUE: spec.value,
+            PERIOD: spec.period and spec.period.dates,
         }
         roles |= {
             role: cost

@@ -17,6 +17,8 @@ from cutline.files import parse_numbers
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, counted, joined, message
 
+_LARGEST_VALUE = 1e30
+
 
 def refuse_rows(column: Column, rows: Array, what: str, remedy: str) -> NoReturn:
     """`what` is a noun, or its singular and plural with a bar between."""
@@ -77,6 +79,15 @@ def costs_in_range(column: Column) -> None:
         refuse_rows(
             column, column.values > limits.LARGEST_COST, "huge cost", message("State the costs in a larger unit.")
         )
+
+
+def values_in_range(column: Column) -> None:
+    finite(column)
+    if column.ends[0] < 0:
+        remedy = message("A share of value needs amounts of 0 or more. Give a refund its size, or 0.")
+        refuse_rows(column, column.values < 0, "negative value", remedy)
+    if column.ends[1] > _LARGEST_VALUE:
+        refuse_rows(column, column.values > _LARGEST_VALUE, "huge value", message("State the values in a larger unit."))
 
 
 def score_type(columns: Sequence[Column]) -> str:

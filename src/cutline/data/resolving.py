@@ -65,7 +65,9 @@ def _refuse_for_task(head: Predictions, spec: InputSpec, analysis: AnalysisSpec)
     # A hierarchy's two-way splits are binary tasks, and so is each of several labels.
     takes_prices = spec.columns.prices is not None and (task == "multilabel" or spec.meaning.hierarchy is not None)
     for name in asked:
-        if task != "binary" and (name in ("prevalence", "max_fpr") or (name == "cost_fp" and not takes_prices)):
+        if task != "binary" and (
+            name in ("prevalence", "max_fpr", "value") or (name == "cost_fp" and not takes_prices)
+        ):
             raise InputError(
                 message(
                     "{option} is for a binary task, and this one is {task}. {instead}",
@@ -127,6 +129,10 @@ def require_costs_in_use(head: Predictions, settings: Settings) -> None:
     if (settings.costs or head.costs) and not settings.decides:
         raise InputError(
             message("costs need decisions, and these scores have no default threshold. Give {--threshold}.")
+        )
+    if head.sample.amounts is not None and not settings.decides:
+        raise InputError(
+            message("{--value} needs decisions, and these scores have no default threshold. Give {--threshold}.")
         )
     if settings.costs and head.task == "multiclass":
         raise InputError(

@@ -13,8 +13,8 @@ Columns = dict[Role, list[Column]]
 LABEL, WEIGHT, COUNT, CLUSTER, COST_FP, COST_FN, ID = (
     (name, "") for name in ("label", "weight", "count", "cluster", "cost_fp", "cost_fn", "id")
 )
-SCORE = ("score", "")
-NUMERIC_ROLES = {"score", "top_score", "weight", "count", "cost_fp", "cost_fn"}
+SCORE, VALUE, PERIOD = ("score", ""), ("value", ""), ("period", "")
+NUMERIC_ROLES = {"score", "top_score", "weight", "count", "cost_fp", "cost_fn", "value"}
 MAY_BE_SEVERAL = {"label", "score", "predicted"}
 
 

@@ -13,8 +13,8 @@ from cutline.data import labels
 from cutline.data.doubts import doubts_of
 from cutline.data.labels import Coding
 from cutline.data.numeric_columns import as_matrix, as_type, refuse_rows
-from cutline.data.roles import CLUSTER, COST_FN, COST_FP, COUNT, WEIGHT, Columns
-from cutline.data.slicing import grouping
+from cutline.data.roles import CLUSTER, COST_FN, COST_FP, COUNT, PERIOD, VALUE, WEIGHT, Columns
+from cutline.data.slicing import by_day, grouping
 from cutline.data.survey import ModelColumns, Survey
 from cutline.messages import InputError, message
 from cutline.request.specs import ColumnSpec, InputSpec
@@ -84,6 +84,7 @@ class Schema:
             self.coding.notes + ((message("The logits went through a softmax."),) if self.uses_softmax else ()),
             positions=next(iter(part.by_role.values()))[0].positions,
             top_scores=top_scores,
+            days=by_day(part.columns[PERIOD][0], in_parts=in_parts) if PERIOD in part.columns else None,
             doubts=doubts_of(self.survey, self.scale, exclusive=self.task != "multilabel" and len(self.classes) > 1),
         )
 
@@ -141,7 +142,7 @@ def _sample(columns: Columns, *, is_batch: bool) -> Sample:
     if counts is not None:
         limits.COUNTED_ROWS.check(counts.sum())
     weights = row_weights if counts is None else counts if row_weights is None else row_weights * counts
-    sample = Sample(weights, row_weights)
+    sample = Sample(weights, row_weights, amounts=_floats(columns, VALUE))
     if row_weights is not None and len(row_weights):
         lightest, heaviest = columns[WEIGHT][0].ends
         if not 1e-290 < heaviest < 1e290:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, dense_codes
 from cutline.counts.rows import Grouping
 from cutline.data.column import Column
 from cutline.data.labels import whole_spelling
@@ -105,6 +105,30 @@ def _provisional_days(column: Column) -> Grouping:
     places = {name: place for place, name in enumerate(dict.fromkeys([EMPTY, *texts, *[_MANY_TIMES] * many]))}
     codes = np.array([places[text] for text in texts], np.intp).take(coded.values)
     return Grouping(list(places), codes if absent is None else np.where(absent, 0, codes), ordered=True)
+
+
+def by_day(column: Column, *, in_parts: bool) -> Grouping:
+    """The date of each entry, named as 2024-03-01. In parts, text is named as it is written, for `dates_named`."""
+    if column.values.dtype.kind == "M":
+        days, codes = dense_codes(column.values.astype("datetime64[D]", copy=False).view(np.int64))
+        return Grouping(days.astype("datetime64[D]").astype(str).tolist(), codes)
+    if in_parts:
+        return _provisional_days(column)
+    coded = column.coded()
+    dates, places = np.unique([str(day)[:10] for day in _days(coded, None)], return_inverse=True)
+    return Grouping(dates.tolist(), places.take(coded.values))
+
+
+def dates_named(names: list[str], title: str) -> Array:
+    """The dates that `by_day` named, once the names of all parts are together."""
+    if not all(re.fullmatch(r"[0-9]{4}-(0[1-9]|1[0-2])-[0-9]{2}", name) for name in names):
+        names = [str(day) for day in parse_dates(pl.Series(names, dtype=pl.String), title, _somewhere)]
+    try:
+        return np.array(names, "datetime64[D]")
+    except ValueError as error:
+        raise InputError(
+            message('column "{name}" holds no such date: {error}.', name=title, error=str(error))
+        ) from None
 
 
 class SettledSlices(NamedTuple):

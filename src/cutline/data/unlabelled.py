@@ -11,7 +11,7 @@ from cutline.counts.sample import Sample
 from cutline.data.cleaning import Dropped
 from cutline.data.column import Column
 from cutline.data.labels import spelling
-from cutline.data.roles import COST_FN, COST_FP, COUNT, LABEL, Columns, taken
+from cutline.data.roles import COST_FN, COST_FP, COUNT, LABEL, PERIOD, Columns, taken
 from cutline.data.schema import Schema
 from cutline.data.survey import ModelColumns
 from cutline.messages import plural
@@ -40,11 +40,13 @@ def unlabelled_columns(dropped: Dropped, spec: InputSpec, model: str = "") -> Co
     )
     if not (wanted := unlabelled & ~unscored).any():
         return None
-    roles = [role for role in (*outputs, COUNT, COST_FP, COST_FN) if role in dropped.columns]
+    roles = [role for role in (*outputs, COUNT, COST_FP, COST_FN, PERIOD) if role in dropped.columns]
     columns = taken({role: dropped.columns[role] for role in roles}, wanted.nonzero()[0])
     for together in ((COUNT,), (COST_FP, COST_FN)):
         if any(_unusable(column).any() or column.ends[0] < 0 for role in together for column in columns.get(role, ())):
             columns = {role: group for role, group in columns.items() if role not in together}
+    if PERIOD in columns and _unusable(columns[PERIOD][0]).any():
+        del columns[PERIOD]
     return columns
 
 
@@ -63,7 +65,7 @@ def read_unlabelled(
         return Labelling.of(keys, Sample(counts), labelled=False, by_class=schema.task == "multiclass"), None
     if not (COST_FP in columns or COST_FN in columns or spec.columns.prices):
         spec = spec.with_columns(costs_by_row=False)
-    rows = schema.predictions(part, spec)
+    rows = schema.predictions(part, spec, in_parts=spec.reading.may_be_empty)
     return rows.histogram(labelled=False), None if rows.scores is None else rows
 
 

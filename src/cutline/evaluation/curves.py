@@ -40,7 +40,8 @@ def threshold_curve(
         if tally.sample.row_weights is None:
             columns |= {cell: columns[cell].astype(np.int64) for cell in CELLS}
     priced = costs is not None or tally.sample.error_costs is not None
-    return columns | {name: find(name).of(counts) for name in KINDS[kind] if priced or not find(name).needs_costs}
+    metrics, valued = map(find, KINDS[kind]), tally.sample.amounts is not None
+    return columns | {each.name: each.of(counts) for each in metrics if each.can_be_had(priced=priced, valued=valued)}
 
 
 def telling_starts(tally: ScoreTally, most: int, around: Sequence[int] = ()) -> Array:

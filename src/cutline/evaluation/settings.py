@@ -54,7 +54,7 @@ class Settings:
         """Whether errors have costs, for all rows alike or row by row."""
         return self.costs is not None or self.cost_matrix is not None or sample.error_costs is not None
 
-    def lacking_for(self, metric: Metric, *, scored: bool, priced: bool) -> str | None:
+    def lacking_for(self, metric: Metric, *, scored: bool, priced: bool, valued: bool = False) -> str | None:
         """What a task with these settings would need before it had a metric; None where it lacks nothing."""
         needs = [
             (metric.needs in ("ranking", "probabilities") and not scored, message("scores")),
@@ -62,5 +62,6 @@ class Settings:
             (metric.needs_max_fpr and self.max_fpr is None, message("{--max-fpr}")),
             (metric.needs_costs and not priced, message("{--cost-fp} and {--cost-fn}")),
             (metric.needs == "decisions" and not self.decides, message("{--threshold}")),
+            (metric.needs_values and not valued, message("{--value}")),
         ]
         return next((what for lacks, what in needs if lacks), None)

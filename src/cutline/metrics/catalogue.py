@@ -59,4 +59,6 @@ copyreg.pickle(Metric, lambda metric: (find, (metric.name,)))
 
 
 def can_average(record: Metric) -> bool:
-    return record.name in AVERAGED_RANKING or (record.needs == "decisions" and not (record.total or record.average))
+    return record.name in AVERAGED_RANKING or (
+        record.needs == "decisions" and not (record.total or record.average or record.needs_values)
+    )

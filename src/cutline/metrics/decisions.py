@@ -260,3 +260,25 @@ def flagged(c: ConfusionCounts) -> Any:
 def cost(c: ConfusionCounts) -> Any:
     """What do the errors cost in all? When both kinds can be priced, this is the metric to minimise."""
     return c.cost_fp * c.fp + c.cost_fn * c.fn
+
+
+@metric(
+    "decisions",
+    "value of TP / value of (TP + FN)",
+    undefined=message("no positive row has any value"),
+    in_rows=recall,
+)
+def value_recall(c: ConfusionCounts) -> Any:
+    """Of the money in the real positives, how much is found? Watch it when one miss can outweigh many."""
+    return Share(c.value_tp * c.tp, c.value_fn * c.fn).value
+
+
+@metric(
+    "decisions",
+    "value of TP / value of (TP + FP)",
+    undefined=message("no flagged row has any value"),
+    in_rows=precision,
+)
+def value_precision(c: ConfusionCounts) -> Any:
+    """Of the money in the flagged rows, how much is in positives? Watch it when a flag holds up a good payment."""
+    return Share(c.value_tp * c.tp, c.value_fp * c.fp).value

@@ -27,7 +27,9 @@ _ROW_SETS: dict[tuple[float, ...], RowSet] = {
     (1, 1, 1, 1): "all",
 }
 # Counts and costs in no special proportion to each other, and a concave ROC curve from flagging few to nearly all.
-_ANY_COUNTS = ConfusionCounts(tp=31.0, fp=17.0, fn=11.0, tn=101.0, cost_fp=2.0, cost_fn=7.0)
+_ANY_COUNTS = ConfusionCounts(
+    tp=31.0, fp=17.0, fn=11.0, tn=101.0, cost_fp=2.0, cost_fn=7.0, value_tp=5.0, value_fp=3.0, value_fn=13.0
+)
 _FPR = np.array([1e-6, 0.001, 0.1, 0.5, 0.9, 0.999])
 _RECALL = 1 - (1 - _FPR**0.5) ** 2
 _ANY_CURVE = _ANY_COUNTS.recounted([_RECALL, 2 * _FPR, 1 - _RECALL, 2 * (1 - _FPR)])
@@ -63,6 +65,8 @@ class Metric:
     total: bool = False
     """The value grows with the number of rows."""
     needs_costs: bool = False
+    in_rows: "Metric | None" = None
+    """Of a metric by value: the share that it is, once each row weighs what it is worth."""
     needs_max_fpr: bool = False
     on_request: bool = False
     """An evaluation holds it only when it is asked for by name."""
@@ -92,6 +96,14 @@ class Metric:
         if self.better == "ideal":
             return abs(value - self.ideal)
         return -value if self.better == "higher" else value
+
+    @property
+    def needs_values(self) -> bool:
+        return self.in_rows is not None
+
+    def can_be_had(self, *, priced: bool, valued: bool) -> bool:
+        """Whether rows with or without costs and values have this decision metric."""
+        return (priced or not self.needs_costs) and (valued or not self.needs_values)
 
     @property
     def needs_classes(self) -> bool:

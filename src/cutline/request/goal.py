@@ -21,6 +21,12 @@ class Requirement:
     operator: str
     bound: float
     text: str
+    periods: int = 1
+    """Where a total was bounded per period: how many of those `bound` is for."""
+
+    def over(self, periods: int) -> "Requirement":
+        """A bound on a total per period, as one on the total of so many periods. A rate's stays as it is."""
+        return replace(self, bound=self.bound * periods, periods=periods) if self.metric.total else self
 
     @property
     def is_ceiling(self) -> bool:
@@ -55,6 +61,12 @@ class Goal:
     """False where the user named no objective."""
     biased: frozenset[str] = frozenset()
     """The bounded metrics that missing labels bias, of which nothing can be promised."""
+    periods: int = 1
+    """How many periods the rows span, where totals are stated per period."""
+
+    def over(self, periods: int) -> "Goal":
+        """A goal whose totals are per period, for the rows of so many periods."""
+        return replace(self, requirements=tuple(bound.over(periods) for bound in self.requirements), periods=periods)
 
     @property
     def text(self) -> str:
@@ -97,5 +109,6 @@ def natural_objective(requirements: tuple[Requirement, ...]) -> tuple[Metric, bo
     # A ceiling on what rises with more flags, like a floor on what falls, asks for fewer of them.
     pulls = {(bound.metric.trend > 0) == bound.is_ceiling for bound in requirements if bound.metric.trend}
     if True in pulls:
-        return decisions.recall, True
+        by_value = any(bound.metric is decisions.value_precision for bound in requirements)
+        return decisions.value_recall if by_value else decisions.recall, True
     return (decisions.fpr, False) if False in pulls else (decisions.f1, True)

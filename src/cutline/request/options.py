@@ -95,6 +95,11 @@ CostMatrix = Annotated[
     Any, Flag("A multiclass cost matrix as CSV: true classes down, decisions across.", "FILE", _COSTS)
 ]
 
+Value = Annotated[Values, Flag("What each row is worth. Adds value_recall and value_precision.", "COLUMN", _COSTS)]
+
+Period = Annotated[
+    Values, Flag("Totals are per mean day, week, month, quarter or year, as in date:day.", "COLUMN:UNIT", _GOAL)
+]
 Maximize = Annotated[str | None, Flag("The decision metric to maximise.", "METRIC", _GOAL)]
 Minimize = Annotated[str | None, Flag("The decision metric to minimise.", "METRIC", _GOAL)]
 Require = Annotated[str | Sequence[str] | None, Flag("A bound, such as 'fpr<=0.01'. Repeats.", "BOUND", _GOAL, True)]

@@ -13,6 +13,7 @@ from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement, natural_objective
 from cutline.request.metric_values import matched_bound, metric_list, objective, one_metric, requirement_list
 from cutline.request.parsing import as_given, build, given, parsed, refuse
+from cutline.request.period import PeriodColumn, period_column
 from cutline.request.thresholds import Thresholds
 from cutline.request.values import (
     class_list,
@@ -71,6 +72,8 @@ class ColumnSpec:
     id: str | None = parsed(text)
     cost_fp: Any = parsed(price_or_column)
     cost_fn: Any = parsed(price_or_column)
+    value: Any = parsed(as_given)
+    period: PeriodColumn | None = parsed(period_column)
     costs_by_row: bool = False
     """Each row needs its costs, even where they are the same for all."""
 
@@ -214,7 +217,7 @@ class GoalSpec:
     in_sample: bool = parsed(switch, False)
     rule: str | None = parsed(rule_name)
 
-    def goal(self, confidence: float, *, priced: bool) -> Goal:
+    def goal(self, confidence: float, *, priced: bool, valued: bool = False) -> Goal:
         """The goal. Where no objective was named, it is the cost, or else what the bounds trade against."""
         if self.maximize and self.minimize:
             raise InputError(message("give {--maximize} or {--minimize}, not both."))
@@ -225,4 +228,7 @@ class GoalSpec:
         goal = Goal(aim, maximize, self.require, self.in_sample, confidence, stated=bool(named) or priced)
         if not priced and any(metric.needs_costs for metric in goal.metrics):
             raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}."))
+        for metric in goal.metrics:
+            if metric.needs_values and not valued:
+                raise InputError(message("the metric {name} needs {--value}.", name=metric.name))
         return goal

@@ -22,7 +22,7 @@ from cutline.data.gathering import Resolved, WantedColumns
 from cutline.data.inference import infer_schema
 from cutline.data.opening import wanted_by
 from cutline.data.resolving import class_weights, reweighting
-from cutline.data.roles import CLUSTER, COST_FN, COST_FP, LABEL, WEIGHT, Columns, taken
+from cutline.data.roles import CLUSTER, COST_FN, COST_FP, LABEL, VALUE, WEIGHT, Columns, taken
 from cutline.data.slicing import grouping, settled
 from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
@@ -51,7 +51,7 @@ def whole_rows_needed(spec: InputSpec) -> str | None:
     """The option, if any, that cannot work on rows that come in parts."""
     request = wanted_by(spec, data=True)
     given = [role[0] for role in request.arrays]
-    named = [role[0] for role in (CLUSTER, COST_FP, COST_FN) if role in request.names]
+    named = [role[0] for role in (CLUSTER, COST_FP, COST_FN, VALUE) if role in request.names]
     if given:
         return message("{option} as an array", option=option(given[0]))
     if named:

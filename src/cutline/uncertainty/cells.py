@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add, sum_in_parallel, zero_for_nan
-from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
+from cutline.counts.arrays import Array, add, in_parallel, sum_in_parallel, zero_for_nan
+from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes, mean_of
 from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
@@ -17,8 +17,9 @@ from cutline.metrics.decisions import defined_gradient, gradient
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.influence import UnitSums
-from cutline.uncertainty.proportions import binomial_interval, normal_quantile, t_quantile, tail_of
+from cutline.uncertainty.proportions import EffectiveSample, binomial_interval, normal_quantile, t_quantile, tail_of
 from cutline.uncertainty.unseen_weights import unseen_in_cells, unseen_in_tally
+from cutline.uncertainty.value_shares import Side, at_its_most, typical_amounts, unseen_amounts, upper_end
 
 _CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
 _CLASS_OF = [0, 1, 0, 1]
@@ -26,24 +27,8 @@ _UNIT = np.eye(4)
 _WITH_TAILS = [TP, FP, FN, TN, FN, FP]
 # Recall, FPR and prevalence fix the whole matrix, and their errors are independent.
 _RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES[1]))
+NO_VALUES = message("it needs {--value}")
 ONE_CLUSTER = message("a single cluster holds a whole class, so the error cannot be estimated")
-
-
-class EffectiveSample(NamedTuple):
-    """A share's part and rest as counts of independent rows, and the weight of one such row in each."""
-
-    hits: Any
-    misses: Any
-    hit_weight: Any
-    miss_weight: Any
-
-    def share(self, rate: Any) -> Any:
-        """The weighted share that goes with a rate among the effective rows."""
-        part = rate * self.hit_weight
-        return part / (part + (1 - rate) * self.miss_weight)
-
-    def rate(self, share: Any) -> Any:
-        return self._replace(hit_weight=self.miss_weight, miss_weight=self.hit_weight).share(share)
 
 
 def _sum(coefficients: Array, cells: Array) -> Any:
@@ -64,6 +49,8 @@ class Cells:
     weighted: bool = False
     unseen: Array | None = None
     """`unseen_in_tally`, where the cells come from weighted scores."""
+    by_value: "Cells | None" = None
+    """The same cells with each row weighing what it is worth, where rows have values."""
     _rates: dict[float, Array] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
@@ -76,25 +63,44 @@ class Cells:
         weights, row_weights = sample.totals(codes, 4)
         squares = None if row_weights is None else weights * (row_weights / sample.magnitude)
         cross = _cross(_by_cluster(codes, sample), sample) if sample.clustered else None
-        return Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
+        cells = Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
+        if sample.amounts is None:
+            return cells
+        return cells._worth(Cells.of_decisions(positive, flagged, sample.by_value), _largest(codes, sample.by_value))
 
     @staticmethod
     def of_tally(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
         """The cells when the entries from `start` upwards are flagged."""
+        sample = tally.sample
+        if sample.amounts is not None:
+            in_rows = Cells.of_tally(replace(tally, sample=replace(sample, amounts=None)), start, costs)
+            by_value = replace(tally, sample=sample.by_value)
+            each = in_parallel(
+                lambda part: _largest(_codes(tally, part, start), by_value.sample.take(part)), tally.blocks
+            )
+            return in_rows._worth(Cells._summed(by_value, start), np.max(each, axis=0))
+        cells = Cells._summed(tally, start, costs)
+        if not sample.weighted:
+            return cells
+        return replace(cells, unseen=unseen_in_tally(tally, start, cells._weights, cells._squares))
+
+    @staticmethod
+    def _summed(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
         sample, starts, squares, cross = tally.sample, np.array([start]), None, None
         if sample.row_weights is not None:
             squares = accumulated(tally.between(starts, sample.row_weights / sample.magnitude)).cells[:, 0]
         if sample.clustered:
 
             def of_block(part: slice) -> UnitSums:
-                flagged = np.arange(part.start, part.stop) >= start
-                return _by_cluster(cell_codes(labels_of(tally.keys[part]), flagged), sample.take(part))
+                return _by_cluster(_codes(tally, part, start), sample.take(part))
 
             cross = _cross(sum_in_parallel(of_block, tally.blocks), sample)
-        cells = Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
-        if not sample.weighted:
-            return cells
-        return replace(cells, unseen=unseen_in_tally(tally, start, cells._weights, cells._squares))
+        return Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
+
+    def _worth(self, by_value: "Cells", largest: Array) -> "Cells":
+        """These cells, beside the same ones by value and the `largest` amount in each."""
+        unseen = unseen_amounts(by_value._weights, by_value._squares, largest / by_value.magnitude)[_WITH_TAILS]
+        return replace(self, counts=self.counts.worth(by_value.counts), by_value=replace(by_value, unseen=unseen))
 
     @staticmethod
     def stack(parts: Sequence["Cells"]) -> "Cells":
@@ -106,7 +112,10 @@ class Cells:
         counts = {name: np.array([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
         squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
         unseen = stacked([part.unseen for part in parts])
-        return replace(parts[0], counts=ConfusionCounts(**counts), squares=squares, cross=cross, unseen=unseen)
+        by_value = parts[0].by_value and Cells.stack([part.by_value for part in parts if part.by_value])
+        return replace(
+            parts[0], counts=ConfusionCounts(**counts), squares=squares, cross=cross, unseen=unseen, by_value=by_value
+        )
 
     def __add__(self, other: "Cells") -> "Cells":
         counts = self.counts.recounted(self.counts.cells + other.counts.cells)
@@ -357,9 +366,41 @@ class Cells:
 
     def estimates(self, metric: Metric, confidence: float) -> Estimates:
         """A decision metric with its interval, for each group."""
+        if metric.in_rows is not None:
+            if self.by_value is None:
+                return Estimates(metric.of(self.counts), undefined=NO_VALUES)
+            return replace(self.by_value._value_share(metric.in_rows, confidence), undefined=metric.undefined)
         if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
             return self._distinct._estimates(metric, confidence).take(places)
         return self._estimates(metric, confidence)
+
+    def _sides(self, metric: Metric, counts: ConfusionCounts, tail: float) -> tuple[Side, Side, Any]:
+        """Of cells by value: a share's part and rest in `counts`, with the amounts and design effect seen here."""
+        assert metric.share_weights is not None
+        totals, typical = counts.cells / self.magnitude, mean_of(self._squares, self._weights)
+        part, rest = (
+            Side(totals[cell], typical[cell], self._unseen[cell]) for cell in np.argmax(metric.share_weights, axis=1)
+        )
+        return part, rest, self.design_effect(*metric.share_weights, tail)
+
+    @property
+    def with_typical_unseen(self) -> "Cells":
+        """Of cells by value: the same, where a row that the sample lacks is of no more than a typical amount."""
+        return replace(self, unseen=typical_amounts(self._weights, self._squares)[_WITH_TAILS])
+
+    def against_value_bound(
+        self, metric: Metric, counts: ConfusionCounts, tail: float, *, ceiling: bool
+    ) -> EffectiveSample:
+        """Of cells by value: the effective rows against a bound on a share, as hits, and those for it."""
+        part, rest, design_effect = self._sides(metric, counts, tail)
+        return at_its_most(part, rest, design_effect) if ceiling else at_its_most(rest, part, design_effect)
+
+    def _value_share(self, metric: Metric, confidence: float) -> Estimates:
+        tail = tail_of(confidence)
+        part, rest, design_effect = self._sides(metric, self.counts, tail)
+        low, high = 1 - upper_end(rest, part, design_effect, tail), upper_end(part, rest, design_effect, tail)
+        low = np.where(np.isnan(design_effect), np.nan, low)
+        return replace(self._estimates(metric, confidence), low=low, high=high, method="beta, with one unseen amount")
 
     def _estimates(self, metric: Metric, confidence: float) -> Estimates:
         known = self._known
@@ -374,6 +415,19 @@ class Cells:
             error = size * np.sqrt(self._quadratic(slopes / size)) / self._weights.sum(axis=0)
         low, high, method = self.interval(metric, value, tail_of(confidence))
         return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
+
+
+def _codes(tally: ScoreTally, part: slice, start: int) -> Array:
+    """The cell of each entry in a stretch, when those from `start` upwards are flagged."""
+    return cell_codes(labels_of(tally.keys[part]), np.arange(part.start, part.stop) >= start)
+
+
+def _largest(codes: Array, sample: Sample) -> Array:
+    """The weight of the heaviest row in each cell."""
+    assert sample.row_weights is not None
+    largest = np.zeros(4)
+    np.maximum.at(largest, codes, sample.row_weights)
+    return largest
 
 
 def _by_cluster(codes: Array, sample: Sample) -> UnitSums:

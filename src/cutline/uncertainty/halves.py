@@ -31,17 +31,17 @@ class Halves:
 
     def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
         """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
-        tables = self._by_group(tally, starts)
+        weights, figures = self._by_group(tally, starts)
 
         def half(chosen: Array) -> ConfusionCounts:
-            return accumulated(*(2 * chosen @ table for table in tables))
+            return accumulated(2 * chosen @ weights, *(None if each is None else 2 * chosen @ each for each in figures))
 
         return half(self._chosen), half(1 - self._chosen)
 
-    def _by_group(self, tally: ScoreTally, starts: Array) -> list[Array]:
-        """Weight, and then any costs of errors, by class, group and bin."""
+    def _by_group(self, tally: ScoreTally, starts: Array) -> tuple[Array, list[Array | None]]:
+        """The weight, and any costs of errors and amounts, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
-        if sample.units is None and sample.error_costs is None:
+        if sample.units is None and not sample.has_row_figures:
             weights = rows = tally.between(starts)
             if sample.row_weights is not None:
                 # Unequal rows in a bin act as fewer equal ones.
@@ -51,7 +51,7 @@ class Halves:
                 )
             rows = np.where(weights > 0, np.maximum(1, rows.round()), 0)
             dealt = self._random.multinomial(rows.astype(np.int64), np.full(groups, 1 / groups))
-            return [(dealt * (weights / np.maximum(rows, 1))[..., None]).transpose(0, 2, 1)]
+            return (dealt * (weights / np.maximum(rows, 1))[..., None]).transpose(0, 2, 1), []
 
         if self._unit_groups is not None and sample.units is not None:
             group = self._unit_groups[sample.units]
@@ -59,7 +59,11 @@ class Halves:
             group = self._random.integers(groups, size=len(tally))
         place = np.repeat(np.arange(bins), np.diff(starts, prepend=0, append=len(tally)))
         place += bins * (group + groups * ~tally.labels())
-        masses = [sample.weights] + (
-            [] if sample.error_costs is None else [sample.mass(len(tally)) * sample.error_costs]
-        )
-        return [np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0 for mass in masses]
+
+        def table(mass: Array | None) -> Array:
+            return np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0
+
+        return table(sample.weights), [
+            None if per_row is None else table(per_row if sample.weights is None else sample.weights * per_row)
+            for per_row in (sample.error_costs, sample.amounts)
+        ]

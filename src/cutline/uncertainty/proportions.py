@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,23 @@ from cutline.counts.arrays import Array
 
 # Below this count, Wilson's interval covers too seldom. The slack absorbs rounding in effective counts.
 _FEW = 10 - 1e-9
+
+
+class EffectiveSample(NamedTuple):
+    """A share's part and rest as counts of independent rows, and the weight of one such row in each."""
+
+    hits: Any
+    misses: Any
+    hit_weight: Any
+    miss_weight: Any
+
+    def share(self, rate: Any) -> Any:
+        """The weighted share that goes with a rate among the effective rows."""
+        part = rate * self.hit_weight
+        return part / (part + (1 - rate) * self.miss_weight)
+
+    def rate(self, share: Any) -> Any:
+        return self._replace(hit_weight=self.miss_weight, miss_weight=self.hit_weight).share(share)
 
 
 def tail_of(confidence: float) -> float:

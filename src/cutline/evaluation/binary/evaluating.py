@@ -101,19 +101,19 @@ def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
     return Statistic(mean.value * weight, variance, by_unit, error_sizes=tuple(first), mean_squares=tuple(second))
 
 
-def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
+def decision_metrics(settings: Settings, *, priced: bool, valued: bool = False) -> list[Metric]:
     """The metrics of the four counts that these settings call for."""
     if not settings.decides:
         return []
     extra = [metric for metric in settings.extra if metric.needs == "decisions" and not metric.average]
-    return [metric for metric in needing("decisions") if priced or not metric.needs_costs] + extra
+    return [metric for metric in needing("decisions") if metric.can_be_had(priced=priced, valued=valued)] + extra
 
 
 def estimates(groups: Sequence[BinaryStatistics], settings: Settings) -> dict[str, Estimates]:
     """Every metric, over the groups."""
     cells, first = Cells.stack([group.cells for group in groups]), groups[0]
     priced = settings.costs is not None or "cost" in first.statistics
-    metrics = decision_metrics(settings, priced=priced)
+    metrics = decision_metrics(settings, priced=priced, valued=cells.by_value is not None)
     return {metric.name: cells.estimates(metric, settings.confidence) for metric in metrics} | score_estimates(
         groups, cells, settings
     )

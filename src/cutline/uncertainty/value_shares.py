@@ -1,0 +1,55 @@
+"""Bounds on a share of value, which hold up where the amounts have a long tail.
+
+Each side's total is taken as a gamma variable with the sample's mean and variance, so the share is a stretched beta.
+The side that a bound could understate gets one more row, of a size that the sample could well have lacked (Fay and
+Feuer 1997). With equal amounts this is Clopper and Pearson's bound.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutline.counts.arrays import Array
+from cutline.counts.confusion import mean_of
+from cutline.uncertainty.proportions import EffectiveSample
+
+
+class Side(NamedTuple):
+    """The value in one of a share's two cells."""
+
+    total: Any
+    typical: Any
+    """The amount of the row in which a unit of that value lies, on average."""
+    unseen: Any
+    """The amount of one more row."""
+
+
+def typical_amounts(totals: Array, squares: Array) -> Array:
+    """The typical amount in each of the four cells, or that of its class where that is more."""
+    in_class = mean_of(squares[:2] + squares[2:], totals[:2] + totals[2:])
+    return np.asarray(np.maximum(mean_of(squares, totals), np.concatenate([in_class, in_class])))
+
+
+def unseen_amounts(totals: Array, squares: Array, largest: Array) -> Array:
+    """The amount of one more row in each cell: as far above its largest as that is above its typical one."""
+    return np.asarray(np.maximum(typical_amounts(totals, squares), 2 * largest - mean_of(squares, totals)))
+
+
+def at_its_most(part: Side, rest: Side, design_effect: Any) -> EffectiveSample:
+    """The effective rows whose exact upper bound is that of `part / (part + rest)`."""
+    with np.errstate(all="ignore"):
+        padded = part.total + part.unseen
+        squares = part.total * np.minimum(part.typical, part.total) + part.unseen * part.unseen
+        rows = np.maximum(1, padded * padded / squares / design_effect)
+        rest_weight = np.where(rest.typical > 0, rest.typical, rest.unseen) * design_effect
+        # The exact bound adds a row of its own to the part.
+        return EffectiveSample(rows - 1, rest.total / rest_weight, padded / rows, rest_weight)
+
+
+def upper_end(part: Side, rest: Side, design_effect: Any, tail: float) -> Array:
+    """The most that `part / (part + rest)` can be, but for a chance of `tail`."""
+    from scipy.special import betaincinv
+
+    sample = at_its_most(part, rest, design_effect)
+    with np.errstate(all="ignore"):
+        return np.where(sample.misses == 0, 1, sample.share(1 - betaincinv(sample.misses, sample.hits + 1, tail)))
