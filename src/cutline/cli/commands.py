@@ -51,7 +51,8 @@ def _inputs(
     if not files:
         raise InputError(message("name a file to read, or - for standard input."))
     refuse_overwriting(
-        [report, *others], [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy", "labels_from"))]
+        [report, *others],
+        [*files, *(options.get(name) for name in ("costs", "hierarchy", "policy", "labels_from", "calibration"))],
     )
     return files
 
@@ -71,12 +72,7 @@ def evaluate(
 ) -> None:
     """Metrics with intervals, and what stands out."""
     data = None if options["confusion"] and not files else _inputs(files, options, report, save)
-    evaluation = cl.evaluate(data=data, **options)
-    if save is not None:
-        evaluation.policy.save(save)
-    present(evaluation, as_json=as_json, everything=everything, report=report)
-    if save is not None:
-        tell(f"Wrote {save}")
+    present(cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -95,6 +91,24 @@ def choose(
     """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
     present(choice, as_json=as_json, everything=everything, report=report, save=save)
+
+
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.calibrate)
+def calibrate(
+    files: Files = None,
+    *,
+    save: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the map as JSON.", rich_help_panel="Output")
+    ] = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """A map from scores to probabilities that mean what they say."""
+    fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
+    present(fit, as_json=as_json, everything=everything, report=report, save=save)
 
 
 @app.command(cls=EachFlagOnce)

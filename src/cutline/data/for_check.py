@@ -23,6 +23,7 @@ from cutline.metrics.catalogue import on_request
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import AnalysisSpec, ColumnSpec, InputSpec
 from cutline.request.values import as_number, share
+from cutline.rules.probabilities import no_decisions
 
 
 class CheckInput(NamedTuple):
@@ -42,6 +43,8 @@ def load_for_check(
 ) -> CheckInput:
     """The rows and the settings of a check. What `spec` and `analysis` leave open is as the policy remembers it."""
     read_with, inputs = policy.read_with, policy.inputs
+    if not policy.rule.decides:
+        raise no_decisions()
     if spec.columns.score is None and spec.columns.top_score is None and data is None:
         raise InputError(message("a check needs new rows: give {--data}, or {--label} and {--score}."))
     stated, labels_elsewhere = spec.given, spec.reading.labels_from is not None
@@ -61,7 +64,9 @@ def load_for_check(
     columns = gathered(data, spec)
     if LABEL not in columns or all(map(_is_empty, columns[LABEL])):
         unlabelled = _without_labels(policy, columns, spec, stated + given(analysis), notes)
-        settings = Settings(probabilities=inputs.score_range is not None, confidence=analysis.confidence)
+        settings = Settings(
+            probabilities=bool(inputs.score_range or inputs.calibration), confidence=analysis.confidence
+        )
         return CheckInput(unlabelled, settings, _lacking(policy, spec.columns, stated))
 
     if analysis.prevalence is None and read_with.prevalence is not None and not prevalence_waived:
@@ -92,6 +97,7 @@ def load_for_check(
                 task=rows.task,
             )
         )
+    rows = rows if inputs.calibration is None else inputs.calibration.applied(rows)
     settings = replace(
         settings_for(rows, spec, analysis),
         rule=policy.rule,
