@@ -41,6 +41,7 @@ def make_table():
         "copies": 1 + index % 4,
         "customer": index // 2,
         "half": index % 2,
+        "day": np.datetime64("2025-01-01") + index // 9,
     }
     for prefix, matrix in {"p": shares, "q": older, "is": tags.astype(int), "has": (older > 0.4).astype(int)}.items():
         table |= {f"{prefix}_{name}": matrix[:, place] for place, name in enumerate(NAMES)}
@@ -111,6 +112,7 @@ SAMPLES = {
     "method": Sample("isotonic"),
     "minimize": Sample("fpr"),
     "output": Sample("decided.csv"),
+    "period": Sample(Column("day")),
     "positive": Sample("b"),
     "predicted": Sample(Column("old_flag")),
     "prevalence": Sample(0.1),
@@ -123,6 +125,7 @@ SAMPLES = {
     "stream": Sample(True),
     "tags": Sample(";"),
     "threshold": Sample(0.25),
+    "value": Sample(Column("weight")),
     "weight": Sample(Column("weight")),
     "sample_weight": Sample(Column("weight")),
 }

@@ -1,11 +1,13 @@
 """`check`: whether a policy still holds on new labelled data."""
 
 from collections.abc import Mapping
+from functools import partial
 from math import nan
 from os import PathLike
 from typing import Any, NoReturn
 
 from cutline.api.calls import public
+from cutline.api.periods import checked
 from cutline.api.policy import Policy
 from cutline.api.results import Check
 from cutline.checking.judging import check_policy
@@ -97,8 +99,11 @@ def check(
         The share of positives in production now, or "none" to take this data's as it is.
     weight, cluster : column or "none", optional
         "none" goes without the weights or clusters that the policy was chosen with.
+    period : column, optional
+        The dates, for a policy that was chosen with a period. The unit stays the policy's.
     label, score, data, count, by, confidence, cost_fp, cost_fn, encoding, sheet, tags, drop_missing, predicted,
-    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
+    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header,
+    value
         As in `evaluate`.
 
     Returns
@@ -121,8 +126,11 @@ def check(
     rows, settings, lacking = load_for_check(record, data, spec, analysis, prevalence_waived=waived)
     about = About(record.inputs.score_name, command.get())
     if isinstance(rows, Rows):
-        return Check(check_policy(record, rows, settings, lacking), about, policy)
-    return _UnlabelledCheck(check_unlabelled(record, rows, settings, lacking), about, policy)
+        return Check(
+            checked(partial(check_policy, rows=rows, settings=settings, lacking=lacking), record, rows), about, policy
+        )
+    check_flags = partial(check_unlabelled, rows=rows, settings=settings, lacking=lacking)
+    return _UnlabelledCheck(checked(check_flags, record, rows), about, policy)
 
 
 class _UnlabelledCheck(Check):

@@ -6,6 +6,7 @@ from typing import Any
 
 from cutline.api.calls import public
 from cutline.api.loading import load_source
+from cutline.api.periods import by_period, calendar_of
 from cutline.api.policy import Policy
 from cutline.api.policy_building import policy_record, with_reference
 from cutline.api.results import Choice
@@ -136,9 +137,12 @@ def choose(
         Whether to cut the score itself, or what flagging each row is expected to save.
     calibration : Calibration, Policy or path, optional
         A map from `calibrate`. The rule is chosen on its probabilities, and the policy carries it.
+    period : str, or a pair of dates and a unit, optional
+        Totals are per mean period: "date:day", or week, month, quarter or year. With no `data`, as (dates, "week").
     label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster,
     prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, stream, predicted,
-    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
+    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header,
+    value
         As in `evaluate`.
 
     Returns
@@ -168,6 +172,8 @@ def choose(
     loaded = load_source(data, spec, analysis)
     head = loaded.source.head
     settings = replace(loaded.settings, extra=on_request(goal.metrics))
+    calendar, requirements = calendar_of(loaded.source, spec.columns.period), goal.requirements
+    goal = goal.over(calendar.count) if calendar else goal
     goal, chosen = choose_with_unlabelled(
         partial(loaded.chosen, partial(_chosen, settings, aims), settings), goal, head
     )
@@ -176,12 +182,13 @@ def choose(
         kept = telling_metrics(goal, chosen.expected)
     else:
         kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
-    policy = policy_record(loaded, spec, chosen.rule, goal.text, goal.requirements, to_store(chosen, goal, kept))
+    policy = policy_record(loaded, spec, chosen.rule, goal.text, requirements, to_store(chosen, goal, kept))
     policy = with_reference(policy, chosen.evaluation, loaded.source)
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
     record = ChoiceRecord(
         chosen.evaluation, goal, policy, chosen.expected, chosen.selection, selections, rule_costs, head.dropped
     )
+    record = by_period(record, loaded.source, calendar) if calendar else record
     return Choice(record, loaded.about, Policy(policy))
 
 

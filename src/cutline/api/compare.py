@@ -133,7 +133,8 @@ def compare(
         Pass only if no candidate is worse in this metric by more than the margin.
     label, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster, prevalence, by,
     confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, top_score, map, map_predicted,
-    ignore_label, flatten, task, scale, labels_from, same_order, no_header
+    ignore_label, flatten, task, scale, labels_from, same_order, no_header,
+    value
         As in `evaluate`.
 
     Returns

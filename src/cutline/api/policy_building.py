@@ -14,6 +14,7 @@ from cutline.drifting.references import reference_of, reference_of_tally
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.formats.reference_json import reference_document
 from cutline.request.goal import Requirement
+from cutline.request.period import column_name
 from cutline.request.specs import ColumnSpec, InputSpec
 from cutline.rules.per_label import PerLabel
 from cutline.rules.rule import Cost, PolicyRule
@@ -42,7 +43,7 @@ def with_reference(policy: PolicyRecord, evaluation: EvaluationRecord, source: S
         assert evaluation.tally is not None
         reference = reference_of_tally(evaluation.tally, rule)
     else:
-        reference = reference_of(partial(_total, source), rule, len(rule.outcomes(policy.inputs)))
+        reference = reference_of(partial(total_of, source), rule, len(rule.outcomes(policy.inputs)))
     reference = reference._replace(profile=replace(reference.profile, rows=evaluation.rows or reference.profile.rows))
     return replace(policy, reference=reference_document(reference, rule, policy.inputs))
 
@@ -81,7 +82,8 @@ def _is_one_threshold(rule: PolicyRule) -> bool:
     return rule.task == "binary" and rule.counted_directly and len(rule.score_thresholds) == 1
 
 
-def _total(source: Source, work: Callable[[Predictions], Any]) -> Any:
+def total_of(source: Source, work: Callable[[Predictions], Any]) -> Any:
+    """The sum of `work` over all of a source's rows."""
     return work(source.head) if isinstance(source, InMemory) else source.total(partial(_of_whole, work))[WHOLE]
 
 
@@ -107,5 +109,15 @@ def _read_with(spec: InputSpec, loaded: Loaded) -> ReadWith:
     weighted, clustered = (sample.weighted and not weight) or None, (sample.clustered and not cluster) or None
     labels = loaded.origin.labels or None
     return ReadWith(
-        labels, weight, count, cluster, weighted, clustered, spec.reading.tags, settings.prevalence, settings.confidence
+        labels,
+        weight,
+        count,
+        cluster,
+        weighted,
+        clustered,
+        spec.reading.tags,
+        settings.prevalence,
+        settings.confidence,
+        value=None if columns.value is None else column_name(columns.value, "value"),
+        period=columns.period.text if columns.period else None,
     )

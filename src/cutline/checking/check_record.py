@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from cutline.choosing.period_record import Periods
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.evaluation.records import EvaluationRecord
 from cutline.request.goal import Requirement
@@ -43,6 +44,8 @@ class CheckRecord:
     tests: tuple[BoundTest, ...]
     status: Status
     goal: GoalCheck
+    periods: Periods | None = None
+    """Where totals are per mean period."""
 
 
 @dataclass(frozen=True, eq=False)

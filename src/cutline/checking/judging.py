@@ -26,6 +26,7 @@ class Lacking(NamedTuple):
     weight: str | None = None
     cluster: str | None = None
     costs: str | None = None
+    values: str | None = None
 
 
 def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: Lacking) -> CheckRecord:
@@ -35,6 +36,8 @@ def check_policy(policy: PolicyRecord, rows: Rows, settings: Settings, lacking: 
     goal_targets, untested = targets(policy)
     if lacking.costs and policy.objective and policy.objective[0].needs_costs:
         goal_targets, untested = [], lacking.costs
+    if lacking.values and policy.objective and policy.objective[0].needs_values:
+        goal_targets, untested = [], lacking.values
 
     # All must be shown to hold, so each takes the whole risk. Any one can break the policy, so there they share it.
     breakers = len(parts) * sum(not bound.metric.total for bound in policy.requirements)
@@ -102,8 +105,7 @@ class Judge:
         estimate, rows = evidence.estimate(target.bound.metric, self.confidence), 1.0
         if target.bound.metric.total:
             rows = evidence.weight or nan
-            ends = {end: getattr(estimate, end) / rows for end in ("value", "low", "high", "std_error")}
-            estimate = replace(estimate, **ends)
+            estimate = estimate.per(rows)
         bound, lenient = (replace(per_row, bound=per_row.bound * rows) for per_row in (target.bound, target.lenient))
         return BoundTest(target.bound, evidence.title, estimate, *self._tested(bound, lenient, evidence))
 
@@ -135,7 +137,10 @@ class Judge:
         if met[0] and self.lacking.weight:
             return "inconclusive", self.lacking.weight
         reason = (
-            message("with the flagged rows that have no label, it comes to {total:amount}", total=total + least)
+            message(
+                "with the flagged rows that have no label, it comes to {total:amount}",
+                total=(total + least) / bound.periods,
+            )
             if least
             else None
         )

@@ -35,7 +35,9 @@ def to_store(chosen: ChosenRule, goal: Goal, names: Iterable[str]) -> dict[str, 
     def of_goal(expected: Mapping[str, Estimate], rows: float) -> dict[str, Any]:
         return {compared_name(objective): _stored(expected[objective.name], rows if objective.total else 1)}
 
-    stored: dict[str, Any] = {name: _stored(chosen.expected[name]) for name in names}
+    stored: dict[str, Any] = {
+        name: _stored(chosen.expected[name], goal.periods if find(name).total else 1) for name in names
+    }
     if chosen.selections is None or chosen.rule.part_nouns is None:
         return stored | of_goal(chosen.expected, float(chosen.evaluation.cells.counts.total))
     each = {name: of_goal(selection.expected, selection.weight) for name, selection in chosen.selections.items()}
@@ -46,7 +48,18 @@ def measured_to_store(
     policy: PolicyRecord, metrics: Mapping[str, Estimate], parts: Mapping[str, Mapping[str, Estimate]]
 ) -> dict[str, Any]:
     """The `expected` of a rule that was given. Nothing was tuned on the rows, so their own figures are the forecast."""
-    shown = ("precision", "recall", "fpr", "flag_rate", "flagged", "cost", "f1_macro", "f1_micro")
+    shown = (
+        "precision",
+        "recall",
+        "fpr",
+        "flag_rate",
+        "flagged",
+        "cost",
+        "value_recall",
+        "value_precision",
+        "f1_macro",
+        "f1_micro",
+    )
     stored: dict[str, Any] = {name: _stored(metrics[name]) for name in shown if name in metrics}
     if policy.rule.part_nouns is not None:
         stored[policy.rule.part_nouns[1]] = {

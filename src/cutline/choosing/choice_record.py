@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cutline.choosing.guarantees import Strength
+from cutline.choosing.period_record import Periods
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.records import EvaluationRecord
@@ -59,6 +60,8 @@ class ChoiceRecord:
     """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
     dropped: int = 0
     """How many rows were left out for a missing value, and so are in no total."""
+    periods: Periods | None = None
+    """Where totals are per mean period."""
 
     @property
     def strengths(self) -> tuple[Strength, ...]:

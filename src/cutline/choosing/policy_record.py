@@ -28,6 +28,9 @@ class ReadWith:
     tags: str | None = None
     prevalence: float | None = None
     confidence: float | None = None
+    value: str | None = None
+    period: str | None = None
+    """The column of dates and the unit, as in date:day. Bounds on totals, and their forecasts, are per mean period."""
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,8 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
     else:
         chosen = choose_threshold(source, goal, settings)
         costs["threshold"] = chosen.evaluation.metrics["cost"].value
-    findings = _of_expected_loss(chosen.evaluation, costs, chosen=by_expected_loss)
+    per_period = {name: cost / goal.periods for name, cost in costs.items()}
+    findings = _of_expected_loss(chosen.evaluation, per_period, chosen=by_expected_loss)
     return chosen._replace(evaluation=_at_choice(chosen.evaluation, *findings), rule_costs=costs)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.counts.arrays import Array
+from cutline.counts.lazy import lazy
 
 _DAYS, _MONTHS = "datetime64[D]", "datetime64[M]"
 # Each unit as a number of days or months, and how far into one 1970 began. A week begins on Monday.
@@ -30,17 +31,17 @@ class Calendar:
         kind, step, offset = _STEPS[self.unit]
         return np.asarray((dates.astype(kind).view(np.int64) + offset) // step)
 
-    @property
+    @lazy
     def _all(self) -> Array:
         return np.array(list(self.dates.values()), _DAYS)
 
-    @property
+    @lazy
     def places(self) -> dict[str, int]:
         """The period of each name, counted from the first."""
         numbers = self._numbers(self._all)
         return dict(zip(self.dates, (numbers - numbers.min()).tolist(), strict=True))
 
-    @property
+    @lazy
     def count(self) -> int:
         return max(self.places.values()) + 1
 

@@ -13,8 +13,9 @@ from cutline.data.column import Column
 from cutline.data.for_policy import classes_scored, has_columns, in_policy_order, refuse_other_scale, scoring_spec
 from cutline.data.loader import rows_of
 from cutline.data.opening import gathered, opened
+from cutline.data.period_for_check import with_period
 from cutline.data.resolving import at_prevalence, settings_for
-from cutline.data.roles import LABEL, Columns
+from cutline.data.roles import LABEL, VALUE, Columns
 from cutline.data.unlabelled import dropped_note
 from cutline.data.without_labels import read_for_policy
 from cutline.evaluation.settings import Settings
@@ -54,6 +55,8 @@ def load_for_check(
         if not remembered:
             raise InputError(message("name the true labels with {--label}."))
         spec = spec.with_columns(label=list(remembered))
+    spec, without_dates = with_period(policy, data, spec)
+    absent |= without_dates
     notes: list[str] = [
         message(
             'The policy was chosen with {role} "{column}", which this check goes without.', role=role, column=column
@@ -74,6 +77,8 @@ def load_for_check(
         analysis = replace(analysis, prevalence=share("prevalence", read_with.prevalence))
     if spec.columns.cost_fp is None and any(bound.metric.needs_costs for bound in policy.requirements):
         raise InputError(message("the policy bounds the cost, so give {--cost-fp} and {--cost-fn}."))
+    if spec.columns.value is None and any(bound.metric.needs_values for bound in policy.requirements):
+        raise InputError(message("the policy bounds a share of value, so give {--value}."))
 
     columns, dropped = prepared(columns, spec)
     columns = in_policy_order(inputs, columns)
@@ -119,7 +124,9 @@ def _without_labels(
     policy: PolicyRecord, columns: Columns, spec: InputSpec, stated: list[str], notes: list[str]
 ) -> Predictions:
     """The rows of a check that has no labels, with a note on why it has none."""
-    unused = {"prevalence", "tags", "ignore_label", "by"} | (set() if policy.rule.needs_row_costs else {"cost_fp"})
+    unused = {"prevalence", "tags", "ignore_label", "by", "value"} | (
+        set() if policy.rule.needs_row_costs else {"cost_fp"}
+    )
     unused |= {"map"} if spec.columns.predicted is None else set()
     refuse([name for name in stated if name in unused], message("these rows have no labels"))
     if LABEL in columns:
@@ -131,7 +138,7 @@ def _without_labels(
         )
     else:
         why = message("No labels were named. If there are some, give {--label}.")
-    columns, dropped = prepared({role: group for role, group in columns.items() if role != LABEL}, spec)
+    columns, dropped = prepared({role: group for role, group in columns.items() if role not in (LABEL, VALUE)}, spec)
     if not len(next(iter(columns.values()))[0]):
         raise InputError(message("there are no rows."))
     rows = read_for_policy(policy, spec, columns)
@@ -161,6 +168,7 @@ def as_chosen(
     spec = spec.with_columns(**{name: word for name, word in none.items() if has_columns(data, [word])})
     remembered: dict[str, Any] = {"weight": read_with.weight, "count": read_with.count, "cluster": read_with.cluster}
     remembered |= zip(("cost_fp", "cost_fn"), (with_costs and policy.inputs.costs) or (), strict=False)
+    remembered["value"] = read_with.value if with_costs else None
     remembered = {role: value for role, value in remembered.items() if value is not None and role not in stated}
     absent = {
         role: value for role, value in remembered.items() if isinstance(value, str) and not has_columns(data, [value])
@@ -211,7 +219,8 @@ def _lacking(policy: PolicyRecord, columns: ColumnSpec, stated: list[str]) -> La
             else message("clusters"),
             none="none",
         )
-    return Lacking(weight, cluster, _other_costs(policy, columns))
+    values = message("this data lacks the rows' values. Give {--value}") if columns.value is None else None
+    return Lacking(weight, cluster, _other_costs(policy, columns), values)
 
 
 def _other_costs(policy: PolicyRecord, columns: ColumnSpec) -> str | None:

@@ -32,7 +32,8 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     }
     if inputs.calibration is not None:
         newer["calibration"] = calibration_document(inputs)
-    document: dict[str, Any] = {"format": 2 if newer else 1, "rule": rule.name}
+    needs_2 = newer or policy.read_with.value or policy.read_with.period
+    document: dict[str, Any] = {"format": 2 if needs_2 else 1, "rule": rule.name}
     if len(inputs.columns) == 1:
         document["column"] = inputs.columns[0]
     else:
@@ -118,6 +119,7 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
     read_with = ReadWith(**fields_of(stored.checking))
+    build(ColumnSpec, {"period": read_with.period})
     restored = rule.restore(stored, inputs)
     for threshold in restored.threshold.values() if isinstance(restored.threshold, dict) else [restored.threshold]:
         if threshold is not None and as_number(threshold) is None:

@@ -11,6 +11,7 @@ from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
+from cutline.formats.periods_json import periods_entry
 from cutline.messages import SHELL, reworded, worded
 from cutline.uncertainty.estimate import Estimate, Estimates
 
@@ -180,7 +181,7 @@ def choice_document(choice: ChoiceRecord, policy: Document) -> Document:
         document["rule_costs"] = dict(choice.rule_costs)
     if choice.saving is not None:
         document["saving"] = choice.saving
-    return document | {"policy": policy}
+    return document | periods_entry(choice.periods) | {"policy": policy}
 
 
 def comparison_document(comparison: ComparisonRecord) -> Document:
@@ -224,4 +225,5 @@ def check_document(check: CheckRecord) -> Document:
         "reason": check.goal.reason and worded(check.goal.reason, SHELL),
     }
     requirements = list(map(_tested, check.tests))
-    return evaluation_document(check.evaluation) | {"status": check.status, "requirements": requirements, "goal": goal}
+    document = evaluation_document(check.evaluation) | periods_entry(check.periods)
+    return document | {"status": check.status, "requirements": requirements, "goal": goal}

@@ -13,6 +13,8 @@ MOST_TILES = 4
 GLOSSES = {
     "precision": message("flagged rows that are positive"),
     "recall": message("positives that are flagged"),
+    "value_recall": message("positives' value that is flagged"),
+    "value_precision": message("flagged value that is positive"),
     "f1": message("precision and recall as one"),
     "accuracy": message("decisions that are right"),
     "balanced_accuracy": message("the same, classes counting equally"),

@@ -44,6 +44,11 @@ class Estimate:
     bounds: tuple[float, float] | None = None
     """Where the value is not exact: two numbers that the exact one is certain to lie between."""
 
+    def per(self, units: float) -> "Estimate":
+        """A total as a mean over so many rows or periods."""
+        value, low, high, error = (figure / units for figure in (self.value, self.low, self.high, self.std_error))
+        return replace(self, value=value, low=low, high=high, std_error=error)
+
     def __float__(self) -> float:
         return float(self.value)
 

@@ -123,6 +123,8 @@ def one_metric(subject: Subject, metric: str) -> Chart:
         raise InputError(message("{name} does not change with the threshold.", name=name))
     if find(name).needs_costs and not subject.priced:
         raise NotApplicable(message("costs"))
+    if find(name).needs_values and subject.tally.sample.amounts is None:
+        raise NotApplicable(message("{--value}"))
     values, scale = subject.stops.values(name), alt.Scale()
     if find(name).needs_costs:
         # Flagging everything can cost so much that it would flatten the valley where the choice lies.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from cutline.choosing.choice_record import Selection
+from cutline.choosing.period_record import Periods
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.curves import Stops
@@ -28,6 +29,7 @@ class Subject:
     goal_metrics: Sequence[str] = ()
     chosen: Selection | None = None
     compared: ComparisonRecord | None = None
+    periods: Periods | None = None
     _class_stops: dict[int, Stops] = field(default_factory=dict, init=False)
 
     @property

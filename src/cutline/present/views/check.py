@@ -1,11 +1,14 @@
 """What is shown of a policy's check."""
 
+from functools import partial
+
 from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.checking.judging import WORST_FIRST
 from cutline.checking.saved_forecast import stored_figure
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.messages import ByReader, counted, joined, listed, message
 from cutline.metrics.catalogue import find
+from cutline.present.charts import Draw
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import figure_text, range_text, value_text, with_range
 from cutline.present.first_screen import Badge, FirstScreen, tiles_caption
@@ -13,7 +16,9 @@ from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.view import View
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
+from cutline.present.views.periods import period_sections, periods_sentence
 from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, interval_header, not_shown
+from cutline.present.views.values import value_sections
 
 _STATUSES = {"holds": message("holds"), "broken": message("broken"), "inconclusive": message("inconclusive")}
 _BADGES = {
@@ -32,10 +37,12 @@ class CheckView(EvaluatedView[CheckRecord]):
         check, evaluation, cells = self.record, self.record.evaluation, self.record.evaluation.cells
         evaluated = evaluation_view(evaluation, self.about)
         context = [full_stop(self.rule_text()), joined([full_stop(evaluated.headline()), evaluated.sampling()])]
-        if counts_rows(cells) and any(test.requirement.metric.total for test in check.tests):
+        if check.periods:
+            context.append(periods_sentence(check.periods))
+        elif counts_rows(cells) and any(test.requirement.metric.total for test in check.tests):
             context.append(message("A bound on a total is compared with this file's own total, whatever its size."))
         if (cost := evaluation.metrics.get("cost")) is not None:
-            where = basis(cells, message("on this data"))
+            where = message("per mean period") if check.periods else basis(cells, message("on this data"))
             context.append(message("The errors cost {cost} {basis}.", cost=with_range(cost, total=True), basis=where))
 
         sections = []
@@ -43,6 +50,7 @@ class CheckView(EvaluatedView[CheckRecord]):
             grid, lines = _table(check, self.about, of_goal=False)
             sections.append(Section("requirements", "", grid, lines, page_title=message("Requirements")))
         sections.append(_goal_section(check, self.about))
+        sections += [*period_sections(check.periods, cells, self.about), *value_sections(evaluation)]
         if evaluation.confusion is not None:
             sections.append(confusion_section(evaluation.confusion, self._basis()))
         sections += [*_forecast_sections(check), *evaluated.slice_sections()]
@@ -55,7 +63,9 @@ class CheckView(EvaluatedView[CheckRecord]):
         return FirstScreen(outline.headline, outline.context, tiles, caption, _BADGES[self.record.status])
 
     def subject(self, of: str | None = None) -> Subject:
-        return Subject(self.record.evaluation, self.about, of, goal_metrics=self._deciding_metrics())
+        return Subject(
+            self.record.evaluation, self.about, of, goal_metrics=self._deciding_metrics(), periods=self.record.periods
+        )
 
     def rule_text(self) -> str:
         return self.record.policy.description
@@ -82,7 +92,8 @@ class UnlabelledCheckView(View[CheckRecord]):
         context = [full_stop(check.policy.description), size]
         if (rate := evaluation.metrics.get("flag_rate")) is not None:
             context[1] = joined([size, message("The flag rate is {rate}.", rate=with_range(rate))])
-        sections = [_goal_section(check, self.about)]
+        context += [periods_sentence(check.periods)] if check.periods else []
+        sections = [*period_sections(check.periods, evaluation.cells, self.about), _goal_section(check, self.about)]
         if check.tests:
             grid, lines = _table(check, self.about, of_goal=False)
             sections.insert(0, Section("requirements", "", grid, lines, page_title=message("Requirements")))
@@ -94,6 +105,13 @@ class UnlabelledCheckView(View[CheckRecord]):
 
     def first_screen(self, outline: Outline) -> FirstScreen:
         return FirstScreen(outline.headline, outline.context, badge=_BADGES[self.record.status])
+
+    def charts(self, of: str | None = None) -> dict[str, Draw]:
+        if self.record.periods is None:
+            return {}
+        from cutline.present.charts.capacity import by_period
+
+        return {"periods": partial(by_period, self.record.periods, of)}
 
 
 def _headline(check: CheckRecord) -> str:

@@ -12,7 +12,9 @@ from cutline.present.first_screen import FirstScreen, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
+from cutline.present.views.periods import flags_per_period, period_sections, periods_sentence
 from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, header_with_level, not_shown
+from cutline.present.views.values import value_found, value_sections
 from cutline.request.goal import Goal
 from cutline.uncertainty.estimate import Estimate
 
@@ -37,6 +39,7 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
         context = [_goal_sentence(goal), *_promises(choice)]
         if len(choice.selections) > 1 and goal.promised:
             context.append(message("Each threshold has its own guarantee; they are not promised together."))
+        context += [periods_sentence(choice.periods)] if choice.periods else []
         context.append(joined([full_stop(evaluated.headline()), evaluated.context()]))
         if (selection := choice.selection) is not None:
             names = telling_metrics(goal, choice.expected)
@@ -53,8 +56,16 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             sections = [_expected_section(choice, names, _savings(choice))] if names else []
             sections += [_each_section(choice, self.about)] if choice.selections else evaluated.class_sections()
             sections += evaluated.split_sections()
+        sections[1:1] = [*period_sections(choice.periods, evaluation.cells, self.about), *value_sections(evaluation)]
         sections += evaluated.slice_sections()
-        return Outline(self.rule_text(), context, evaluation.findings or None, sections, list(evaluation.notes))
+        effects = joined([flags_per_period(choice.periods), value_found(evaluation)], "; ")
+        return Outline(
+            joined([self.rule_text(), effects], ": "),
+            context,
+            evaluation.findings or None,
+            sections,
+            list(evaluation.notes),
+        )
 
     def first_screen(self, outline: Outline) -> FirstScreen:
         choice, evaluation, sentences = self.record, self.record.evaluation, list(outline.context)
@@ -70,7 +81,7 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             sentences[0] = joined([sentences[0], effect])
         evaluated, names = evaluation_view(evaluation, self.about), telling_metrics(choice.goal, choice.expected)
         if tiles := evaluated.tiles(names, choice.expected):
-            where = basis(cells, message("on as many new rows"))
+            where = basis(cells, message("on new data") if choice.periods else message("on as many new rows"))
             caption = message("Expected {basis}, with {level:percent} ranges", basis=where, level=level)
             return FirstScreen(outline.headline, sentences, tiles, caption)
         return FirstScreen(
@@ -80,7 +91,14 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
     def subject(self, of: str | None = None) -> Subject:
         choice = self.record
         selection = choice.selection if of is None else choice.selections.get(of)
-        return Subject(choice.evaluation, self.about, of, goal_metrics=self._goal_metrics(), chosen=selection)
+        return Subject(
+            choice.evaluation,
+            self.about,
+            of,
+            goal_metrics=self._goal_metrics(),
+            chosen=selection,
+            periods=choice.periods,
+        )
 
     def rule_text(self) -> str:
         return self.record.policy.description
@@ -100,11 +118,13 @@ def telling_metrics(goal: Goal, available: dict[str, Estimate]) -> list[str]:
     names = [
         goal.objective.name,
         *(bound.metric.name for bound in goal.requirements),
+        "value_recall",
         "precision",
         "recall",
         "fpr",
         "flagged",
         "cost",
+        "value_precision",
     ]
     if any(bound.metric.name in ("recall", "fnr", "npv") for bound in goal.requirements):
         names += ["specificity", "npv"]
@@ -168,6 +188,8 @@ def _promise_of_total(choice: ChoiceRecord, bounds: str) -> str:
             count=choice.dropped,
             bounds=bounds,
         )
+    if choice.periods:
+        return message("On this file, {bounds} holds for the mean period. A single one can miss it.", bounds=bounds)
     return message(
         "On this file, {bounds} holds exactly. The table gives the range on as many new rows.", bounds=bounds
     )
@@ -221,7 +243,9 @@ def _outlook(choice: ChoiceRecord, selection: Selection) -> list[str]:
     gains = [
         _gain(choice.goal, selection, other)
         for other, gain in selection.gains.items()
-        if not isnan(gain) and selection.options[other].qualifies and (other != "nothing" or name != "recall")
+        if not isnan(gain)
+        and selection.options[other].qualifies
+        and (other != "nothing" or name not in ("recall", "value_recall"))
     ]
     if gains:
         lines.append(message("Expect {name} to be {gains}.", name=name, gains=listed(gains, quoted=False)))

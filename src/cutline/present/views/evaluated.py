@@ -20,6 +20,8 @@ _CHARTS_BY_SECTION = {
     "classes": ("classes",),
     "thresholds": ("reliability",),
     "splits": ("hierarchy",),
+    "periods": ("periods", "capacity"),
+    "value": ("value",),
 }
 
 
@@ -84,7 +86,7 @@ class EvaluatedView(View[Record]):
 
 
 def _charts(subject: Subject) -> dict[str, Draw]:
-    from cutline.present.charts import dots, matrix, scores, tradeoffs
+    from cutline.present.charts import capacity, dots, matrix, scores, tradeoffs
 
     builders: dict[str, Draw] = {
         "scores": scores.scores,
@@ -98,6 +100,9 @@ def _charts(subject: Subject) -> dict[str, Draw]:
         "classes": dots.classes,
         "differences": dots.differences,
         "hierarchy": dots.hierarchy,
+        "value": capacity.value,
+        "capacity": capacity.capacity,
+        "periods": capacity.periods,
     }
     return {name: partial(build, subject) for name, build in builders.items()}
 

@@ -24,13 +24,26 @@ from cutline.present.views.tables import (
     slices_title,
     splits_section,
 )
+from cutline.present.views.values import value_sections
 from cutline.rules.rule import ScoreInputs
 from cutline.uncertainty.estimate import Estimate
 
 _USUAL = ["roc_auc", "average_precision", "accuracy", "precision", "recall", "f1"]
 _RARE = ["precision", "recall", "average_precision", "f1", "roc_auc", "accuracy"]
 _REST = [
-    *("cost", "specificity", "fpr", "npv", "mcc", "flag_rate", "ks", "partial_auc_raw", "partial_auc_mcclish"),
+    *(
+        "value_recall",
+        "value_precision",
+        "cost",
+        "specificity",
+        "fpr",
+        "npv",
+        "mcc",
+        "flag_rate",
+        "ks",
+        "partial_auc_raw",
+        "partial_auc_mcclish",
+    ),
     *("prediction_bias", "brier", "log_loss", "ece", "calibration_slope", "calibration_intercept"),
 ]
 _MULTI = [
@@ -86,7 +99,7 @@ class EvaluationView(EvaluatedView[_Evaluation]):
     def tiles(self, first: Sequence[str], estimates: dict[str, Estimate] | None = None) -> list[Tile]:
         """Tiles for the `first` metrics and then the usual ones, from the evaluation unless `estimates` are given."""
         usual = [name for name in self.leading_metrics() if find(name).average != "weighted"]
-        names = [*first, "cost", *usual[:2], "hierarchical_f1", *usual]
+        names = [*first, "cost", "value_recall", *usual[:2], "hierarchical_f1", *usual]
         return metric_tiles(names, self.record.metrics if estimates is None else estimates)
 
     def context(self) -> str:
@@ -156,7 +169,8 @@ class EvaluationView(EvaluatedView[_Evaluation]):
         if evaluation.confusion is not None:
             lines = [] if counts_rows(evaluation.cells) else [full_stop(opening_basis(evaluation.cells))]
             sections.append(replace(confusion_section(evaluation.confusion, self.rule_text()), lines=lines))
-        sections += [self._metrics_section(), *self.split_sections(), *self.class_sections(), *self.slice_sections()]
+        sections += [self._metrics_section(), *value_sections(evaluation)]
+        sections += [*self.split_sections(), *self.class_sections(), *self.slice_sections()]
         return Outline(
             self.headline(), [context] if context else [], evaluation.findings, sections, list(evaluation.notes)
         )
@@ -201,6 +215,8 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
         return [name for name in names if self.record.settings.probabilities or find(name).needs != "probabilities"]
 
     def _slice_metrics(self) -> list[str]:
+        if "value_recall" in self.record.metrics:
+            return ["precision", "recall", "value_recall"]
         return ["precision", "recall", "prediction_bias"] if self.record.settings.decides else ["average_precision"]
 
     def _gloss(self, name: str) -> str:
