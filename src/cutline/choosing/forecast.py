@@ -49,11 +49,10 @@ class BestThreshold:
 def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> BestThreshold:
     """The best threshold that meets the goal's bounds. Raises Infeasible where none does."""
     search = Search.over(tally, goal, costs)
-    seen = search.cells(len(search.starts) // 2)
-    in_sample, allowed = search.best(replace(goal, in_sample=True), seen)
-    place = in_sample
+    # With nothing to promise, the search reads no weights or clusters, so bare counts spare a pass over the rows.
+    in_sample, allowed = search.best(replace(goal, in_sample=True), Cells(search.counts.pick(0)))
+    place, seen = in_sample, search.cells(len(search.starts) // 2 if in_sample == NONE else in_sample)
     if in_sample != NONE:
-        seen = search.cells(in_sample)
         if goal.promised:
             place, allowed = search.best(goal, seen)
         uneven = not tally.sample.independent or any(bound.metric.needs_values for bound in goal.promised)

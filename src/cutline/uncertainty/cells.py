@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add, in_parallel, sum_in_parallel, zero_for_nan
+from cutline.counts.arrays import Array, add, sum_in_parallel, zero_for_nan
 from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes, mean_of
 from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
@@ -19,7 +19,14 @@ from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.influence import UnitSums
 from cutline.uncertainty.proportions import EffectiveSample, binomial_interval, normal_quantile, t_quantile, tail_of
 from cutline.uncertainty.unseen_weights import unseen_in_cells, unseen_in_tally
-from cutline.uncertainty.value_shares import Side, at_its_most, typical_amounts, unseen_amounts, upper_end
+from cutline.uncertainty.value_shares import (
+    Side,
+    amounts_by_cell,
+    at_its_most,
+    typical_amounts,
+    unseen_amounts,
+    upper_end,
+)
 
 _CLASSES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
 _CLASS_OF = [0, 1, 0, 1]
@@ -66,36 +73,26 @@ class Cells:
         cells = Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
         if sample.amounts is None:
             return cells
-        return cells._worth(Cells.of_decisions(positive, flagged, sample.by_value), _largest(codes, sample.by_value))
+        largest = np.zeros(4)
+        np.maximum.at(largest, codes, np.asarray(sample.by_value.row_weights))
+        return cells._worth(Cells.of_decisions(positive, flagged, sample.by_value), largest)
 
     @staticmethod
     def of_tally(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
         """The cells when the entries from `start` upwards are flagged."""
-        sample = tally.sample
+        sample, starts, squares = tally.sample, np.array([start]), None
         if sample.amounts is not None:
             in_rows = Cells.of_tally(replace(tally, sample=replace(sample, amounts=None)), start, costs)
-            by_value = replace(tally, sample=sample.by_value)
-            each = in_parallel(
-                lambda part: _largest(_codes(tally, part, start), by_value.sample.take(part)), tally.blocks
-            )
-            return in_rows._worth(Cells._summed(by_value, start), np.max(each, axis=0))
-        cells = Cells._summed(tally, start, costs)
+            valued = replace(tally, sample=sample.by_value)
+            totals, squares, largest = amounts_by_cell(valued, start)
+            by_value = Cells.of(ConfusionCounts.of(totals), valued.sample, squares, _cross_in_tally(valued, start))
+            return in_rows._worth(by_value, largest)
+        if sample.row_weights is not None:
+            squares = accumulated(tally.between(starts, sample.row_weights / sample.magnitude)).cells[:, 0]
+        cells = Cells.of(tally.counts_at(start).priced(costs), sample, squares, _cross_in_tally(tally, start))
         if not sample.weighted:
             return cells
         return replace(cells, unseen=unseen_in_tally(tally, start, cells._weights, cells._squares))
-
-    @staticmethod
-    def _summed(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
-        sample, starts, squares, cross = tally.sample, np.array([start]), None, None
-        if sample.row_weights is not None:
-            squares = accumulated(tally.between(starts, sample.row_weights / sample.magnitude)).cells[:, 0]
-        if sample.clustered:
-
-            def of_block(part: slice) -> UnitSums:
-                return _by_cluster(_codes(tally, part, start), sample.take(part))
-
-            cross = _cross(sum_in_parallel(of_block, tally.blocks), sample)
-        return Cells.of(tally.counts_at(start).priced(costs), sample, squares, cross)
 
     def _worth(self, by_value: "Cells", largest: Array) -> "Cells":
         """These cells, beside the same ones by value and the `largest` amount in each."""
@@ -417,17 +414,12 @@ class Cells:
         return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
 
 
-def _codes(tally: ScoreTally, part: slice, start: int) -> Array:
-    """The cell of each entry in a stretch, when those from `start` upwards are flagged."""
-    return cell_codes(labels_of(tally.keys[part]), np.arange(part.start, part.stop) >= start)
+def _cross_in_tally(tally: ScoreTally, start: int) -> Array | None:
+    def of_block(part: slice) -> UnitSums:
+        flagged = np.arange(part.start, part.stop) >= start
+        return _by_cluster(cell_codes(labels_of(tally.keys[part]), flagged), tally.sample.take(part))
 
-
-def _largest(codes: Array, sample: Sample) -> Array:
-    """The weight of the heaviest row in each cell."""
-    assert sample.row_weights is not None
-    largest = np.zeros(4)
-    np.maximum.at(largest, codes, sample.row_weights)
-    return largest
+    return _cross(sum_in_parallel(of_block, tally.blocks), tally.sample) if tally.sample.clustered else None
 
 
 def _by_cluster(codes: Array, sample: Sample) -> UnitSums:

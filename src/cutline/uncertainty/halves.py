@@ -7,8 +7,9 @@ with the rows.
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, in_parallel
 from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.keys import labels_of
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally, accumulated
 
@@ -57,13 +58,25 @@ class Halves:
             group = self._unit_groups[sample.units]
         else:
             group = self._random.integers(groups, size=len(tally))
-        place = np.repeat(np.arange(bins), np.diff(starts, prepend=0, append=len(tally)))
-        place += bins * (group + groups * ~tally.labels())
+        figures = sample.error_costs, sample.amounts
 
-        def table(mass: Array | None) -> Array:
-            return np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0
+        def of_block(part: slice) -> tuple[slice, Array]:
+            low, high = starts.searchsorted([part.start + 1, part.stop]).tolist()
+            lengths, block = np.diff(starts[low:high], prepend=part.start, append=part.stop), sample.take(part)
+            place = np.repeat(np.arange(len(lengths)) * (2 * groups), lengths)
+            place += group[part]
+            place += np.multiply(~labels_of(tally.keys[part]), groups, dtype=np.int16)
+            masses = [block.weights] + [
+                per_row[part] if block.weights is None else block.weights * per_row[part]
+                for per_row in figures
+                if per_row is not None
+            ]
+            return slice(low, high + 1), np.array(
+                [np.bincount(place, mass, 2 * groups * len(lengths)) for mass in masses]
+            )
 
-        return table(sample.weights), [
-            None if per_row is None else table(per_row if sample.weights is None else sample.weights * per_row)
-            for per_row in (sample.error_costs, sample.amounts)
-        ]
+        sums = np.zeros((1 + sum(per_row is not None for per_row in figures), bins, 2, groups))
+        for in_bins, tables in in_parallel(of_block, tally.blocks):
+            sums[:, in_bins] += tables.reshape(len(sums), -1, 2, groups)
+        weights, *totals = np.ascontiguousarray(sums.transpose(0, 2, 3, 1))
+        return weights, [None if per_row is None else totals.pop(0) for per_row in figures]

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, dot, in_parallel
 from cutline.counts.confusion import mean_of
+from cutline.counts.keys import labels_of
+from cutline.counts.tally import ScoreTally
 from cutline.uncertainty.proportions import EffectiveSample
 
 
@@ -22,6 +24,29 @@ class Side(NamedTuple):
     """The amount of the row in which a unit of that value lies, on average."""
     unseen: Any
     """The amount of one more row."""
+
+
+def amounts_by_cell(tally: ScoreTally, start: int) -> tuple[Array, Array, Array]:
+    """Each cell's total, sum of squares over the magnitude, and largest row, for a tally that is weighed by value."""
+    weights, row_weights, magnitude = tally.sample.weights, tally.sample.row_weights, tally.sample.magnitude
+
+    def of_side(part: slice) -> list[list[float]]:
+        assert weights is not None
+        assert row_weights is not None
+        positive, sums = labels_of(tally.keys[part]), []
+        for in_class in (positive, ~positive):
+            amounts = row_weights[part] * in_class
+            totals = amounts if weights is row_weights else weights[part] * in_class
+            scaled = amounts if magnitude == 1 else amounts / magnitude
+            sums.append([totals.sum(), dot(totals, scaled), amounts.max(initial=0)])
+        return sums
+
+    def of_block(part: slice) -> list[list[float]]:
+        cut = min(max(start, part.start), part.stop)
+        return of_side(slice(cut, part.stop)) + of_side(slice(part.start, cut))
+
+    totals, squares, largest = np.array(in_parallel(of_block, tally.blocks)).T
+    return totals.sum(axis=1), squares.sum(axis=1), largest.max(axis=1)
 
 
 def typical_amounts(totals: Array, squares: Array) -> Array:
