@@ -134,20 +134,25 @@ def test_the_guarantee_and_the_interval_hold_for_log_normal_amounts_that_the_mod
         random = np.random.default_rng(seed)
         label, noise = random.random(2000) < 0.3, random.normal(size=2000)
         value = np.exp(1.5 * (-0.3 * noise + np.sqrt(0.91) * random.normal(size=2000)))
-        choice = cl.choose(label, noise + 2 * label, value=value, require="value_recall>=0.7")
+        try:
+            choice = cl.choose(label, noise + 2 * label, value=value, require="value_recall>=0.7")
+        except cl.Infeasible:
+            continue
         # Weighing a normal score by such amounts shifts its mean by their covariance.
         true, in_sample = norm.sf([choice.threshold, choice.record.selection.options["in_sample"].threshold], 2 - 0.45)
         broken.append(true < 0.7)
         naive.append(in_sample < 0.7)
         covered.append(choice["value_recall"].low <= true <= choice["value_recall"].high)
+    assert len(broken) > 80
     assert np.mean(broken) <= 0.05 < 0.35 < np.mean(naive)
     assert np.mean(covered) >= 0.93
     assert choice.to_dict()["requirements"][0]["guarantee"] == "approximate"
 
 
-def test_the_best_promise_that_is_offered_can_be_had():
-    label, score, value, _ = rows(6)
-    with pytest.raises(cl.Infeasible, match="more positives") as failure:
+@pytest.mark.parametrize("seed", range(6))
+def test_the_best_promise_that_is_offered_can_be_had(seed):
+    label, score, value, _ = rows(seed)
+    with pytest.raises(cl.Infeasible, match="can be promised") as failure:
         cl.choose(label, score, value=value, require="value_recall>=0.99")
     offer = str(failure.value).split("the best promise is ")[1].split(".\n")[0]
     assert cl.choose(label, score, value=value, require=offer).threshold is not None

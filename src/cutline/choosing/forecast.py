@@ -1,6 +1,6 @@
 """Choosing one threshold, and forecasting how it will do on new data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, isnan, nan
 
 import numpy as np
@@ -49,18 +49,7 @@ class BestThreshold:
 def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None) -> BestThreshold:
     """The best threshold that meets the goal's bounds. Raises Infeasible where none does."""
     search = Search.over(tally, goal, costs)
-    # With nothing to promise, the search reads no weights or clusters, so bare counts spare a pass over the rows.
-    in_sample, allowed = search.best(replace(goal, in_sample=True), Cells(search.counts.pick(0)))
-    place, seen = in_sample, search.cells(len(search.starts) // 2 if in_sample == NONE else in_sample)
-    if in_sample != NONE:
-        if goal.promised:
-            place, allowed = search.best(goal, seen)
-        uneven = not tally.sample.independent or any(bound.metric.needs_values for bound in goal.promised)
-        if goal.promised and place != NONE and uneven:
-            # Weights, values and clusters were read at another threshold, so the bounds must also hold as read here.
-            seen = search.cells(place)
-            allowed &= permitted(goal, search.counts, seen)
-            place = int(best_places(goal, search.counts, allowed, whole_counts=False))
+    place, in_sample, allowed, seen = search.settled(goal)
     if place == NONE:
         raise Infeasible(explain_shortfall(search, goal, in_sample, seen))
     return BestThreshold(search, place, in_sample, allowed, seen)

@@ -62,6 +62,22 @@ class Search:
         whole_counts = self.tally.sample.row_weights is None and not goal.objective.needs_values
         return int(best_places(goal, self.counts, allowed, whole_counts=whole_counts)), allowed
 
+    def settled(self, goal: Goal) -> tuple[int, int, Array, Cells]:
+        """The best place or NONE, the best in-sample, which places qualify, and the cells that they were tested by."""
+        # With nothing to promise, the search reads no weights or clusters, so bare counts spare a pass over the rows.
+        in_sample, allowed = self.best(replace(goal, in_sample=True), Cells(self.counts.pick(0)))
+        place, seen = in_sample, self.cells(len(self.starts) // 2 if in_sample == NONE else in_sample)
+        if in_sample == NONE or not goal.promised:
+            return place, in_sample, allowed, seen
+        place, allowed = self.best(goal, seen)
+        uneven = not self.tally.sample.independent or any(bound.metric.needs_values for bound in goal.promised)
+        if place != NONE and uneven:
+            # Weights, values and clusters were read at another threshold, so the bounds must also hold as read here.
+            seen = self.cells(place)
+            allowed &= permitted(goal, self.counts, seen)
+            place = int(best_places(goal, self.counts, allowed, whole_counts=False))
+        return place, in_sample, allowed, seen
+
     def thinned(self, most: int, *around: int) -> "Search":
         return replace(self, starts=self.tally.spaced_starts(most, [int(self.starts[place]) for place in around]))
 

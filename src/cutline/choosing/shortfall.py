@@ -136,11 +136,20 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
 
     least, most = bound.metric.range
     loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9
+    nothing = message("Nothing can be promised of {name}.", name=_beside(bound.metric.name, beside))
     if not holds(loosest):
-        return message("Nothing can be promised of {name}.", name=_beside(bound.metric.name, beside))
+        return nothing
     best = boundary(holds, loosest, bound.bound)
     unit = 10.0 ** (math.floor(math.log10(abs(best) or 1)) - 2)
     rounded = (math.ceil if bound.is_ceiling else math.floor)(best / unit) * unit
+    if bound.metric.needs_values:
+        # Another bound reads the amounts at another threshold, so an offer is tried out and eased until it stands.
+        eased = (rounded + unit * (2**times - 1) * (1 if bound.is_ceiling else -1) for times in range(10))
+        offers = (replace(bound, bound=level) for level in eased if least < level < most)
+        kept = next((offer for offer in offers if search.settled(_with(goal, [*others, offer]))[0] != NONE), None)
+        if kept is None:
+            return nothing
+        rounded = kept.bound
     promise = f"{bound.metric.name}{bound.operator}{rounded:.3g}"
     if others:
         return message(

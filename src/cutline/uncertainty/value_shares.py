@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline.counts.arrays import Array, dot, in_parallel
-from cutline.counts.confusion import mean_of
+from cutline.counts.confusion import FN, TP, mean_of
 from cutline.counts.keys import labels_of
 from cutline.counts.tally import ScoreTally
 from cutline.uncertainty.proportions import EffectiveSample
@@ -56,8 +56,16 @@ def typical_amounts(totals: Array, squares: Array) -> Array:
 
 
 def unseen_amounts(totals: Array, squares: Array, largest: Array) -> Array:
-    """The amount of one more row in each cell: as far above its largest as that is above its typical one."""
-    return np.asarray(np.maximum(typical_amounts(totals, squares), 2 * largest - mean_of(squares, totals)))
+    """The amount of one more row in each cell: as far above its largest as that is above its typical one.
+
+    A missed positive could be any positive, so it lies halfway from the typical one of them all to the largest, unless
+    a larger one was missed already.
+    """
+    unseen = np.maximum(typical_amounts(totals, squares), 2 * largest - mean_of(squares, totals))
+    positives = [TP, FN]
+    typical = mean_of(squares[positives].sum(), totals[positives].sum())
+    unseen[FN] = max(largest[FN], (largest[positives].max() + typical) / 2)
+    return np.asarray(unseen)
 
 
 def at_its_most(part: Side, rest: Side, design_effect: Any) -> EffectiveSample:
