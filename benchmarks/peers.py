@@ -260,6 +260,20 @@ def choosing():
             0.1,
             1,
         )
+    random = np.random.default_rng(0)
+    amounts, dates = random.lognormal(4, 1.5, LARGE), np.datetime64("2025-01-01") + random.integers(365, size=LARGE)
+    plain = timed(lambda: cl.choose(*large, require="flag_rate<=2%").to_dict())[0]
+    for title, goal in {
+        "`--value`, the most `value_recall`": {
+            "value": amounts,
+            "maximize": "value_recall",
+            "require": "flag_rate<=2%",
+        },
+        "`--value`, `value_recall>=0.8`": {"value": amounts, "require": "value_recall>=0.8"},
+        "`--period`, 365 days": {"period": dates, "require": "flagged<=500"},
+    }.items():
+        ours = timed(lambda goal=goal: cl.choose(*large, **goal).to_dict())[0]
+        yield limit_row(f"`choose` {title}, 10M", ours, "a plain `choose`", plain, 2)
 
 
 def drifting():

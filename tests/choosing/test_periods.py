@@ -102,6 +102,16 @@ def test_each_label_keeps_to_the_bound():
         assert "b flagged<=2" in str(result)
 
 
+def test_each_split_of_a_hierarchy_keeps_to_the_bound():
+    frame, random = table(span=20), np.random.default_rng(0)
+    scores, label = random.dirichlet([1] * 3, len(frame)), random.choice(list("abc"), len(frame))
+    options = {"hierarchy": {"ab": ["a", "b"], "c": []}, "require": "flagged<=9", "period": frame["date"]}
+    choice = cl.choose(label, scores, classes=list("abc"), **options)
+    flagged = by_hand(frame, scores[:, :2].sum(axis=1) >= choice.threshold["ab"], "day")
+    assert next(iter(choice.to_dict()["periods"]["parts"].values()))["most_flagged"] == flagged.max()
+    assert 8.8 < flagged.mean() <= 9
+
+
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y-%m-%dT23:30:00-05:00"])
 def test_streamed_files_give_the_same_as_memory(tmp_path, form):
     # The first file alone could be read with the day or the month first.

@@ -158,6 +158,13 @@ def test_the_best_promise_that_is_offered_can_be_had(seed):
     assert cl.choose(label, score, value=value, require=offer).threshold is not None
 
 
+@pytest.mark.parametrize("bound", ["recall>=0.5", "value_recall>=0.5", "value_precision>=0.5"])
+def test_one_cluster_can_promise_nothing(bound):
+    label, score, value, _ = rows(0)
+    with pytest.raises(cl.Infeasible, match="Nothing can be promised"):
+        cl.choose(label, score, value=value, cluster=np.zeros(len(label)), require=bound)
+
+
 def test_a_check_remembers_the_column():
     label, score, value, _ = rows(7, 3000)
     frame = pl.DataFrame({"y": label, "p": score, "amount": value})

@@ -66,7 +66,8 @@ def figures(result, leaving_out=()):
 
 def test_the_brute_force_covers_the_catalogue():
     covered = {name for task in TASKS for name in brute_force(task, *sample(task, 0, 20))}
-    assert METRICS.keys() - covered == {"top_k_accuracy", "quadratic_kappa", "linear_kappa"}
+    by_value = {"value_recall", "value_precision"}  # These have their brute force in choosing/test_value.py.
+    assert METRICS.keys() - covered - by_value == {"top_k_accuracy", "quadratic_kappa", "linear_kappa"}
     assert "top_2_accuracy" in covered
 
 

@@ -32,6 +32,8 @@ def boundary(holds: Callable[[float], bool], good: float, bad: float) -> float:
 def rows_needed(counts: ConfusionCounts, goal: Goal, seen: Cells) -> str:
     """A sentence on the rows that it would take to promise bounds that the sample meets."""
     present = np.min([_effective(bound, seen.counts, seen, goal.risk).rows for bound in goal.promised], axis=0)
+    if np.isnan(present).any():
+        return _TOO_LITTLE
     effective = seen.weighted or seen.cross is not None
     involved = [
         place

@@ -64,6 +64,7 @@ class Node:
             (0, 1),
             truth=branch[kept.truth],
             dropped=rows.dropped,
+            days=kept.days,
         )
         return split.column(self.children.index(positive) if positive else 0) if len(names) == 2 else split
 

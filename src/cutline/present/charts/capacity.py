@@ -74,7 +74,7 @@ def capacity(subject: Subject) -> Chart:
     """What is found against the flags in a mean period."""
     calendar = _periods_of(subject).calendar
     across = message("flagged per {unit}", unit=UNIT_NAMES[calendar.unit])
-    layers = _found_by_workload(subject, decisions.flagged, calendar.count, across, ",~g")
+    layers = _found_by_workload(subject, decisions.flagged, calendar.count, across, ",~f")
     return titled(layers, message("What more capacity would find"), message("A ring marks the decisions in force"))
 
 
