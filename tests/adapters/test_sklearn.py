@@ -81,7 +81,11 @@ def test_a_scorer_agrees_with_scikit_learns(task, metric, weighted):
     assert scorer(metric)(model, features, labels, sample_weight=weights) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("record", [own for own in METRICS.values() if own.better != "neither"], ids=lambda m: m.name)
+@pytest.mark.parametrize(
+    "record",
+    [own for own in METRICS.values() if own.better != "neither" and not own.needs_values],
+    ids=lambda m: m.name,
+)
 def test_every_metric_scores_as_evaluate_gives_it_with_higher_better(record):
     task = {"classes": "multiclass", "labels": "multilabel"}.get(record.needs, "binary")
     model, features, labels = TASKS[task]

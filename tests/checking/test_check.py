@@ -118,7 +118,17 @@ def test_a_policy_just_past_its_limit_seldom_holds(name):
 
 def test_what_depends_on_prevalence_is_read_from_the_formulas():
     free = {record.name for record in needing("decisions") if not record.moves_with_prevalence}
-    assert free == {"recall", "fnr", "fpr", "specificity", "balanced_accuracy", "youden", "lr_positive", "lr_negative"}
+    assert free - {"value_recall"} == {
+        "recall",
+        "fnr",
+        "fpr",
+        "specificity",
+        "balanced_accuracy",
+        "youden",
+        "lr_positive",
+        "lr_negative",
+    }
+    assert "value_recall" in free
     assert find("f2").moves_with_prevalence
     assert [find(name).cells_used for name in ("precision", "npv", "f1")] == [{0, 1}, {2, 3}, {0, 1, 2}]
 

@@ -17,9 +17,10 @@ import cutline as cl
 from cutline.metrics.catalogue import needing
 
 OPERATORS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+IN_ROWS = [record for record in needing("decisions") if not record.needs_values]
 AIMS = [
     (record.name, sign)
-    for record in needing("decisions")
+    for record in IN_ROWS
     for sign in {"higher": [1], "lower": [-1], "neither": [1, -1]}[record.better]
 ]
 SCALES = {
@@ -40,7 +41,7 @@ SCALES = {
 seeds = st.integers(0, 10**6)
 # These numbers are no ratio of small counts, so no rounding decides whether a bound is met.
 bounds = st.tuples(
-    st.sampled_from([record.name for record in needing("decisions")]),
+    st.sampled_from([record.name for record in IN_ROWS]),
     st.sampled_from(list(OPERATORS)),
     st.sampled_from([0.1013, 0.3517, 0.6011, 0.9007]),
 ).map(lambda bound: (*bound[:2], round(bound[2] * (20 if bound[0] in ("cost", "flagged") else 1), 4)))

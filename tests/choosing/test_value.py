@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import beta, norm
 
 import cutline as cl
+from cutline.sklearn import scorer
 
 
 def rows(seed, size=300, decimals=2):
@@ -207,6 +208,7 @@ def test_what_means_nothing_is_refused():
     fraud = {"data": "examples/fraud.csv", "value": "amount"}
     for call, words in [
         (lambda: cl.choose(label, score, maximize="value_recall"), "needs value="),
+        (lambda: scorer("value_recall"), "no values"),
         (lambda: cl.evaluate(label, score, value=-value), "0 or more"),
         (lambda: cl.evaluate(label, score * 9, value=value), "needs decisions"),
         (lambda: cl.evaluate([0, 1, 2], predicted=[0, 1, 1], value=[1, 2, 3]), "binary task"),

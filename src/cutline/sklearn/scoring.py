@@ -69,6 +69,10 @@ def scorer(
         )
     if "cost_fp" in options and settings.costs is None:
         raise InputError(message("a scorer sees only labels and predictions, so its costs must be numbers."))
+    if record.needs_values:
+        raise InputError(
+            message("a scorer is given no values for its rows, so it cannot give {name}.", name=record.name)
+        )
     if record.needs_costs and not options.keys() & {"cost_fp", "costs"}:
         raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}, or {--costs}."))
     if record.needs_max_fpr and settings.max_fpr is None:
