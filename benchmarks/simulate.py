@@ -17,6 +17,7 @@ from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
 from scipy.stats import norm
 from teams import teams
+from values import values
 from verdicts import checks, findings, gates
 from worlds import Binormal, multiclass, multilabel
 
@@ -310,7 +311,7 @@ def forecast(repeats):
 
 def main():
     intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
-    decisions = (comparison, gates, findings, guarantees, teams, checks, drift, estimators, forecast)
+    decisions = (comparison, gates, findings, guarantees, teams, values, checks, drift, estimators, forecast)
     studies = {study.__name__: study for study in (*intervals, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))

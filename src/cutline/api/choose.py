@@ -6,6 +6,7 @@ from typing import Any
 
 from cutline.api.calls import public
 from cutline.api.loading import load_source
+from cutline.api.periods import by_period, calendar_of
 from cutline.api.policy import Policy
 from cutline.api.policy_building import policy_record, with_reference
 from cutline.api.results import Choice
@@ -55,6 +56,7 @@ from cutline.request.options import (
     Nesting,
     NoHeader,
     Per,
+    Period,
     Positive,
     Predicted,
     PredictedRenames,
@@ -73,6 +75,7 @@ from cutline.request.options import (
     Tags,
     TaskName,
     TopScores,
+    Value,
     Weight,
 )
 from cutline.request.parsing import build, given, refuse
@@ -115,6 +118,8 @@ def choose(
     seed: Seed = None,
     cost_fp: CostFp = None,
     cost_fn: CostFn = None,
+    value: Value = None,
+    period: Period = None,
     costs: CostMatrix = None,
     predicted: Predicted = None,
     top_score: TopScores = None,
@@ -156,9 +161,12 @@ def choose(
         Whether to cut the score itself, or what flagging each row is expected to save.
     calibration : Calibration, Policy or path, optional
         A map from `calibrate`. The rule is chosen on its probabilities, and the policy carries it.
+    period : str, or a pair of dates and a unit, optional
+        Totals are per mean period: "date:day", or week, month, quarter or year. With no `data`, as (dates, "week").
     label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster,
     prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, stream, predicted,
-    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
+    top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header,
+    value
         As in `evaluate`.
 
     Returns
@@ -178,7 +186,7 @@ def choose(
     """
     arguments = locals()
     spec, analysis, aims = InputSpec.of(arguments), build(AnalysisSpec, arguments), build(GoalSpec, arguments)
-    goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None)
+    goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None, valued=value is not None)
     if predicted is not None and top_score is None:
         refuse(["predicted"], message("a choice makes its own decisions from the scores"))
     if aims.rule == ExpectedLoss.name:
@@ -188,6 +196,8 @@ def choose(
     loaded = load_source(data, spec, analysis)
     head = loaded.source.head
     settings = replace(loaded.settings, extra=on_request(goal.metrics))
+    calendar, requirements = calendar_of(loaded.source, spec.columns.period), goal.requirements
+    goal = goal.over(calendar.count) if calendar else goal
     goal, chosen = choose_with_unlabelled(
         partial(loaded.chosen, partial(_chosen, settings, aims, _group_name(per)), settings), goal, head
     )
@@ -196,7 +206,7 @@ def choose(
         kept = telling_metrics(goal, chosen.expected)
     else:
         kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
-    policy = policy_record(loaded, spec, chosen.rule, goal.text, goal.requirements, to_store(chosen, goal, kept))
+    policy = policy_record(loaded, spec, chosen.rule, goal.text, requirements, to_store(chosen, goal, kept))
     policy = with_reference(policy, chosen.evaluation, loaded.source)
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
     kinds = {GroupChoice: per is not None, AbstentionChoice: aims.abstain, BandChoice: bool(aims.review)}
@@ -213,6 +223,7 @@ def choose(
         trade_off=chosen.trade_off,
         gain=chosen.gain,
     )
+    record = by_period(record, loaded.source, calendar) if calendar else record
     return Choice(record, loaded.about, Policy(policy))
 
 

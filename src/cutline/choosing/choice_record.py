@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cutline.choosing.guarantees import Strength
+from cutline.choosing.period_record import Periods
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
@@ -61,6 +62,8 @@ class ChoiceRecord:
     """The total cost under each rule that was tried: threshold and expected-loss, or argmax and least-cost."""
     dropped: int = 0
     """How many rows were left out for a missing value, and so are in no total."""
+    periods: Periods | None = None
+    """Where totals are per mean period."""
 
     zones: Array | None = None
     """With a review band: the rows and the positives that are cleared, reviewed and flagged."""

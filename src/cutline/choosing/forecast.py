@@ -1,6 +1,6 @@
 """Choosing one threshold, and forecasting how it will do on new data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, isnan, nan
 
 import numpy as np
@@ -54,19 +54,7 @@ def find_threshold(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | N
 
 def best_of(search: Search, goal: Goal) -> BestThreshold:
     """As `find_threshold`, among the thresholds of a search."""
-    tally = search.tally
-    seen = search.cells(len(search.starts) // 2)
-    in_sample, allowed = search.best(replace(goal, in_sample=True), seen)
-    place = in_sample
-    if in_sample != NONE:
-        seen = search.cells(in_sample)
-        if goal.promised:
-            place, allowed = search.best(goal, seen)
-        if goal.promised and place != NONE and not tally.sample.independent:
-            # Weights and clusters were read at another threshold, so the bounds must also hold as read at this one.
-            seen = search.cells(place)
-            allowed &= permitted(goal, search.counts, seen)
-            place = int(best_places(goal, search.counts, allowed, whole_counts=False))
+    place, in_sample, allowed, seen = search.settled(goal)
     if place == NONE:
         raise Infeasible(explain_shortfall(search, goal, in_sample, seen))
     return BestThreshold(search, place, in_sample, allowed, seen)
@@ -123,7 +111,8 @@ def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: flo
 def select(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -> Selection:
     """A best threshold with its forecast, its stability and its alternatives."""
     search, tally = best.search, best.search.tally
-    metrics = decision_metrics(settings.with_rule(AsGiven()), priced=settings.is_priced(tally.sample))
+    priced, valued = settings.is_priced(tally.sample), tally.sample.amounts is not None
+    metrics = decision_metrics(settings.with_rule(AsGiven()), priced=priced, valued=valued)
     cells = search.cells(best.place)
     usable = trials.usable & (cells.rows.min() > _FEWEST_ROWS_TO_FORECAST)
     expected = {}

@@ -24,7 +24,9 @@ from cutline.data.roles import (
     LABEL,
     MAY_BE_SEVERAL,
     NUMERIC_ROLES,
+    PERIOD,
     SCORE,
+    VALUE,
     WEIGHT,
     Columns,
     Role,
@@ -64,6 +66,8 @@ class WantedColumns:
             CLUSTER: spec.cluster,
             ID: spec.id,
             GROUP: spec.per,
+            VALUE: spec.value,
+            PERIOD: spec.period and spec.period.dates,
         }
         roles |= {
             role: cost

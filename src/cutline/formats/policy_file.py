@@ -36,7 +36,8 @@ def policy_document(policy: PolicyRecord) -> dict[str, Any]:
     if review := [bound.text for bound in policy.requirements if bound.review]:
         newer["review"] = review
     for_one_part = any(bound.part is not None for bound in policy.requirements)
-    document: dict[str, Any] = {"format": 2 if newer or for_one_part else rule.format, "rule": rule.name}
+    needs_2 = newer or for_one_part or policy.read_with.value or policy.read_with.period
+    document: dict[str, Any] = {"format": 2 if needs_2 else rule.format, "rule": rule.name}
     if len(inputs.columns) == 1:
         document["column"] = inputs.columns[0]
     else:
@@ -123,6 +124,7 @@ def _policy(document: dict[str, Any]) -> PolicyRecord:
     if inputs.costs is None and (rule.needs_row_costs or any(bound.metric.needs_costs for bound in requirements)):
         raise InputError(message("it needs costs, but holds none."))
     read_with = ReadWith(**fields_of(stored.checking))
+    build(ColumnSpec, {"period": read_with.period})
     restored = rule.restore(stored, inputs)
     if rule.takes_top_score and laid_out.predicted is None:
         raise InputError(message("it needs the column of predicted classes, but names none."))

@@ -20,7 +20,7 @@ def validated(document: object, expected: Any) -> Any:
 
     try:
         return msgspec.convert(document, expected)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         fault = str(error).replace("`$.", "`").replace("`", '"')[:300]
         raise InputError(message("{fault}.", fault=fault)) from None
 

@@ -7,8 +7,9 @@ with the rows.
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, in_parallel
 from cutline.counts.confusion import ConfusionCounts
+from cutline.counts.keys import labels_of
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally, accumulated
 
@@ -31,17 +32,17 @@ class Halves:
 
     def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
         """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
-        tables = self._by_group(tally, starts)
+        weights, figures = self._by_group(tally, starts)
 
         def half(chosen: Array) -> ConfusionCounts:
-            return accumulated(*(2 * chosen @ table for table in tables))
+            return accumulated(2 * chosen @ weights, *(None if each is None else 2 * chosen @ each for each in figures))
 
         return half(self._chosen), half(1 - self._chosen)
 
-    def _by_group(self, tally: ScoreTally, starts: Array) -> list[Array]:
-        """Weight, and then any costs of errors, by class, group and bin."""
+    def _by_group(self, tally: ScoreTally, starts: Array) -> tuple[Array, list[Array | None]]:
+        """The weight, and any costs of errors and amounts, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
-        if sample.units is None and sample.error_costs is None:
+        if sample.units is None and not sample.has_row_figures:
             weights = rows = tally.between(starts)
             if sample.row_weights is not None:
                 # Unequal rows in a bin act as fewer equal ones.
@@ -51,15 +52,31 @@ class Halves:
                 )
             rows = np.where(weights > 0, np.maximum(1, rows.round()), 0)
             dealt = self._random.multinomial(rows.astype(np.int64), np.full(groups, 1 / groups))
-            return [(dealt * (weights / np.maximum(rows, 1))[..., None]).transpose(0, 2, 1)]
+            return (dealt * (weights / np.maximum(rows, 1))[..., None]).transpose(0, 2, 1), []
 
         if self._unit_groups is not None and sample.units is not None:
             group = self._unit_groups[sample.units]
         else:
             group = self._random.integers(groups, size=len(tally))
-        place = np.repeat(np.arange(bins), np.diff(starts, prepend=0, append=len(tally)))
-        place += bins * (group + groups * ~tally.labels())
-        masses = [sample.weights] + (
-            [] if sample.error_costs is None else [sample.mass(len(tally)) * sample.error_costs]
-        )
-        return [np.bincount(place, mass, 2 * groups * bins).reshape(2, groups, bins) * 1.0 for mass in masses]
+        figures = sample.error_costs, sample.amounts
+
+        def of_block(part: slice) -> tuple[slice, Array]:
+            low, high = starts.searchsorted([part.start + 1, part.stop]).tolist()
+            lengths, block = np.diff(starts[low:high], prepend=part.start, append=part.stop), sample.take(part)
+            place = np.repeat(np.arange(len(lengths)) * (2 * groups), lengths)
+            place += group[part]
+            place += np.multiply(~labels_of(tally.keys[part]), groups, dtype=np.int16)
+            masses = [block.weights] + [
+                per_row[part] if block.weights is None else block.weights * per_row[part]
+                for per_row in figures
+                if per_row is not None
+            ]
+            return slice(low, high + 1), np.array(
+                [np.bincount(place, mass, 2 * groups * len(lengths)) for mass in masses]
+            )
+
+        sums = np.zeros((1 + sum(per_row is not None for per_row in figures), bins, 2, groups))
+        for in_bins, tables in in_parallel(of_block, tally.blocks):
+            sums[:, in_bins] += tables.reshape(len(sums), -1, 2, groups)
+        weights, *totals = np.ascontiguousarray(sums.transpose(0, 2, 3, 1))
+        return weights, [None if per_row is None else totals.pop(0) for per_row in figures]
