@@ -5,7 +5,7 @@ Usage: python docs/make_metrics.py
 
 from pathlib import Path
 
-from cutline.metrics.catalogue import can_average, needing
+from cutline.metrics.catalogue import can_average, listed_under
 from cutline.metrics.over_classes import AVERAGES
 from cutline.metrics.record import METRICS, Metric, Needs
 
@@ -21,7 +21,10 @@ accepted as input; output uses the first name. `cutline explain NAME` prints one
 An undefined value is NaN (`null` in JSON) with its reason, never 0. [Methods](methods.md) describes the intervals.
 """
 SECTIONS: dict[Needs, tuple[str, str]] = {
-    "decisions": ("Decisions", "These need a threshold or hard labels, and can be a goal or a bound of `choose`."),
+    "decisions": (
+        "Decisions",
+        "These need a threshold or hard labels, and all but `net_benefit` can be a goal or a bound of `choose`.",
+    ),
     "ranking": ("Ranking", "These need scores on any scale, and no threshold. The partial areas need `--max-fpr`."),
     "probabilities": ("Probabilities", "These need scores from 0 to 1, or `--logits`."),
     "classes": ("Several classes", "For a multiclass task. The hierarchical ones need `--hierarchy`."),
@@ -69,7 +72,7 @@ def averages() -> str:
 def metrics_page() -> str:
     header = ["Name and aliases", "What it answers", "Formula", "Range", "Undefined when"]
     sections = [
-        f"## {title}\n\n{lead}\n\n{table(header, *map(entry, needing(needs)))}"
+        f"## {title}\n\n{lead}\n\n{table(header, *map(entry, listed_under(needs)))}"
         for needs, (title, lead) in SECTIONS.items()
     ]
     return "\n".join([INTRODUCTION, *sections, averages()])

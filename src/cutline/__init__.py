@@ -9,6 +9,8 @@ from cutline.api.drift import drift
 from cutline.api.drift_result import Drift
 from cutline.api.evaluate import evaluate
 from cutline.api.hierarchy import Hierarchy
+from cutline.api.mistakes import mistakes
+from cutline.api.mistakes_result import Mistakes
 from cutline.api.policy import Policy
 from cutline.api.quick import average_precision, confusion, roc_auc
 from cutline.api.results import Check, Choice, Comparison, Evaluation
@@ -30,6 +32,7 @@ __all__ = [
     "Hierarchy",
     "Infeasible",
     "InputError",
+    "Mistakes",
     "Policy",
     "Tally",
     "__version__",
@@ -42,5 +45,6 @@ __all__ = [
     "confusion",
     "drift",
     "evaluate",
+    "mistakes",
     "roc_auc",
 ]

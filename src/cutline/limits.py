@@ -23,6 +23,7 @@ class Limit(NamedTuple):
 CLASSES = Limit("classes", 1_000_000)
 SCORE_COLUMNS = Limit("score columns", 50_000)
 SLICES = Limit("slices of one column", 10_000)
+BANDS = Limit("bands", 1_000)
 COST_MATRIX_CLASSES = Limit("classes for a cost matrix", 2_000)
 MODELS = Limit("models", 100)
 TREE_DEPTH = Limit("levels in the hierarchy", 64)

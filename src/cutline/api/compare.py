@@ -1,5 +1,6 @@
 """`compare`: whether a model really differs from a baseline."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from cutline.counts.rows import Rows
 from cutline.data.loader import refuse_unused_reading
 from cutline.data.resolving import at_prevalence, require_costs_in_use, settings_for
 from cutline.data.several_models import load_models
+from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, command, message
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
@@ -173,7 +175,24 @@ def compare(
         if question.match is None:
             require_costs_in_use(models[name], settings)
         prepared[name] = at_prevalence(models[name], analysis.prevalence), settings
+    _require_one_threshold(analysis.metric, prepared, matched=question.match is not None)
     return Comparison(compare_models(prepared, question, verdict_metric), About(command=command.get()))
+
+
+def _require_one_threshold(
+    metrics: Sequence[Metric], models: dict[str, tuple[Rows, Settings]], *, matched: bool
+) -> None:
+    """Refuses a metric whose formula holds the threshold, where the models' thresholds would give it other units."""
+    for metric in metrics:
+        if metric.needs_threshold and (
+            matched or len({settings.score_thresholds for _, settings in models.values()}) > 1
+        ):
+            raise InputError(
+                message(
+                    "{metric} can be compared only on probabilities, with one {--threshold} for all models.",
+                    metric=metric.name,
+                )
+            )
 
 
 def _usual_metric(models: dict[str, Rows]) -> Metric:

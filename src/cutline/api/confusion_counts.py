@@ -47,7 +47,7 @@ class Confusion(ConfusionCounts):
 
     def __getattr__(self, name: str) -> Any:
         record = None if name.startswith("_") else lookup(name)
-        if record is None or record.needs != "decisions" or record.average:
+        if record is None or record.needs != "decisions" or record.average or record.needs_threshold:
             raise AttributeError(f"a Confusion has no metric or attribute {name!r}")
         value = record.of(ConfusionCounts.of(self.cells, cost_fp=self.cost_fp, cost_fn=self.cost_fn))
         return float(value) if np.ndim(value) == 0 else value

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cutline.api.banding import banded
 from cutline.api.calls import public
 from cutline.api.confusion_counts import Confusion
 from cutline.api.loading import load_source
@@ -20,6 +21,7 @@ from cutline.metrics.record import Metric
 from cutline.present.outline import About
 from cutline.request.metric_values import confusion_counts
 from cutline.request.options import (
+    Bands,
     By,
     Classes,
     Cluster,
@@ -82,6 +84,7 @@ def evaluate(
     threshold: ThresholdValues = None,
     metric: MoreMetrics = None,
     max_fpr: MaxFpr = None,
+    bands: Bands = None,
     hierarchy: Nesting = None,
     confusion: ReadyCounts = None,
     weight: Weight = None,
@@ -140,6 +143,8 @@ def evaluate(
         Further metrics to show, such as "f2".
     max_fpr : float, optional
         Also give the partial AUC up to this false positive rate.
+    bands : int or column, optional
+        Also give a table by band, riskiest first: this many bands of equal size, or one for each value of a column.
     hierarchy : dict, path or Hierarchy, optional
         Nested classes, such as {"AB": ["A", "B"], "C": []}.
     confusion : dict, str or Confusion, or a list with one for each class, optional
@@ -217,7 +222,7 @@ def evaluate(
         require_costs_in_use(source.head, settings)
         can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
         again = partial(_with_metric, source, settings) if can_repeat else None
-        record = evaluate_source(source, settings)
+        record = banded(evaluate_source(source, settings), source, analysis.bands)
         result = Evaluation(record, loaded.about, again, policy_in_use(loaded, spec, record))
     for wanted in analysis.metric:
         if wanted.name not in result.metrics:

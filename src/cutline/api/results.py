@@ -5,28 +5,28 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import isfinite, isnan, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cutline.api import tables
 from cutline.api.confusion_counts import Confusion
+from cutline.api.curve_frames import CURVES, curve_frame, stacked
 from cutline.api.flat_keys import flat_key, key_part
 from cutline.api.tally import frame_of
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
-from cutline.counts.tally import ScoreTally
-from cutline.evaluation import curves
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
+from cutline.files.writing import write_frame
 from cutline.formats import result_json as document
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
-from cutline.present.charts.subject import place_among
 from cutline.present.markdown import as_markdown
 from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
@@ -38,14 +38,22 @@ from cutline.uncertainty.estimate import Estimate
 if TYPE_CHECKING:
     from cutline.api.policy import Policy
 
-REPORT_FORMATS = (".html", ".htm", ".md", ".json")
+Tables = dict[str, Callable[[], "pl.DataFrame"]]
+REPORT_FORMATS, TABLE_FORMATS = (".html", ".htm", ".md", ".json"), (".csv", ".tsv")
+_TESTED_FIELDS = ("value", "low", "high", "std_error", "p_value", "method", "reason")
 _FIELDS = ("value", "low", "high", "std_error", "method", "reason")
 
 
-def report_format(path: str | os.PathLike[str]) -> str:
-    """The suffix of a report's path. One that is no report's is refused."""
-    if (suffix := Path(path).suffix.lower()) not in REPORT_FORMATS:
-        raise InputError(message("a report is .html, .md or .json, and {path} is none of them.", path=path))
+def report_format(path: str | os.PathLike[str], table: str | None = None) -> str:
+    """The suffix of a report's path. One that is no report's, or that cannot hold just the `table`, is refused."""
+    if (suffix := Path(path).suffix.lower()) not in REPORT_FORMATS + TABLE_FORMATS:
+        raise InputError(
+            message("a report is .html, .md or .json, or .csv for one table, and {path} is none of them.", path=path)
+        )
+    if table is not None and suffix not in TABLE_FORMATS:
+        raise InputError(
+            message("{--table} names the table for a .csv or .tsv file, and {path} is neither.", path=path)
+        )
     return suffix
 
 
@@ -58,6 +66,26 @@ class Result(ABC):
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The document that `--json` prints."""
+
+    @abstractmethod
+    def _tables(self) -> Tables:
+        """What makes each of the result's tables, by its name. The main one comes first."""
+
+    def to_frame(self, of: str | None = None) -> "pl.DataFrame":
+        """One of the result's [tables](tables.md#any-table-as-csv) by its name, or else the main one."""
+        makers = self._tables()
+        if of is None:
+            return next(iter(makers.values()))()
+        if not isinstance(of, str) or of not in makers:
+            raise InputError(
+                message(
+                    'there is no table called "{name}".{hint} This kind of result has {names}.',
+                    name=str(of)[:80],
+                    hint=suggestion(str(of), makers),
+                    names=listed(list(makers), len(makers)),
+                )
+            )
+        return makers[of]()
 
     @property
     def _view(self) -> View[Any]:
@@ -91,9 +119,12 @@ class Result(ABC):
                 temporary.write_bytes(content)
         return drawn
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a report as .html, .md or .json, by the suffix of the path."""
-        text = {".md": self.to_markdown, ".json": self.to_json}.get(report_format(path), self.to_html)()
+    def save(self, path: str | os.PathLike[str], table: str | None = None) -> None:
+        """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix."""
+        if (suffix := report_format(path, table)) in TABLE_FORMATS:
+            write_frame(self.to_frame(table), path)
+            return
+        text = {".md": self.to_markdown, ".json": self.to_json}.get(suffix, self.to_html)()
         with replacing(path) as temporary:
             temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
 
@@ -228,6 +259,7 @@ class Evaluation(Result):
             if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
             if wanted.needs == "decisions":
+                wanted = evaluation.settings.at_threshold(wanted, evaluation.scale)
                 return evaluation.cells.estimates(wanted, evaluation.settings.confidence).only()
             return Estimate(nan, reason=message("it needs {what}", what=message("probabilities")))
         if self._again is not None and (estimate := self._again(wanted).metrics.get(wanted.name)):
@@ -240,52 +272,14 @@ class Evaluation(Result):
             message("this {task} evaluation has no {name}.{hint}", task=evaluation.task, name=wanted.name, hint=hint)
         )
 
-    def _tally(self, of: Any) -> ScoreTally:
-        evaluation, by_class = self._evaluation, self._by_class
-        if of is not None and by_class and by_class.class_tally is not None and not evaluation.scale.hard:
-            return by_class.class_tally(place_among(by_class.classes.names, str(of), message("classes")))
-        if evaluation.scale.hard or evaluation.tally is None:
-            raise InputError(message("a curve needs scores, and this evaluation has only decisions."))
-        return evaluation.tally
-
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
-        """A row for each threshold, strictest first: "thresholds", "roc", "pr", "gain" (or "lift"); or "reliability".
+        """A row for each threshold, strictest first: "thresholds", "roc", "pr", "gain" (or "lift").
+        Of probabilities also "reliability", and "decision": the net benefit at 0.01 to 0.99, beside flagging all.
         The ROC and gain curves begin with a row for flagging nothing, whose threshold is null.
 
         With several classes, `of` names one; else each one's curve against the rest comes under a `class` column.
         """
-        evaluation = self._evaluation
-        if kind != "reliability" and kind not in curves.KINDS:
-            raise InputError(
-                message(
-                    'there is no curve called "{kind}". There are {kinds}.',
-                    kind=kind,
-                    kinds=listed([*curves.KINDS, "reliability"], 9),
-                )
-            )
-        if self._by_class and of is None and (kind != "reliability" or evaluation.tally is None):
-            return pl.concat(
-                self.curve(kind, of=name).select(pl.lit(name).alias("class"), pl.all())
-                for name in self._by_class.classes.names
-            )
-        if kind == "reliability" and evaluation.scale.hard and self._by_class and evaluation.tally is not None:
-            # Top scores are all that this curve needs.
-            return frame_of(
-                curves.reliability_curve(evaluation.tally, evaluation.settings.confidence, evaluation.settings.seed)
-            )
-        tally = self._tally(of)
-        if kind != "reliability":
-            frame = frame_of(curves.threshold_curve(tally, kind, evaluation.settings.costs))
-            # These curves start where nothing is flagged, which has no threshold.
-            origin = {name: [0.0] for name in frame.columns if name in ("fpr", "recall", "flag_rate")}
-            return (
-                frame
-                if kind in ("thresholds", "pr")
-                else pl.concat([frame_of(origin), frame], how="diagonal").select(frame.columns)
-            )
-        if not evaluation.settings.probabilities:
-            raise InputError(message("a reliability curve needs probabilities."))
-        return frame_of(curves.reliability_curve(tally, evaluation.settings.confidence, evaluation.settings.seed))
+        return curve_frame(self._evaluation, kind, of)
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
@@ -304,19 +298,23 @@ class Evaluation(Result):
             }
         )
 
-    def to_frame(self, of: str = "metrics") -> "pl.DataFrame":
-        """A row for each metric: of the whole, or of each of the "classes" or "slices"."""
-        evaluation = self._evaluation
-        if of == "classes":
-            return _estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
-        if of == "slices":
-            return _estimate_frame(
+    def _tables(self) -> Tables:
+        evaluation, by_class = self._evaluation, self._by_class
+        return {
+            "metrics": lambda: _estimate_frame(["metric"], list(self.metrics.items())),
+            "classes": lambda: _estimate_frame(["class", "metric"], _table_rows(by_class.classes) if by_class else []),
+            "slices": lambda: _estimate_frame(
                 ["by", "slice", "metric"],
                 [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
-            )
-        if of != "metrics":
-            raise InputError(message('to_frame() gives "metrics", "classes" or "slices", not {of!r}.', of=of))
-        return _estimate_frame(["metric"], list(self.metrics.items()))
+            ),
+            "splits": lambda: _estimate_frame(
+                ["split", "metric"],
+                [(title, *row) for title, split in self.splits.items() for row in split.metrics.items()],
+            ),
+            "bands": partial(tables.bands_frame, evaluation),
+            "confusion": partial(tables.confusion_frame, evaluation),
+            "matrix": self.matrix,
+        } | {kind: partial(self.curve, kind) for kind in CURVES}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number, for MLflow and the like. What is undefined is left out."""
@@ -362,6 +360,12 @@ class Choice(Evaluation):
             | _flat(f"{key_part(prefix)}expected_", self.expected, intervals=intervals)
         )
 
+    def _tables(self) -> Tables:
+        return super()._tables() | {
+            "expected": lambda: _estimate_frame(["metric"], list(self.expected.items())),
+            "alternatives": partial(tables.alternatives_frame, self.record),
+        }
+
     def to_dict(self) -> dict[str, Any]:
         return document.choice_document(self.record, self.policy.to_dict())
 
@@ -384,6 +388,11 @@ class Check(Evaluation):
     def __init__(self, record: CheckRecord, about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.status, self.policy = record, record.status, policy
+
+    def _tables(self) -> Tables:
+        tests = [*self.record.tests, *self.record.goal.tests]
+        rows = [(test.requirement.text, test.subject, test.status, test.estimate) for test in tests]
+        return super()._tables() | {"requirements": partial(_estimate_frame, ["requirement", "of", "status"], rows)}
 
     def to_dict(self) -> dict[str, Any]:
         return document.check_document(self.record)
@@ -418,14 +427,25 @@ class Comparison(Result):
         self.detectable, self.gate = record.detectable, record.gate and record.gate.outcome
         self.models = {name: Evaluation(model, replace(about, score=name)) for name, model in record.models.items()}
 
-    def to_frame(self) -> "pl.DataFrame":
-        """A row for each candidate and metric: its difference from the baseline."""
-        rows = [
-            (name, metric, change) for name, changes in self.differences.items() for metric, change in changes.items()
+    def curve(self, kind: str = "thresholds") -> "pl.DataFrame":
+        """Each model's curve, as `Evaluation.curve` gives it, under a `model` column."""
+        return stacked("model", {name: model.curve(kind) for name, model in self.models.items()})
+
+    def _tables(self) -> Tables:
+        def of_models(table: str) -> "pl.DataFrame":
+            return stacked("model", {name: model.to_frame(table) for name, model in self.models.items()})
+
+        differences = [(name, *row) for name, changes in self.differences.items() for row in changes.items()]
+        by_slice = [
+            (by, part, name, self.record.metric.name, change)
+            for by, parts in self.record.slices.items()
+            for part, changes in parts.items()
+            for name, change in changes.items()
         ]
-        return _estimate_frame(
-            ["model", "metric"], rows, ("value", "low", "high", "std_error", "p_value", "method", "reason")
-        )
+        return {
+            "differences": partial(_estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
+            "slices": partial(_estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
+        } | {table: partial(of_models, table) for table in ("metrics", "classes", "confusion", "matrix", *CURVES)}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number: each model's metrics and each difference. What is undefined is left out."""

@@ -8,11 +8,14 @@ import cutline as cl
 from cutline.api.policy import Policy
 from cutline.api.results import report_format
 from cutline.api.tally import Tally
-from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, flags_of
+from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, TableName, flags_of
 from cutline.cli.output import present, say, show, tell, writing_to_stdout
 from cutline.cli.overwriting import refuse_overwriting
+from cutline.files.writing import format_of
 from cutline.messages import InputError, counted, joined, message
 from cutline.present.glossary import explanation
+from cutline.present.views.mistakes import ON_SCREEN
+from cutline.request.parsing import refuse
 from cutline.version import __version__
 
 app = typer.Typer(
@@ -67,6 +70,7 @@ def evaluate(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    table: TableName = None,
     **options: Any,
 ) -> None:
     """Metrics with intervals, and what stands out."""
@@ -74,7 +78,7 @@ def evaluate(
     evaluation = cl.evaluate(data=data, **options)
     if save is not None:
         evaluation.policy.save(save)
-    present(evaluation, as_json=as_json, everything=everything, report=report)
+    present(evaluation, as_json=as_json, everything=everything, report=report, table=table)
     if save is not None:
         tell(f"Wrote {save}")
 
@@ -90,11 +94,12 @@ def choose(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    table: TableName = None,
     **options: Any,
 ) -> None:
     """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    present(choice, as_json=as_json, everything=everything, report=report, save=save)
+    present(choice, as_json=as_json, everything=everything, report=report, table=table, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -105,11 +110,12 @@ def compare(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether a model really differs from the baseline, which is the first --score."""
     comparison = cl.compare(data=_inputs(files, options, report), **options)
-    present(comparison, as_json=as_json, everything=everything, report=report)
+    present(comparison, as_json=as_json, everything=everything, report=report, table=table)
     raise typer.Exit(_EXIT_STATUS[comparison.gate])
 
 
@@ -159,11 +165,12 @@ def check(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report)
+    present(result, as_json=as_json, everything=everything, report=report, table=table)
     raise typer.Exit(_EXIT_STATUS[result.status])
 
 
@@ -176,12 +183,46 @@ def drift(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether new scores, and the share of them that is flagged, have moved. It needs no labels."""
     result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report)
+    present(result, as_json=as_json, everything=everything, report=report, table=table)
     raise typer.Exit(_EXIT_STATUS[result.status])
+
+
+@app.command(cls=EachFlagOnce)
+@flags_of(cl.mistakes)
+def mistakes(
+    files: Files = None,
+    *,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the mistakes as .csv, .jsonl or .parquet; - prints CSV.",
+            rich_help_panel="Output",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    everything: Everything = False,
+    report: Report = None,
+    table: TableName = None,
+    **options: Any,
+) -> None:
+    """The rows that are decided wrongly, worst first."""
+    data = _inputs(files, options, report, output)
+    if output == "-":
+        output, table = None, table or "mistakes"
+        refuse(["report"] if report else [], message("the table goes to standard output"))
+    if options["top"] is None and not (output or as_json or everything or report or table):
+        # Only the screen will be seen, so the other mistakes' text need not be held.
+        options["top"] = ON_SCREEN
+    if output is not None:
+        format_of(output)
+    result = cl.mistakes(data=data, **options)
+    present(result, as_json=as_json, everything=everything, report=report, table=table, output=output)
 
 
 @app.command(cls=EachFlagOnce)

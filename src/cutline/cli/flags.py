@@ -24,7 +24,18 @@ Everything = Annotated[
     bool, typer.Option("--all", help="Show every metric, class and slice.", rich_help_panel="Output")
 ]
 Report = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Also write a report: .html, .md or .json.", rich_help_panel="Output")
+    str | None,
+    typer.Option(
+        metavar="FILE", help="Also write a report: .html, .md or .json; or a table: .csv.", rich_help_panel="Output"
+    ),
+]
+TableName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Print this table as CSV, or write it to the --report: metrics, slices, bands, roc, decision, ...",
+        rich_help_panel="Output",
+    ),
 ]
 
 

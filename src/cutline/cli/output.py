@@ -15,9 +15,11 @@ import typer
 from cutline.api.results import Choice, Result
 from cutline.cli import PIPE_CLOSED
 from cutline.files.atomic import all_or_none
+from cutline.files.writing import write_frame
 from cutline.messages import SHELL, InputError, message, worded
 from cutline.present.outline import Outline
 from cutline.present.terminal import WIDEST, as_text, printable
+from cutline.request.parsing import refuse
 
 _PATIENCE = 1.0
 
@@ -44,27 +46,47 @@ def show(outline: Outline) -> None:
     say(as_text(outline.in_voice(SHELL), width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 
-def present(result: Result, *, as_json: bool, everything: bool, report: str | None, save: str | None = None) -> None:
-    """Prints a result, writes its report, and saves its policy at `save`. If one of them fails, no file changes."""
+def present(
+    result: Result,
+    *,
+    as_json: bool,
+    everything: bool,
+    report: str | None,
+    table: str | None,
+    save: str | None = None,
+    output: str | None = None,
+) -> None:
+    """Prints a result and writes its report, its policy at `save` and its main table at `output`.
+
+    A `table` goes to the report or, without one, is printed as CSV. If anything fails, no file changes.
+    """
+    printed_table = table if report is None else None
+    if printed_table is not None and (as_json or everything):
+        refuse(["json" if as_json else "all"], message("{--table} prints the whole table as CSV"))
     pipe_closed = False
     with all_or_none():
         if save is not None:
             cast("Choice", result).policy.save(save)
         if report is not None:
-            result.save(report)
+            result.save(report, table)
+        if output is not None:
+            write_frame(result.to_frame(), output)
         try:
-            _print(result, as_json=as_json, everything=everything)
+            _print(result, printed_table, as_json=as_json, everything=everything)
         except typer.Exit:
             # A reader that has seen enough, as `head` has, still wants the files.
             pipe_closed = True
-    for path in filter(None, (report, save)):
+    for path in filter(None, (report, save, output)):
         tell(message("Wrote {path}", path=path))
     if pipe_closed:
         raise typer.Exit(PIPE_CLOSED)
 
 
-def _print(result: Result, *, as_json: bool, everything: bool) -> None:
-    if as_json:
+def _print(result: Result, table: str | None, *, as_json: bool, everything: bool) -> None:
+    if table is not None:
+        with writing_to_stdout():
+            write_frame(result.to_frame(table), "-")
+    elif as_json:
         plain = "utf" not in (sys.stdout.encoding or "utf").lower()
         say(json.dumps(result.to_dict(), ensure_ascii=True, indent=2) if plain else result.to_json())
     else:

@@ -74,6 +74,10 @@ class Predictions:
     """Each row's place in the data as it was given; None where that is its place here."""
     top_scores: Array | None = None
     """The probability of each decided class, where that is all there is of a multiclass model's scores."""
+    elements: Array | None = None
+    """Of flattened rows that are to be named: each one's place within the row at its position."""
+    bands: Grouping | None = None
+    """Each row's grade, where a column gives one."""
     ignored: Ignored | None = None
     """None where nothing was to be ignored."""
     doubts: tuple[tuple[str, str], ...] = ()
@@ -119,6 +123,8 @@ class Predictions:
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
             positions=places if self.positions is None else pick(self.positions),
             top_scores=None if self.top_scores is None else pick(self.top_scores),
+            elements=None if self.elements is None else pick(self.elements),
+            bands=self.bands and self.bands._replace(codes=pick(self.bands.codes)),
         )
 
     def column(self, index: int) -> Self:

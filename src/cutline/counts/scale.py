@@ -80,6 +80,16 @@ class Scale:
             return sigmoid(wide)
         return wide / 100 if self.units == "percent" else np.exp(wide) if self.units == "log" else wide
 
+    def cuts_at(self, probabilities: Array) -> Array:
+        """The least scores that stand for these probabilities or more, in the scores' own type."""
+        scores = probabilities
+        if self.logits:
+            scores = np.log(probabilities / (1 - probabilities))
+        elif self.units is not None:
+            # 100 * 0.07 is a little over 7, and a score of 7 must pass.
+            scores = np.log(probabilities) if self.units == "log" else (100 * probabilities).round(12)
+        return np.array([self.rounded(score) for score in scores.tolist()])
+
     def complement(self, scores: Array) -> Array:
         """The other class's score, where there are two."""
         if self.logits:

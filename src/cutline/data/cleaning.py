@@ -56,7 +56,7 @@ def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -
             if zero.all() and not reading.may_be_empty:
                 raise InputError(message("{title} is 0 in every row.", title=column.title))
 
-    may_be_empty = {"by", "label", "predicted"} if reading.tags else {"by"}
+    may_be_empty = {"by", "bands", *(("label", "predicted") if reading.tags else ())}
     gaps = None
     for column in (column for role, group in columns.items() if role[0] not in may_be_empty for column in group):
         if (absent := column.absent()) is not None:

@@ -11,17 +11,18 @@ from cutline.counts.arrays import Array
 from cutline.data.column import Column
 from cutline.data.containers import squeezed, to_nested_column
 from cutline.data.numeric_columns import refuse_rows
-from cutline.data.roles import CLUSTER, LABEL, SCORE, Columns
+from cutline.data.roles import CLUSTER, ELEMENT, LABEL, SCORE, Columns
 from cutline.messages import InputError, message
 from cutline.request.parsing import refuse
 
 Dimensions = tuple[int, ...]
 
 
-def flattened(columns: Columns, classes: int) -> Columns:
+def flattened(columns: Columns, classes: int, *, numbered: bool = False) -> Columns:
     """The columns with a row for each element, and with each former row as a cluster unless there are clusters.
 
     Without labels or decisions, the number of `classes` tells the scores' class axis from their elements.
+    `numbered` adds a column of each element's place in its row.
     """
     if not len(leader := _leader(columns)):
         return columns
@@ -53,6 +54,8 @@ def flattened(columns: Columns, classes: int) -> Columns:
         )
 
     flats = {role: [flat(column, role[0]) for column in group] for role, group in columns.items()}
+    if numbered:
+        flats[ELEMENT] = [Column("element", np.arange(len(rows)) - starts[rows])]
     return {CLUSTER: [Column("row", rows)]} | flats
 
 

@@ -15,6 +15,7 @@ from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
 from cutline.data.records import field_of, holds_records, record_columns
 from cutline.data.roles import (
+    BANDS,
     CLUSTER,
     COST_FN,
     COST_FP,
@@ -62,6 +63,7 @@ class WantedColumns:
             COUNT: spec.count,
             CLUSTER: spec.cluster,
             ID: spec.id,
+            BANDS: spec.bands,
         }
         roles |= {
             role: cost

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from cutline.messages import InputError, counted, listed, message
 from cutline.request.specs import Reading
 
 
+def open_labels(wanted: WantedColumns, reading: Reading) -> Any:
+    """The table of `reading.labels_from`, whose header the wanted columns locate."""
+    # A sheet's name is the predictions' own.
+    return wanted.open(
+        reading.labels_from, replace(reading, sheet=None), header="if-named" if reading.no_header else True
+    )
+
+
 @dataclass(frozen=True)
 class LabelFile:
     columns: Columns
@@ -20,9 +29,7 @@ class LabelFile:
     @staticmethod
     def read(wanted: WantedColumns, reading: Reading) -> "LabelFile":
         """Reads the wanted columns of `reading.labels_from`."""
-        # A sheet's name is the predictions' own.
-        plain = replace(reading, sheet=None, may_be_empty=False)
-        table = wanted.open(reading.labels_from, plain, header="if-named" if reading.no_header else True)
+        table = open_labels(wanted, reading)
         available, names = column_names(table), dict(wanted.names)
         if reading.no_header and ID in names.keys() - wanted.found_in(available) and names[ID][0].isdecimal():
             # The predictions' columns have only numbers, so the id is at the same place here.
@@ -35,7 +42,7 @@ class LabelFile:
                     columns=listed(available, 12),
                 )
             )
-        return LabelFile(WantedColumns(names).gather(table, plain))
+        return LabelFile(WantedColumns(names).gather(table, replace(reading, may_be_empty=False)))
 
     def beside(self, batches: Iterable[Columns]) -> Iterator[Columns]:
         """Each batch of predictions with its labels. After the last, labels that none has met are refused."""

@@ -23,7 +23,7 @@ def reshaped(columns: Columns, spec: InputSpec) -> Columns:
         for role, group in columns.items()
     }
     if spec.reading.flatten:
-        columns = flattened(columns, len(spec.meaning.classes or ()))
+        columns = flattened(columns, len(spec.meaning.classes or ()), numbered=spec.reading.row_by_row)
     else:
         columns = _with_numbered_tags(columns, spec)
     return {role: [_plain(column, role[0]) for column in group] for role, group in columns.items()}

@@ -35,12 +35,14 @@ def settings_for(head: Predictions, spec: InputSpec, analysis: AnalysisSpec) -> 
                 )
             )
     matrix = None if analysis.costs is None else cost_matrix(analysis.costs, head.classes, spec.reading.encoding)
-    return replace(
+    settings = replace(
         data_free_settings(spec, analysis),
         rule=_rule(head, analysis.threshold or Thresholds(), tree),
         probabilities=probabilities,
         cost_matrix=matrix,
     )
+    asked = [metric for metric in analysis.metric if metric.needs_threshold and settings.cuts_probabilities]
+    return replace(settings, extra=(*settings.extra, *(settings.at_threshold(metric, head.scale) for metric in asked)))
 
 
 def data_free_settings(spec: InputSpec, analysis: AnalysisSpec) -> Settings:
@@ -65,7 +67,9 @@ def _refuse_for_task(head: Predictions, spec: InputSpec, analysis: AnalysisSpec)
     # A hierarchy's two-way splits are binary tasks, and so is each of several labels.
     takes_prices = spec.columns.prices is not None and (task == "multilabel" or spec.meaning.hierarchy is not None)
     for name in asked:
-        if task != "binary" and (name in ("prevalence", "max_fpr") or (name == "cost_fp" and not takes_prices)):
+        if task != "binary" and (
+            name in ("prevalence", "max_fpr", "bands") or (name == "cost_fp" and not takes_prices)
+        ):
             raise InputError(
                 message(
                     "{option} is for a binary task, and this one is {task}. {instead}",
@@ -78,6 +82,8 @@ def _refuse_for_task(head: Predictions, spec: InputSpec, analysis: AnalysisSpec)
             raise InputError(
                 message("{option} is for a multiclass task, and this one is {task}.", option=option(name), task=task)
             )
+    if head.scores is None and "bands" in asked:
+        refuse(["bands"], message("there are no scores to rank the bands by"))
     if head.scores is None and analysis.max_fpr is not None:
         refuse(["max_fpr"], message("decisions have no ROC curve"))
 

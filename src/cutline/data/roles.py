@@ -13,9 +13,11 @@ Columns = dict[Role, list[Column]]
 LABEL, WEIGHT, COUNT, CLUSTER, COST_FP, COST_FN, ID = (
     (name, "") for name in ("label", "weight", "count", "cluster", "cost_fp", "cost_fn", "id")
 )
-SCORE = ("score", "")
+SCORE, BANDS = ("score", ""), ("bands", "")
+ELEMENT = ("element", "")
+"""Each flattened element's place in its row."""
 NUMERIC_ROLES = {"score", "top_score", "weight", "count", "cost_fp", "cost_fn"}
-MAY_BE_SEVERAL = {"label", "score", "predicted"}
+MAY_BE_SEVERAL = {"label", "score", "predicted", "show"}
 
 
 def taken(columns: Columns, rows: Array) -> Columns:

@@ -13,8 +13,8 @@ from cutline.data import labels
 from cutline.data.doubts import doubts_of
 from cutline.data.labels import Coding
 from cutline.data.numeric_columns import as_matrix, as_type, refuse_rows
-from cutline.data.roles import CLUSTER, COST_FN, COST_FP, COUNT, WEIGHT, Columns
-from cutline.data.slicing import grouping
+from cutline.data.roles import BANDS, CLUSTER, COST_FN, COST_FP, COUNT, ELEMENT, WEIGHT, Columns
+from cutline.data.slicing import grades, grouping
 from cutline.data.survey import ModelColumns, Survey
 from cutline.messages import InputError, message
 from cutline.request.specs import ColumnSpec, InputSpec
@@ -84,6 +84,8 @@ class Schema:
             self.coding.notes + ((message("The logits went through a softmax."),) if self.uses_softmax else ()),
             positions=next(iter(part.by_role.values()))[0].positions,
             top_scores=top_scores,
+            elements=part.columns[ELEMENT][0].values if ELEMENT in part.columns else None,
+            bands=grades(part.columns[BANDS][0]) if BANDS in part.columns else None,
             doubts=doubts_of(self.survey, self.scale, exclusive=self.task != "multilabel" and len(self.classes) > 1),
         )
 

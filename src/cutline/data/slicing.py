@@ -83,6 +83,24 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
     return Grouping(distinct, codes, ordered=way is not None)
 
 
+def grades(column: Column) -> Grouping:
+    """Each entry's value as the name of its band. No name depends on the other rows, so parts of the data agree."""
+    absent = column.absent()
+    coded = (
+        replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
+    ).coded()
+    assert coded.levels is not None
+    limits.BANDS.check(
+        len(coded.levels), message("Name a column of grades, or cut the scores with {count:--bands}.", count=10)
+    )
+    names = [EMPTY if level is None else whole_spelling(str(level)) for level in coded.levels]
+    places = {name: place for place, name in enumerate(dict.fromkeys([*names, EMPTY]))}
+    codes = np.array([places[name] for name in names], np.min_scalar_type(len(places))).take(coded.values)
+    if absent is not None:
+        codes[absent] = places[EMPTY]
+    return Grouping(list(places), codes)
+
+
 def _with_one_spelling(names: list[str]) -> list[str]:
     """The names, where a whole number that is spelt in two ways, as 1 and 1.0, takes the shorter."""
     shortest = {whole_spelling(name): name for name in sorted(names, key=lambda name: (len(name), name), reverse=True)}

@@ -91,6 +91,12 @@ class Stops:
         return np.asarray(find(metric).of(self.counts), np.float64)
 
 
+def widest_gap(tally: ScoreTally) -> float | None:
+    """The threshold at which the flagged shares of the two classes differ most."""
+    starts = tally.gap_ends()
+    return threshold_from(tally, int(starts[np.abs(find("youden").of(tally.counts_from(starts))).argmax()]))
+
+
 def shown_matrix(table: GroupTable, matrix: Matrix, most: int) -> tuple[Array, Array]:
     """At most `most` classes and their dense matrix. Of many, those that are taken for each other most are kept."""
     places = np.arange(len(table.names))

@@ -49,6 +49,29 @@ class GroupTable:
         return {name: column.each() for name, column in self.metrics.items()}
 
 
+class Band(NamedTuple):
+    """The rows of one grade or stretch of scores. Shares are by weight, and cumulative ones start at the riskiest."""
+
+    name: str
+    rows: int
+    positives: int
+    rate: Estimate
+    mean_score: float
+    """A probability, wherever the scores stand for one."""
+    lift: float
+    cumulative_share: float
+    cumulative_recall: float
+    ks: float
+    rate_below: float
+    """The share of positives in all safer bands."""
+    p_value: float | None
+    """Whether the rate is above the mean probability; None where the scores are no probabilities."""
+    min_score: float
+    max_score: float
+    status: str
+    """Where the rate is shown to miss the mean probability, "above" or "below" it; else nothing."""
+
+
 class Matrix(NamedTuple):
     """The filled cells of a multiclass confusion matrix, as places in the classes."""
 
@@ -90,6 +113,8 @@ class BinaryEvaluation(_OfAnyTask):
 
     task: Task = "binary"
     positive: Label | None = None
+    bands: tuple[Band, ...] = ()
+    """Riskiest first; empty where none were asked for."""
 
     @property
     def confusion(self) -> ConfusionCounts | None:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cutline.counts.arrays import Array
 from cutline.counts.rows import Label
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.messages import message
+from cutline.metrics.catalogue import at_probability
 from cutline.metrics.record import Metric
 from cutline.rules.rule import Rule
+from cutline.rules.threshold import Threshold
 from cutline.rules.tree import Node
 
 
@@ -47,6 +51,17 @@ class Settings:
         """The least flagged score of a binary tally on this scale. Where the rule has no such score, none is."""
         return scale.cut(1 if scale.hard else next(iter(self.score_thresholds), None))
 
+    @property
+    def cuts_probabilities(self) -> bool:
+        """Whether the rule is one threshold, on scores that stand for probabilities."""
+        return self.probabilities and isinstance(self.rule, Threshold)
+
+    def at_threshold(self, metric: Metric, scale: Scale) -> Metric:
+        """The metric, with the rule's threshold put into its formula where that holds one."""
+        if not (metric.needs_threshold and self.cuts_probabilities):
+            return metric
+        return at_probability(metric, scale.probabilities(np.array(self.score_thresholds, np.float64)).item())
+
     def with_rule(self, rule: Rule | None) -> "Settings":
         return replace(self, rule=rule)
 
@@ -61,6 +76,7 @@ class Settings:
             (metric.needs == "probabilities" and not self.probabilities, message("probabilities")),
             (metric.needs_max_fpr and self.max_fpr is None, message("{--max-fpr}")),
             (metric.needs_costs and not priced, message("{--cost-fp} and {--cost-fn}")),
+            (metric.needs_threshold and not self.cuts_probabilities, message("probabilities and a threshold on them")),
             (metric.needs == "decisions" and not self.decides, message("{--threshold}")),
         ]
         return next((what for lacks, what in needs if lacks), None)

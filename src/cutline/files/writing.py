@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import gzip
+import io
 import os
 import sys
 import tempfile
@@ -45,17 +46,14 @@ def write_with_columns(
 ) -> int:
     """Write every row and column, and what `decide` makes of the `numbers` and `others`. Returns the count of rows."""
     path = "-" if output is None else os.fspath(output)
-    suffix, compressed = _format(path)
-    _refuse_overwriting(table, path)
+    suffix, compressed = format_of(path)
+    refuse_overwriting(table, path)
     json_readers = [reader for reader in table.readers if isinstance(reader, JsonLines)]
     for reader in json_readers:
         with reader.file.reading():
             reader.find_all_keys()
     batches = _decided(table, numbers, others, decide)
-    with ExitStack() as stack:
-        stream = stack.enter_context(_opened(path))
-        if compressed:
-            stream = cast("IO[bytes]", stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+    with _output(path, compressed=compressed) as stream:
         if suffix == ".parquet":
             return _write_parquet(batches, table, stream)
         if suffix in ("", ".csv", ".tsv"):
@@ -65,7 +63,39 @@ def write_with_columns(
         return sum(_write_json_lines(_frame(rows, table.columns), stream) for rows in batches)
 
 
-def _format(path: str) -> tuple[str, bool]:
+def write_frame(frame: pl.DataFrame, output: str | os.PathLike[str]) -> None:
+    """Writes a table of ours in the format that the path names; "-" is CSV on standard output.
+
+    All of a CSV file's text is made inert, the header too, since names and cells may be a user's.
+    """
+    path = os.fspath(output)
+    suffix, compressed = format_of(path)
+    frame = frame.with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None))
+    with _output(path, compressed=compressed) as stream:
+        if suffix == ".parquet":
+            frame.write_parquet(content := io.BytesIO())
+            stream.write(content.getbuffer())
+        elif suffix in (".jsonl", ".ndjson"):
+            _write_json_lines(frame, stream)
+        else:
+            for columns in ([pl.Series([name]) for name in frame.columns], frame.get_columns()):
+                cells = pl.DataFrame({str(place): _inert(_flat(column)) for place, column in enumerate(columns)})
+                stream.write(
+                    cells.write_csv(include_header=False, separator="\t" if suffix == ".tsv" else ",").encode()
+                )
+
+
+@contextmanager
+def _output(path: str, *, compressed: bool) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack:
+        stream = stack.enter_context(_opened(path))
+        if compressed:
+            stream = cast("IO[bytes]", stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0)))
+        yield stream
+
+
+def format_of(path: str) -> tuple[str, bool]:
+    """The suffix of an output's format, and whether it is compressed. One that cannot be written is refused."""
     name = path.lower()
     suffix = os.path.splitext(name.removesuffix(".gz"))[1]
     if suffix not in ("", *_SUFFIXES) or name.endswith(".parquet.gz"):
@@ -78,7 +108,7 @@ def _format(path: str) -> tuple[str, bool]:
     return suffix, name.endswith(".gz")
 
 
-def _refuse_overwriting(table: Table, path: str) -> None:
+def refuse_overwriting(table: Table, path: str) -> None:
     above = [] if path == "-" else [folder for folder in Path(os.path.realpath(path)).parents if folder.exists()]
     for folder in table.folders:
         if any(parent.samefile(folder) for parent in above):

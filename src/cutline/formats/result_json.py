@@ -10,7 +10,7 @@ from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
-from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
+from cutline.evaluation.records import Band, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.messages import SHELL, reworded, worded
 from cutline.uncertainty.estimate import Estimate, Estimates
 
@@ -121,7 +121,16 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
     if isinstance(evaluation, ClassEvaluation):
         return document | _class_parts(evaluation)
+    if evaluation.bands:
+        document["bands"] = list(map(_band, evaluation.bands))
     return document | {"positive": None if evaluation.positive is None else str(evaluation.positive)}
+
+
+def _band(band: Band) -> Document:
+    document = {name: finite(value) if isinstance(value, float) else value for name, value in band._asdict().items()}
+    if band.p_value is None:
+        del document["p_value"]
+    return document | {"rate": estimate_document(band.rate), "status": band.status or None}
 
 
 def _class_parts(evaluation: ClassEvaluation) -> Document:

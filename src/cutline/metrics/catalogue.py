@@ -6,14 +6,21 @@ from collections.abc import Iterable
 
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics import decisions, over_classes
+from cutline.metrics.net_benefit import net_benefit_at
 from cutline.metrics.record import METRICS, Metric, Needs
 
 _BY_ANY_NAME = {name: record for record in METRICS.values() for name in (record.name, *record.aliases)}
 AVERAGED_RANKING = ("roc_auc", "average_precision")
 
 
-def needing(needs: Needs) -> list[Metric]:
+def listed_under(needs: Needs) -> list[Metric]:
+    """Every metric of one kind, as the manual lists them."""
     return [record for record in METRICS.values() if record.needs == needs]
+
+
+def needing(needs: Needs) -> list[Metric]:
+    """The metrics that need this and no threshold in their formula."""
+    return [record for record in listed_under(needs) if not record.needs_threshold]
 
 
 def find(name: str) -> Metric:
@@ -51,7 +58,7 @@ def lookup(name: str) -> Metric | None:
 def on_request(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
     """Those of the metrics, or of the ones that they average, that an evaluation does not hold by default."""
     bases = [find(metric.base) if metric.base else metric for metric in metrics]
-    return tuple({base.name: base for base in bases if base.on_request}.values())
+    return tuple({base.name: base for base in bases if base.on_request and not base.needs_threshold}.values())
 
 
 # A record takes its function's name in the module, so pickle could not find the function itself.
@@ -59,4 +66,11 @@ copyreg.pickle(Metric, lambda metric: (find, (metric.name,)))
 
 
 def can_average(record: Metric) -> bool:
-    return record.name in AVERAGED_RANKING or (record.needs == "decisions" and not (record.total or record.average))
+    if record.needs == "decisions":
+        return not (record.total or record.average or record.needs_threshold)
+    return record.name in AVERAGED_RANKING
+
+
+def at_probability(record: Metric, probability: float) -> Metric:
+    """The metric, with the threshold put into its formula where that holds one."""
+    return net_benefit_at(probability) if record.needs_threshold else record

@@ -64,6 +64,8 @@ class Metric:
     """The value grows with the number of rows."""
     needs_costs: bool = False
     needs_max_fpr: bool = False
+    needs_threshold: bool = False
+    """Its formula holds the threshold as a probability, so the four counts alone do not give it."""
     on_request: bool = False
     """An evaluation holds it only when it is asked for by name."""
     can_rise_with_false_alarms: bool = False

@@ -22,6 +22,7 @@ GLOSSES = {
     "mcc": message("correlation with the labels"),
     "flag_rate": message("rows that are flagged"),
     "cost": message("of all the errors"),
+    "net_benefit": message("net positives found per row"),
     "roc_auc": message("ranking; chance is 0.5"),
     "average_precision": message("ranking; chance is the base rate"),
     "ks": message("widest gap between the classes"),

@@ -1,7 +1,7 @@
 """What the metrics and the terms mean, and which to pick."""
 
 from cutline.messages import InputError, message, suggestion
-from cutline.metrics.catalogue import lookup, needing
+from cutline.metrics.catalogue import listed_under, lookup
 from cutline.metrics.record import METRICS, Metric, Needs
 from cutline.present.outline import Grid, Outline, Section
 
@@ -114,7 +114,7 @@ def explanation(name: str | None) -> Outline:
             Section("which", message("Which to pick"), Grid([message("when"), message("lead with")], WHICH, "ll"))
         ]
         sections += [
-            Section(needs, title, None, [", ".join(metric.name for metric in needing(needs))])
+            Section(needs, title, None, [", ".join(metric.name for metric in listed_under(needs))])
             for needs, title in GROUPS.items()
         ]
         sections.append(Section("terms", message("Terms"), None, [", ".join(TERMS)]))

@@ -36,6 +36,15 @@ def decision_metric(name: str, given: Any) -> Metric:
                 metric=metric.name,
             )
         )
+    if metric.needs_threshold:
+        raise InputError(
+            message(
+                "{option} cannot take {metric}: its threshold states what a false alarm costs, and is not tuned. "
+                "Evaluate it at a {--threshold}, or choose by {--cost-fp} and {--cost-fn}.",
+                option=option(name),
+                metric=metric.name,
+            )
+        )
     return metric
 
 

@@ -42,6 +42,11 @@ ThresholdValues = Annotated[
 MoreMetrics = Annotated[
     str | Sequence[str] | None, Flag("Also show this metric, such as f2. Repeats.", "NAME", repeats=True)
 ]
+Bands = Annotated[Values, Flag("A table by band of score: this many of equal size, or a column of grades.", "N|COLUMN")]
+Show = Annotated[
+    str | Sequence[str] | None, Flag("Also show this column. Repeats, or takes a * pattern.", "COLUMN", repeats=True)
+]
+Top = Annotated[int | None, Flag("Keep only this many of the worst. By default the screen shows 20.", "N")]
 ReadyCounts = Annotated[
     Any,
     Flag("A ready matrix, in place of a file. Repeats, one for each class.", "tp=40,fp=10,tn=930,fn=20", repeats=True),

@@ -15,6 +15,8 @@ from cutline.request.metric_values import matched_bound, metric_list, objective,
 from cutline.request.parsing import as_given, build, given, parsed, refuse
 from cutline.request.thresholds import Thresholds
 from cutline.request.values import (
+    band_column,
+    band_count,
     class_list,
     confidence_level,
     hierarchy_of,
@@ -52,6 +54,8 @@ class Reading:
     map: dict[str, Label] | None = parsed(renames)
     map_predicted: dict[str, Label] | None = parsed(renames)
     ignore_label: tuple[str, ...] = parsed(label_texts, ())
+    row_by_row: bool = False
+    """Single rows are to be named and nothing tallied, so a stream can carry what a tally could not."""
     may_be_empty: bool = False
     """The data is one batch of several, so it may have no rows, or lack some classes."""
 
@@ -68,6 +72,7 @@ class ColumnSpec:
     count: Any = parsed(as_given)
     cluster: Any = parsed(as_given)
     by: Any = parsed(as_given)
+    bands: Any = parsed(band_column)
     id: str | None = parsed(text)
     cost_fp: Any = parsed(price_or_column)
     cost_fn: Any = parsed(price_or_column)
@@ -184,6 +189,7 @@ class AnalysisSpec:
     threshold: Thresholds | None = parsed(Thresholds.of)
     metric: tuple[Metric, ...] = parsed(metric_list, ())
     max_fpr: float | None = parsed(partial(share, up_to_one=True))
+    bands: int | None = parsed(band_count)
     costs: Any = parsed(as_given)
     """A cost matrix in any form. It can be read only once the classes are known."""
     prevalence: float | None = parsed(share)

@@ -104,6 +104,19 @@ def whole_number(name: str, value: Any, *, least: int) -> int:
     return int(checked)
 
 
+def band_count(name: str, value: Any) -> int | None:
+    """How many bands of equal size are asked for; None where the value is a column."""
+    if as_number(value) is None and not isinstance(value, float | bool):
+        return None
+    limits.BANDS.check(count := whole_number(name, value, least=2))
+    return count
+
+
+def band_column(name: str, value: Any) -> Any:
+    """The column that holds each row's band; None where the value is a number of bands."""
+    return value if band_count(name, value) is None else None
+
+
 def switch(name: str, value: Any) -> bool:
     """True or False, and nothing that is merely not empty."""
     if not isinstance(value, bool | np.bool_ | None):

@@ -27,6 +27,7 @@ from cutline.data.slicing import grouping, settled
 from cutline.data.survey import ModelColumns, Survey
 from cutline.data.unlabelled import dropped_note, unlabelled_columns
 from cutline.messages import InputError, message, option
+from cutline.metrics.net_benefit import CURVE_THRESHOLDS
 from cutline.request.specs import InputSpec
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.rule import Rule
@@ -54,6 +55,8 @@ def whole_rows_needed(spec: InputSpec) -> str | None:
     named = [role[0] for role in (CLUSTER, COST_FP, COST_FN) if role in request.names]
     if given:
         return message("{option} as an array", option=option(given[0]))
+    if spec.reading.row_by_row:
+        return None
     if named:
         return message("{option} as a column", option=option(named[0]))
     if spec.meaning.hierarchy is not None:
@@ -193,7 +196,7 @@ class Streamed:
         if (
             schema.task == "binary"
             and overview.survey.shapes.keys() >= {"score", "predicted"}
-            and not overview.survey.top_scores
+            and not (overview.survey.top_scores or spec.reading.row_by_row)
         ):
             raise InputError(message("on streamed, Dask or Spark data, give {--score} or {--predicted}, not both."))
         weighted = bool(lightest < heaviest) or spec.reading.flatten
@@ -222,6 +225,10 @@ class Streamed:
     def _pass(self, work: Callable[[Rows], T], description: str) -> T:
         result: T = self._pass_over_parts(partial(self.reader.on_rows, work), description)
         return result
+
+    def over_batches(self, work: Callable[[Rows], T], description: str) -> T:
+        """The sum of `work` over the batches, each with its rows as they were read."""
+        return self._pass(work, description)
 
     def at_prevalence(self, prevalence: float | None) -> "Streamed":
         """The same rows, re-weighted to a share of positives if one is given."""
@@ -261,10 +268,16 @@ class Streamed:
             candidates = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
             self._edges.update((key, part.edges()) for key, part in candidates.items())
         if not self._tallied:
+            probabilities = head.scale.gives_probabilities(*head.ends or (0, 0))
+            # With these as edges, a decision curve is exact too.
+            along_curve = head.scale.cuts_at(CURVE_THRESHOLDS).tolist() if probabilities else []
             edges = {
-                key: coarse.with_edges(part, [*self.exact_at, *(head.ends or ())]) for key, part in self._edges.items()
+                key: coarse.with_edges(
+                    part, [*self.exact_at, *(head.ends or ()), *(along_curve if key[0] is WHOLE else ())]
+                )
+                for key, part in self._edges.items()
             }
-            with_losses = head.scale.gives_probabilities(*head.ends or (0, 0)) or head.top_scores is not None
+            with_losses = probabilities or head.top_scores is not None
             counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), "Counting")
             for (group, index), part in counted.items():
                 like = views[index](head)

@@ -106,3 +106,11 @@ def _below_lowest(side: int, weights: Array, squares: Array, factors: Array) -> 
     distance = max(_FEWEST_NEIGHBOURS, 6 * (everyone[third + 1] - everyone[first]) / members[third])
     near = np.s_[:, max(0, everyone.searchsorted(everyone[first] - distance + 1e-6) - 1) : first + 1]
     return float(_weights_among(weights[near].sum(axis=1), squares[near].sum(axis=1), factors)[side])
+
+
+def unseen_in_bands(weights: Array, squares: Array) -> Array:
+    """What a positive and a negative would weigh in each band of scores, from the bands that hold both."""
+    ratios = _log_ratio(weights, squares)
+    local = np.median(ratios[np.isfinite(ratios)]) if np.isfinite(ratios).any() else np.nan
+    factors = _class_factors(np.asarray(local), _log_ratio(weights.sum(axis=1), squares.sum(axis=1)))
+    return _weights_among(weights, squares, factors[:, None])

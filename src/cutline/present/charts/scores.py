@@ -28,12 +28,12 @@ from cutline.present.charts.subject import Subject
 _MOST_STRETCHES = 40
 
 
-def _require_single(subject: Subject) -> None:
+def require_single(subject: Subject) -> None:
     if not subject.single:
         raise NotApplicable(message("of= to name one class or model"))
 
 
-def _score_axis(subject: Subject, ends: Any) -> Any:
+def score_axis(subject: Subject, ends: Any) -> Any:
     low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
     if subject.tally.has_probabilities and subject.tally.scale.is_plain and high - low > 0.5:
         low, high = min(low, 0), max(high, 1)
@@ -62,9 +62,9 @@ def scores(subject: Subject) -> Chart:
     if subject.evaluation.task == "multiclass" and not subject.single:
         names, colours = [label(message("top class right")), label(message("top class wrong"))], [BLUE, RED]
     if subject.comparison is not None:
-        _require_single(subject)
+        require_single(subject)
     bins = score_histogram(subject.tally)
-    x = _score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
+    x = score_axis(subject, [*bins["from"], *bins["to"], *(cut for cut in subject.cuts if cut is not None)])
     colour, layers = series_colour(names, colours), []
     # Mirrored, and each as a share of its own class, so that a rare class is neither hidden nor dwarfed.
     for name, weights, sign in zip(names, (bins["positives"], bins["negatives"]), (1, -1), strict=True):
@@ -86,7 +86,7 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
     if not subject.tally.positives or not subject.tally.negatives:
         raise NotApplicable(message("both positive and negative rows"))
     cuts: Array = np.array([np.nan if cut is None else cut for cut in subject.stops.thresholds], np.float64)
-    x = _score_axis(subject, cuts)
+    x = score_axis(subject, cuts)
     layers, notes = [], _cut_note(subject)
     # Near a bound on precision the region frays into slivers, too thin to see.
     widest = sorted(subject.allowed, key=lambda starts: starts[0] - starts[1])[:_MOST_STRETCHES]
@@ -108,7 +108,7 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
 
 def rates(subject: Subject) -> Chart:
     """The metrics that run from 0 to 1, the goal's among them."""
-    _require_single(subject)
+    require_single(subject)
     asked = [name for name in subject.goal_metrics if find(name).range == (0, 1) and not find(name).total]
     names = list(dict.fromkeys(["precision", "recall", *(asked or ["f1"])]))[:6]
     y = alt.Y("y:Q", title=label(message("value")), scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
@@ -117,10 +117,12 @@ def rates(subject: Subject) -> Chart:
 
 def one_metric(subject: Subject, metric: str) -> Chart:
     """One decision metric against the threshold."""
-    _require_single(subject)
+    require_single(subject)
     name = find(metric).name
     if find(name).needs != "decisions" or find(name).average:
         raise InputError(message("{name} does not change with the threshold.", name=name))
+    if find(name).needs_threshold:
+        raise InputError(message('{name} against the threshold is the chart "decision".', name=name))
     if find(name).needs_costs and not subject.priced:
         raise NotApplicable(message("costs"))
     values, scale = subject.stops.values(name), alt.Scale()

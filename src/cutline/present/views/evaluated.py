@@ -20,6 +20,7 @@ _CHARTS_BY_SECTION = {
     "classes": ("classes",),
     "thresholds": ("reliability",),
     "splits": ("hierarchy",),
+    "bands": ("bands", "ks"),
 }
 
 
@@ -59,6 +60,8 @@ class EvaluatedView(View[Record]):
                 sections.append((section, [unplaced.pop(name) for name in names if name in unplaced]))
         curves = _curves(subject, explored=explorer is not None)
         curves += [unplaced[name] for name in ("scores", "reliability") if name in unplaced]
+        if "net_benefit" in subject.evaluation.metrics:
+            curves.append(unplaced["decision"])
         overall = sum(not section.key.startswith("slices:") for section, _ in sections)
         return PagePlan(sections, curves, self.sections_before_explorer() if explorer else overall, explorer)
 
@@ -84,7 +87,7 @@ class EvaluatedView(View[Record]):
 
 
 def _charts(subject: Subject) -> dict[str, Draw]:
-    from cutline.present.charts import dots, matrix, scores, tradeoffs
+    from cutline.present.charts import bands, decision, dots, matrix, scores, tradeoffs
 
     builders: dict[str, Draw] = {
         "scores": scores.scores,
@@ -98,6 +101,9 @@ def _charts(subject: Subject) -> dict[str, Draw]:
         "classes": dots.classes,
         "differences": dots.differences,
         "hierarchy": dots.hierarchy,
+        "bands": bands.rates,
+        "ks": bands.ks,
+        "decision": decision.decision,
     }
     return {name: partial(build, subject) for name, build in builders.items()}
 

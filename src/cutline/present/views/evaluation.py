@@ -14,6 +14,7 @@ from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
 from cutline.present.first_screen import GLOSSES, FirstScreen, Tile, metric_tiles, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
+from cutline.present.views.bands import band_sections
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.tables import (
     confusion_section,
@@ -73,6 +74,9 @@ class EvaluationView(EvaluatedView[_Evaluation]):
         return []
 
     def split_sections(self) -> list[Section]:
+        return []
+
+    def band_sections(self) -> list[Section]:
         return []
 
     def subject(self, of: str | None = None) -> Subject:
@@ -156,7 +160,8 @@ class EvaluationView(EvaluatedView[_Evaluation]):
         if evaluation.confusion is not None:
             lines = [] if counts_rows(evaluation.cells) else [full_stop(opening_basis(evaluation.cells))]
             sections.append(replace(confusion_section(evaluation.confusion, self.rule_text()), lines=lines))
-        sections += [self._metrics_section(), *self.split_sections(), *self.class_sections(), *self.slice_sections()]
+        sections += [self._metrics_section(), *self.split_sections(), *self.class_sections()]
+        sections += [*self.band_sections(), *self.slice_sections()]
         return Outline(
             self.headline(), [context] if context else [], evaluation.findings, sections, list(evaluation.notes)
         )
@@ -180,6 +185,9 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
         if positive is None:
             return message("Binary: {facts}", facts=facts)
         return message('Binary: {facts}; the positive class is "{name}"', facts=facts, name=positive)
+
+    def band_sections(self) -> list[Section]:
+        return band_sections(self.record, self.about)
 
     def _positives(self) -> str:
         cells, counts = self.record.cells, self.record.cells.counts

@@ -1,0 +1,70 @@
+"""What is shown of an evaluation's bands."""
+
+from math import isnan
+
+from cutline.evaluation.basis import counts_rows
+from cutline.evaluation.records import Band, BinaryEvaluation
+from cutline.messages import amount, joined, message, percent
+from cutline.present.figures import fixed, p_text, with_range
+from cutline.present.outline import About, Grid, Section
+from cutline.present.views.tables import header_with_level, not_shown
+
+_MOST_BANDS = 50
+_MARKS = {"": "", "above": message("above"), "below": message("below")}
+
+
+def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
+    """The table of bands, if there are any."""
+    if not evaluation.bands:
+        return []
+    bands, probabilities = (
+        evaluation.bands[: None if about.everything else _MOST_BANDS],
+        evaluation.settings.probabilities,
+    )
+    headers = [
+        message("band"),
+        message("rows"),
+        message("positives"),
+        header_with_level(message("rate"), evaluation),
+        message("mean score"),
+        "lift",
+        message("cum. recall"),
+        "ks",
+        "p" if probabilities else "",
+        "",
+    ]
+    rows = [_cells(band) for band in bands]
+    if about.everything:
+        headers[-1:-1] = [message("cum. share"), message("rate below"), message("min score"), message("max score")]
+        for band, cells in zip(bands, rows, strict=True):
+            shares = [_share(band.cumulative_share), _share(band.rate_below)]
+            cells[-1:-1] = [*shares, f"{band.min_score:.6g}", f"{band.max_score:.6g}"]
+    remarks = [
+        ""
+        if counts_rows(evaluation.cells)
+        else message("Rows and positives are as counted, and the rest is by weight."),
+        message("The mean score is a probability.") if probabilities and not evaluation.scale.is_plain else "",
+        message("A small p says that the rate is above the mean score.") if probabilities else "",
+    ]
+    lines = [*([joined(remarks)] if any(remarks) else []), *not_shown(len(evaluation.bands) - len(bands))]
+    grid = Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n")
+    return [Section("bands", message("Each band, riskiest first"), grid, lines)]
+
+
+def _cells(band: Band) -> list[str]:
+    return [
+        band.name,
+        amount(band.rows),
+        amount(band.positives),
+        with_range(band.rate),
+        amount(band.mean_score) if abs(band.mean_score) >= 1 else f"{band.mean_score:#.3g}",
+        "-" if isnan(band.lift) else fixed(band.lift, 2),
+        _share(band.cumulative_recall),
+        "-" if isnan(band.ks) else fixed(band.ks),
+        p_text(band.p_value),
+        _MARKS[band.status],
+    ]
+
+
+def _share(share: float) -> str:
+    return "-" if isnan(share) else percent(share)
