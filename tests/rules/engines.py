@@ -35,6 +35,7 @@ class Database:
 
     def load(self, frame):
         types = {pl.Float64: "DOUBLE PRECISION", pl.Float32: self.real, NUMERIC: "NUMERIC(18, 6)", pl.Int64: "BIGINT"}
+        types |= {pl.String: "VARCHAR(20)", pl.Boolean: "BOOLEAN"}
         frame = frame.with_columns(place=pl.int_range(pl.len(), dtype=pl.Int64))
         columns = [
             f"{self.quote}{name.replace(self.quote, self.quote * 2)}{self.quote} {types[dtype]}"

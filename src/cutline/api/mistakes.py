@@ -46,6 +46,7 @@ from cutline.request.options import (
     PredictedRenames,
     Renames,
     SameOrder,
+    SavedCalibration,
     ScaleName,
     Scores,
     Sheet,
@@ -86,6 +87,7 @@ def mistakes(
     lower_is_positive: LowerIsPositive = False,
     threshold: ThresholdValues = None,
     hierarchy: Nesting = None,
+    calibration: SavedCalibration = None,
     weight: Weight = None,
     count: Count = None,
     cost_fp: CostFp = None,
@@ -122,7 +124,7 @@ def mistakes(
         Sampling weights. They are listed and enter the total cost, and leave the order alone.
     label, score, data, predicted, positive, classes, logits, lower_is_positive, threshold, hierarchy, count, cost_fp,
     cost_fn, costs, top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order,
-    no_header, encoding, sheet, tags, drop_missing, stream
+    no_header, encoding, sheet, tags, drop_missing, stream, calibration
         As in `evaluate`.
 
     Returns
@@ -163,7 +165,7 @@ def mistakes(
         tuple(whole.columns[table.width :]),
         most,
         tuple(Finding(*doubt) for doubt in head.doubts),
-        (*notes_of(head), *_notes(worst, most)),
+        (*notes_of(head), *([] if loaded.calibrated is None else [loaded.calibrated.note]), *_notes(worst, most)),
     )
     if output is not None:
         write_frame(whole, output)

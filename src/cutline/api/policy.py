@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ from cutline.request.options import (
 )
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
+from cutline.rules.probabilities import PROBABILITY_RULES, probability_columns
 
 
 class Policy:
@@ -111,6 +113,28 @@ class Policy:
         decided = decided if decided.dtype == bool else np.array(rule.outcomes(inputs))[decided]
         return nested_again(decided, columns, len(inputs.classes)) if spec.reading.flatten else decided
 
+    def probabilities(self, scores: Any, *, predicted: Predicted = None) -> Array:
+        """Calibrated probabilities: one for each row of a binary policy, and else a column for each class or label.
+
+        Parameters
+        ----------
+        scores, predicted
+            As in `decide`.
+
+        Examples
+        --------
+        >>> policy = cl.calibrate([0, 0, 1, 0, 1, 1], [-3, -2, -1, 1, 2, 3]).policy
+        >>> policy.probabilities([0, 3]).round(2).tolist()
+        [0.5, 0.8]
+        """
+        inputs = self.record.inputs
+        if inputs.calibration is None:
+            raise InputError(message("this policy holds no calibration map. `cutline calibrate` fits one."))
+        record = replace(self.record, rule=PROBABILITY_RULES[self.record.rule.task]())
+        columns, spec = columns_in_memory(record, scores, InputSpec.of({"predicted": predicted}))
+        mapped = np.array(predictions_for(record, columns, spec).required_scores)
+        return nested_again(mapped, columns, len(inputs.classes)) if spec.reading.flatten else mapped
+
     def sql(self, dialect: str | None = None) -> str:
         """The rule as a SQL expression that decides as `decide` does, and gives NULL for an invalid score.
 
@@ -153,9 +177,10 @@ class Policy:
         encoding: Encoding = None,
         sheet: Sheet = None,
     ) -> Applied:
-        """Copies files to `output`, chunk by chunk, with the decisions added. Returns the number of rows.
+        """Copies files to `output`, chunk by chunk, with any probabilities and decisions added.
 
-        That number has a `summary`: a sentence with the share of the rows flagged, beside the expected share.
+        Returns the number of rows, which has a `summary`: a sentence with the share of the rows flagged,
+        beside the expected share.
 
         Parameters
         ----------
@@ -173,18 +198,22 @@ class Policy:
         rule, inputs, table = self.record.rule, self.record.inputs, opened(data, spec)
         resolved = WantedColumns.of(spec.columns, has_data=True).resolve(table.columns)
         names = rule.output_columns(inputs)
+        if inputs.calibration is not None and rule.decides:
+            names = [*probability_columns(rule.task, inputs), *names]
         shares = DecisionShares(self.record)
 
         def decide(batch: Batch) -> dict[str, pl.Series]:
             columns = resolved.from_batch(batch)
-            decided = rule.decide(predictions_for(self.record, columns, spec))
-            shares.add(decided)
-            if decided.dtype == bool:
-                added = [pl.Series(column) for column in decided.reshape(len(decided), len(names)).T.astype(np.int8)]
-            else:
-                added = [pl.Series(rule.outcomes(inputs), strict=False).gather(decided)]
+            rows = predictions_for(self.record, columns, spec)
+            added = [] if inputs.calibration is None else _each_column(rows.required_scores)
+            if rule.decides:
+                shares.add(decided := rule.decide(rows))
+                if decided.dtype == bool:
+                    added += _each_column(decided.astype(np.int8))
+                else:
+                    added.append(pl.Series(rule.outcomes(inputs), strict=False).gather(decided))
             if spec.reading.flatten:
-                places = nested_again(np.arange(len(decided)), columns, len(inputs.classes))
+                places = nested_again(np.arange(len(rows)), columns, len(inputs.classes))
                 added = [pl.Series([column.to_numpy()[row].tolist() for row in places]) for column in added]
             return dict(zip(names, added, strict=True))
 
@@ -195,3 +224,7 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<cutline.Policy: {self.record.description}>"
+
+
+def _each_column(values: Array) -> "list[pl.Series]":
+    return [pl.Series(column) for column in np.atleast_2d(values.T)]

@@ -140,7 +140,7 @@ class Result(ABC):
         return self.to_markdown()
 
 
-def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
+def estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
     """A frame from rows that each hold their keys and then an Estimate."""
     schema = dict.fromkeys(keys, pl.String) | {
         name: pl.String if name in ("method", "reason") else pl.Float64 for name in fields
@@ -301,13 +301,13 @@ class Evaluation(Result):
     def _tables(self) -> Tables:
         evaluation, by_class = self._evaluation, self._by_class
         return {
-            "metrics": lambda: _estimate_frame(["metric"], list(self.metrics.items())),
-            "classes": lambda: _estimate_frame(["class", "metric"], _table_rows(by_class.classes) if by_class else []),
-            "slices": lambda: _estimate_frame(
+            "metrics": lambda: estimate_frame(["metric"], list(self.metrics.items())),
+            "classes": lambda: estimate_frame(["class", "metric"], _table_rows(by_class.classes) if by_class else []),
+            "slices": lambda: estimate_frame(
                 ["by", "slice", "metric"],
                 [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
             ),
-            "splits": lambda: _estimate_frame(
+            "splits": lambda: estimate_frame(
                 ["split", "metric"],
                 [(title, *row) for title, split in self.splits.items() for row in split.metrics.items()],
             ),
@@ -362,7 +362,7 @@ class Choice(Evaluation):
 
     def _tables(self) -> Tables:
         return super()._tables() | {
-            "expected": lambda: _estimate_frame(["metric"], list(self.expected.items())),
+            "expected": lambda: estimate_frame(["metric"], list(self.expected.items())),
             "alternatives": partial(tables.alternatives_frame, self.record),
         }
 
@@ -392,7 +392,7 @@ class Check(Evaluation):
     def _tables(self) -> Tables:
         tests = [*self.record.tests, *self.record.goal.tests]
         rows = [(test.requirement.text, test.subject, test.status, test.estimate) for test in tests]
-        return super()._tables() | {"requirements": partial(_estimate_frame, ["requirement", "of", "status"], rows)}
+        return super()._tables() | {"requirements": partial(estimate_frame, ["requirement", "of", "status"], rows)}
 
     def to_dict(self) -> dict[str, Any]:
         return document.check_document(self.record)
@@ -443,8 +443,8 @@ class Comparison(Result):
             for name, change in changes.items()
         ]
         return {
-            "differences": partial(_estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
-            "slices": partial(_estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
+            "differences": partial(estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
+            "slices": partial(estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
         } | {table: partial(of_models, table) for table in ("metrics", "classes", "confusion", "matrix", *CURVES)}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:

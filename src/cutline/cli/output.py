@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import typer
 
-from cutline.api.results import Choice, Result
+from cutline.api.results import Evaluation, Result
 from cutline.cli import PIPE_CLOSED
 from cutline.files.atomic import all_or_none
 from cutline.files.writing import write_frame
@@ -66,7 +66,7 @@ def present(
     pipe_closed = False
     with all_or_none():
         if save is not None:
-            cast("Choice", result).policy.save(save)
+            cast("Evaluation", result).policy.save(save)
         if report is not None:
             result.save(report, table)
         if output is not None:

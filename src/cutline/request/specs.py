@@ -192,6 +192,8 @@ class AnalysisSpec:
     bands: int | None = parsed(band_count)
     costs: Any = parsed(as_given)
     """A cost matrix in any form. It can be read only once the classes are known."""
+    calibration: Any = parsed(as_given)
+    """A saved map in any form, which the scores are to go through."""
     prevalence: float | None = parsed(share)
     confidence: float = parsed(confidence_level, 0.95)
     seed: int = parsed(partial(whole_number, least=0), 0)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
@@ -10,6 +11,7 @@ from cutline.evaluation.mistakes import MistakesRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
+from cutline.present.views.calibration import CalibrationView
 from cutline.present.views.check import CheckView, UnlabelledCheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
@@ -24,6 +26,7 @@ VIEWS: dict[type, type[View[Any]]] = {
     ComparisonRecord: ComparisonView,
     MistakesRecord: MistakesView,
     CheckRecord: CheckView,
+    CalibrationRecord: CalibrationView,
     UnlabelledCheckRecord: UnlabelledCheckView,
     DriftRecord: DriftView,
 }
