@@ -95,6 +95,11 @@ def _confirmed(estimate, repeats, numbered):
 def _study(worlds, estimate, repeats, family):
     with Pool() as pool:
         parts = pool.map(partial(_confirmed, estimate, repeats), list(enumerate(worlds)), chunksize=1)
+    return summarised(parts, repeats, family)
+
+
+def summarised(parts, repeats, family):
+    """The tables of each setting's outcomes, by the `family` of each metric. Any miss is noted."""
     outcomes, groups = [own for part in parts for own in part], defaultdict(list)
     for own in outcomes:
         groups[family(own.metric)].append(own)
@@ -114,15 +119,15 @@ def _study(worlds, estimate, repeats, family):
     summary = table(headers, [_summary(name, group) for name, group in groups.items()])
     short = _worst(sorted(outcomes, key=lambda own: own.coverage))
     wide = _worst(sorted((own for own in outcomes if own.too_wide), key=lambda own: -own.width))
-    parts = [
-        f"{len(worlds)} settings, {repeats} samples each.",
+    paragraphs = [
+        f"{len(parts)} settings, {repeats} samples each.",
         summary,
         table(
             ["Lowest coverage", "Metric", "Coverage"], [[o.world, f"`{o.metric}`", f"{o.coverage:.3f}"] for o in short]
         ),
         table(["Widest", "Metric", "Width"], [[own.world, f"`{own.metric}`", f"{own.width:.1f}"] for own in wide]),
     ]
-    return "\n\n".join(parts[: 4 if wide else 3])
+    return "\n\n".join(paragraphs[: 4 if wide else 3])
 
 
 def _summary(name, group):
@@ -148,7 +153,7 @@ def _worst(ordered):
     return list(firsts.values())[:WORST_SHOWN]
 
 
-def _drawn(kind, count, seed, wanted=lambda world: True):
+def drawn_worlds(kind, count, seed, wanted=lambda world: True):
     random, worlds = np.random.default_rng(seed), []
     while len(worlds) < count:
         if wanted(world := kind.at_random(random)):
@@ -176,13 +181,13 @@ def _class_family(name):
 
 
 def random_binary(repeats):
-    return _study(_drawn(BinaryWorld, 250, 2024), _evaluated, repeats // 5, _binary_family)
+    return _study(drawn_worlds(BinaryWorld, 250, 2024), _evaluated, repeats // 5, _binary_family)
 
 
 def random_classes(repeats):
-    return _study(_drawn(ClassWorld, 70, 2025), _evaluated, repeats // 10, _class_family)
+    return _study(drawn_worlds(ClassWorld, 70, 2025), _evaluated, repeats // 10, _class_family)
 
 
 def random_bootstrap(repeats):
-    worlds = _drawn(BinaryWorld, 16, 2026, lambda world: world.rows < 2000)
+    worlds = drawn_worlds(BinaryWorld, 16, 2026, lambda world: world.rows < 2000)
     return _study(worlds, _bootstrapped, repeats // 10, "`{}`".format)

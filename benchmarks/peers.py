@@ -277,6 +277,35 @@ def drifting():
     yield row("`drift` with a flag rate, 10M against 10M", ours, "rapidstats' PSI alone", theirs, 1)
 
 
+def tables():
+    import pandas as pd
+    from cleanlab.filter import find_label_issues
+    from dcurves import dca
+
+    label, score = binary(1_000_000, 0.1)
+    frame, thresholds = pd.DataFrame({"y": label, "p": score}), np.arange(1, 100) / 100
+
+    def their_curve():
+        curves = dca(data=frame, outcome="y", modelnames=["p"], thresholds=thresholds)
+        return curves.loc[curves["model"] == "p", "net_benefit"].to_numpy()
+
+    def our_curve():
+        return cl.evaluate(label, score).curve("decision")["net_benefit"].to_numpy()
+
+    yield race("`evaluate` and the decision curve with intervals, 1M", our_curve, {"dcurves": their_curve}, 20)
+    plain = timed(lambda: cl.evaluate(label, score).to_dict(), budget=3)[0]
+    grades = np.quantile(score, np.arange(1, 10) / 10).searchsorted(score)
+    for title, bands in (("10 bands", 10), ("a column of 10 grades", grades)):
+        ours = timed(lambda bands=bands: cl.evaluate(label, score, bands=bands).to_dict(), budget=3)[0]
+        yield limit_row(f"`evaluate` with {title}, 1M", ours, "without", plain, 1.2)
+
+    # The two answer different questions, so there is no figure to agree on.
+    label, scores = multiclass(1_000_000, 10)
+    theirs = timed(partial(find_label_issues, label, scores, return_indices_ranked_by="self_confidence"), budget=4)[0]
+    ours = timed(lambda: cl.mistakes(label, scores, classes=range(10)).to_frame(), budget=2)[0]
+    yield row("`mistakes`, all of them in order, 1M x 10", ours, "cleanlab's `find_label_issues`", theirs, 5)
+
+
 def classes():
     label, scores = multiclass(1_000_000, 10)
     ours = partial(cl.roc_auc, label, scores, classes=range(10))

@@ -16,6 +16,7 @@ from harness import MISSES, judged, repeated
 from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
 from scipy.stats import norm
+from tables import band_findings, random_tables
 from verdicts import checks, findings, gates
 from worlds import Binormal, multiclass, multilabel
 
@@ -308,8 +309,8 @@ def forecast(repeats):
 
 
 def main():
-    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
-    decisions = (comparison, gates, findings, guarantees, checks, drift, estimators, forecast)
+    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap, random_tables)
+    decisions = (comparison, gates, findings, band_findings, guarantees, checks, drift, estimators, forecast)
     studies = {study.__name__: study for study in (*intervals, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))

@@ -24,6 +24,7 @@ from cutline.files import Table
 from cutline.files.writing import format_of, refuse_overwriting, write_frame
 from cutline.formats.tally_file import is_tally_file
 from cutline.messages import InputError, message, plural
+from cutline.present.outline import full_stop
 from cutline.request.options import (
     Classes,
     CostFn,
@@ -160,7 +161,7 @@ def mistakes(
         head.task,
         settings,
         worst,
-        rule.describe(loaded.inputs),
+        rule.remark(head.scale) or full_stop(rule.describe(loaded.inputs)),
         whole,
         tuple(whole.columns[table.width :]),
         most,

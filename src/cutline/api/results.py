@@ -300,6 +300,7 @@ class Evaluation(Result):
 
     def _tables(self) -> Tables:
         evaluation, by_class = self._evaluation, self._by_class
+        curves: Tables = {kind: partial(self.curve, kind) for kind in CURVES}
         return {
             "metrics": lambda: estimate_frame(["metric"], list(self.metrics.items())),
             "classes": lambda: estimate_frame(["class", "metric"], _table_rows(by_class.classes) if by_class else []),
@@ -314,7 +315,8 @@ class Evaluation(Result):
             "bands": partial(tables.bands_frame, evaluation),
             "confusion": partial(tables.confusion_frame, evaluation),
             "matrix": self.matrix,
-        } | {kind: partial(self.curve, kind) for kind in CURVES}
+            **curves,
+        }
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number, for MLflow and the like. What is undefined is left out."""

@@ -4,8 +4,8 @@ from math import isnan
 
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import Band, BinaryEvaluation
-from cutline.messages import amount, joined, message, percent
-from cutline.present.figures import fixed, p_text, with_range
+from cutline.messages import amount, joined, message
+from cutline.present.figures import decimals, fixed, p_text
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.tables import header_with_level, not_shown
 
@@ -33,11 +33,13 @@ def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
         "p" if probabilities else "",
         "",
     ]
-    rows = [_cells(band) for band in bands]
+    # One number of decimals for all, so that a column can be read downwards. It resolves the narrowest interval.
+    places = min(max(decimals(band.rate) for band in bands), 4 if max(band.rows for band in bands) < 10_000 else 6)
+    rows = [_cells(band, places, probabilities=probabilities) for band in bands]
     if about.everything:
         headers[-1:-1] = [message("cum. share"), message("rate below"), message("min score"), message("max score")]
         for band, cells in zip(bands, rows, strict=True):
-            shares = [_share(band.cumulative_share), _share(band.rate_below)]
+            shares = [_share(band.cumulative_share), _rate(band.rate_below, places)]
             cells[-1:-1] = [*shares, f"{band.min_score:.6g}", f"{band.max_score:.6g}"]
     remarks = [
         ""
@@ -51,13 +53,14 @@ def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
     return [Section("bands", message("Each band, riskiest first"), grid, lines)]
 
 
-def _cells(band: Band) -> list[str]:
+def _cells(band: Band, places: int, *, probabilities: bool) -> list[str]:
+    value, low, high = (_rate(rate, places) for rate in (band.rate.value, band.rate.low, band.rate.high))
     return [
         band.name,
         amount(band.rows),
         amount(band.positives),
-        with_range(band.rate),
-        amount(band.mean_score) if abs(band.mean_score) >= 1 else f"{band.mean_score:#.3g}",
+        value if isnan(band.rate.low) else message("{value} ({low} to {high})", value=value, low=low, high=high),
+        _rate(band.mean_score, places) if probabilities else amount(band.mean_score),
         "-" if isnan(band.lift) else fixed(band.lift, 2),
         _share(band.cumulative_recall),
         "-" if isnan(band.ks) else fixed(band.ks),
@@ -66,5 +69,9 @@ def _cells(band: Band) -> list[str]:
     ]
 
 
+def _rate(rate: float, places: int) -> str:
+    return "-" if isnan(rate) else fixed(rate, places)
+
+
 def _share(share: float) -> str:
-    return "-" if isnan(share) else percent(share)
+    return "-" if isnan(share) else f"{share:.1%}"

@@ -4,7 +4,7 @@ from typing import Any
 
 from cutline.evaluation.mistakes import MistakesRecord
 from cutline.messages import amount, counted, joined, message, plural
-from cutline.present.outline import Grid, Outline, Section, full_stop
+from cutline.present.outline import Grid, Outline, Section
 from cutline.present.view import View
 
 ON_SCREEN, _IN_DETAIL = 20, 1000
@@ -19,7 +19,7 @@ class MistakesView(View[MistakesRecord]):
 
     def outline(self) -> Outline:
         record, worst = self.record, self.record.worst
-        context = [full_stop(record.rule)]
+        context = [record.rule]
         if "cost" in worst.columns and worst.count:
             context.append(message("They cost {cost:amount} in all.", cost=worst.cost))
         sections = [self._worst()] if worst.count else []
@@ -45,6 +45,8 @@ class MistakesView(View[MistakesRecord]):
         columns = self.record.worst.columns
         if "cost" in columns:
             return message("The costliest first")
+        if "predicted_score" in columns:
+            return message("The lowest score for the true class first")
         return message("The most confident first") if "score" in columns else message("In the order of the data")
 
     def _worst(self) -> Section:
