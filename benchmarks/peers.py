@@ -388,7 +388,19 @@ def calibrating():
 
 
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes, calibrating)
+    every = (
+        ranking,
+        single,
+        whole,
+        command_line,
+        comparing,
+        choosing,
+        drifting,
+        classes,
+        many_classes,
+        calibrating,
+        tables,
+    )
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups), help=", ".join(groups))

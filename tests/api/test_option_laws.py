@@ -73,6 +73,7 @@ class Sample(NamedTuple):
 PRICES = {"cost_fp": 1, "cost_fn": 4}
 GATE = {"gate": "accuracy", "margin": 0.01}
 SAMPLES = {
+    "bands": Sample(3),
     "by": Sample(Column("half")),
     "calibration": Sample("binary_map.json"),
     # An order alone may agree with what the columns' names already say, so one class is a stranger.
@@ -120,9 +121,11 @@ SAMPLES = {
     "rule": Sample("expected-loss", ({}, PRICES)),
     "seed": Sample(5),
     "sheet": Sample("May"),
+    "show": Sample("customer"),
     "stream": Sample(True),
     "tags": Sample(";"),
     "threshold": Sample(0.25),
+    "top": Sample(2),
     "weight": Sample(Column("weight")),
     "sample_weight": Sample(Column("weight")),
 }
@@ -164,6 +167,9 @@ def may_change_nothing(function, option, kind):
     if function == "drift" and option in ("logits", "scale", "lower_is_positive"):
         # With no threshold, a column's deciles hold the same rows on any scale and in either direction.
         return "tally" not in kind and "multiclass" not in kind
+    if (function, option) == ("mistakes", "output"):
+        # It writes the result and leaves it alone. tests/evaluation/test_mistakes.py reads the file.
+        return True
     if option == "in_sample":
         # With no bound to guarantee, the sample's best is what is chosen anyway.
         return True
@@ -210,6 +216,7 @@ KINDS = {
     "average_precision": scored(ROW_KINDS + TALLY_KINDS),
     "confusion": binary(ROW_KINDS + TALLY_KINDS),
     "average": ["binary counts, ready"],
+    "mistakes": ROW_KINDS,
     "Tally.from_scores": ROW_KINDS,
     "Policy.apply": [kind for kind in scored(ROW_KINDS) if "file" in kind],
     "Policy.decide": [kind for kind in scored(ROW_KINDS) if "arrays" in kind],
@@ -459,11 +466,20 @@ COMMANDS = {
     "check": "check",
     "drift": "drift",
     "apply": "Policy.apply",
+    "mistakes": "mistakes",
     "tally": "Tally.from_scores",
     "explain": None,
 }
 # These say what to do with a result, for which Python has the result's methods.
-OUTPUT_FLAGS = {"json": True, "all": True, "sql": True, "dialect": "duckdb", "report": "report.md", "save": "saved"}
+OUTPUT_FLAGS = {
+    "json": True,
+    "all": True,
+    "sql": True,
+    "dialect": "duckdb",
+    "report": "report.md",
+    "table": "metrics",
+    "save": "saved",
+}
 REPEATING = {
     "top_score",
     "map",
@@ -477,6 +493,7 @@ REPEATING = {
     "threshold",
     "require",
     "reverse",
+    "show",
     "confusion",
 }
 LINES = {
@@ -487,6 +504,7 @@ LINES = {
     "check": "check policy.json rows.csv",
     "drift": "drift policy.json rows.csv",
     "apply": "apply policy.json rows.csv",
+    "mistakes": "mistakes rows.csv --label y --score score",
     "tally": "tally rows.csv --label y --score score",
     "explain": "explain",
 }
@@ -553,6 +571,7 @@ def test_a_flag_that_does_not_repeat_is_an_error_when_given_twice(command):
         *(f"{LINES[command]} --json" for command in ("evaluate", "choose", "calibrate", "compare", "check", "drift")),
         "drift rows.csv rows.csv --score score --json",
         "evaluate --confusion tp=40,fp=10,fn=20,tn=130 --json",
+        f"{LINES['mistakes']} --json",
         LINES["apply"],
         "apply policy.json --sql",
         f"{LINES['tally']} --save saved",

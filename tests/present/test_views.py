@@ -43,6 +43,9 @@ class DriftView(View[Drift]):
 class DriftResult(Result):
     record, about = Drift({"May": 0.1, "June": 0.4}), About()
 
+    def _tables(self):
+        return {}
+
     def to_dict(self):
         return self.record.shifts
 

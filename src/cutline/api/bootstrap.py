@@ -141,9 +141,7 @@ def bootstrap(
         )
     _refuse_unused(None if callable(metric) else analysis.metric[0], [*given(analysis), *spec.given])
     if not callable(metric):
-        return resampled_metric(
-            source, settings.at_threshold(analysis.metric[0], source.head.scale), settings, resamples
-        )
+        return resampled_metric(source, analysis.metric[0], settings, resamples)
     if source.head.task != "binary":
         raise InputError(message("a function can be bootstrapped only on a binary task. Name a metric instead."))
     statistic = partial(_on_users_tally, metric, source.head, origin)

@@ -78,13 +78,14 @@ class Calibrated(NamedTuple):
 
     @property
     def note(self) -> str:
-        return message('The scores went through a calibration map, by the method "{method}".', method=self.map.method)
+        """What the map did to the scores."""
+        if self.map.method == "none":
+            return message("The calibration found that no map helps, so the probabilities are the model's own.")
+        return message('The scores went through a calibration map, by the method "{name}".', name=self.map.method)
 
     def noted(self, evaluation: EvaluationRecord) -> EvaluationRecord:
         """The evaluation, saying which map was used and whether these rows fitted it."""
-        notes = [message('The scores went through a calibration map, by the method "{name}".', name=self.map.method)]
-        if self.map.method == "none":
-            notes = [message("The calibration found that no map helps, so the probabilities are the model's own.")]
+        notes = [self.note]
         if self.map.prevalence not in (None, evaluation.settings.prevalence):
             notes.append(
                 message(

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.counts.arrays import Array, in_parallel
-from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.tally import ScoreTally
-from cutline.metrics.net_benefit import CURVE_THRESHOLDS, net_benefit_at
+from cutline.metrics.net_benefit import CURVE_THRESHOLDS, PRICED_NET_BENEFIT
 from cutline.uncertainty.cells import Cells
 
 _MOST_STRETCHES = 8192
@@ -16,10 +15,11 @@ _MOST_STRETCHES = 8192
 
 def decision_curve(tally: ScoreTally, confidence: float) -> dict[str, Array]:
     """A row for each threshold from 0.01 to 0.99, each with its own interval. The tally must hold probabilities."""
-    metric = net_benefit_at(CURVE_THRESHOLDS)
+
     cells = _cells_at(tally, _starts_at(tally, tally.scale.cuts_at(CURVE_THRESHOLDS)))
-    value, low, high, *_ = map(np.array, cells.estimates(metric, confidence).columns())
-    flag_all = metric.of(cells.counts.recounted([tally.positives, tally.negatives, 0.0, 0.0]))
+    cells = replace(cells, counts=replace(cells.counts, cost_fp=CURVE_THRESHOLDS / (1 - CURVE_THRESHOLDS)))
+    value, low, high, *_ = map(np.array, cells.estimates(PRICED_NET_BENEFIT, confidence).columns())
+    flag_all = PRICED_NET_BENEFIT.of(cells.counts.recounted([tally.positives, tally.negatives, 0.0, 0.0]))
     return {"threshold": CURVE_THRESHOLDS.copy(), "net_benefit": value, "flag_all": flag_all, "low": low, "high": high}
 
 
@@ -49,7 +49,7 @@ def _coarser(tally: ScoreTally, starts: Array) -> tuple[ScoreTally, Array]:
     """A short tally of weighted rows with the same cells at `starts`, and their places in it."""
     edges = np.union1d(tally.spaced_starts(_MOST_STRETCHES), starts)
     stretches = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    sample: Sample = replace(tally.sample, units=None).pooled(2 * stretches + tally.labels(), 2 * len(edges))
+    sample = tally.sample.pooled(2 * stretches + tally.labels(), 2 * len(edges))
     filled = sample.mass(2 * len(edges)).nonzero()[0]
     coarse = ScoreTally.build(filled % 2 == 1, (filled // 2).astype(np.float64), Scale(), sample.take(filled))
     return coarse, (filled // 2).searchsorted(edges.searchsorted(starts))

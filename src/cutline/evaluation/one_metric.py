@@ -91,7 +91,9 @@ def _tally_for(source: InMemory, metric: Metric, settings: Settings) -> ScoreTal
 def metric_value(source: InMemory, metric: Metric, settings: Settings) -> float:
     """One metric with no interval."""
     if source.head.task == "binary":
-        return _of_tally(metric, settings, _tally_for(source, metric, settings))
+        return _of_tally(
+            settings.at_threshold(metric, source.head.scale), settings, _tally_for(source, metric, settings)
+        )
     return _of_classes(metric, settings, source.groups[WHOLE])
 
 
@@ -99,7 +101,7 @@ def resampled_metric(source: InMemory, metric: Metric, settings: Settings, resam
     """One metric with its bootstrap interval."""
     rows, value = source.head, metric_value(source, metric, settings)
     if rows.task == "binary":
-        tally = _tally_for(source, metric, settings)
+        tally, metric = _tally_for(source, metric, settings), settings.at_threshold(metric, rows.scale)
         values = _resampled_binary(tally, metric, settings, resamples)
         analytic, cells = _analytic_estimate(tally, metric, settings)
     else:

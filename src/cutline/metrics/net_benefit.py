@@ -29,8 +29,11 @@ def net_benefit(c: ConfusionCounts, odds: Any = nan) -> Any:
     return (c.tp - odds * c.fp) / c.total
 
 
-def net_benefit_at(probability: Any) -> Metric:
-    """The metric at one threshold, or at one for each of its counts."""
-    with np.errstate(divide="ignore"):
-        odds = np.where((probability >= 0) & (probability < 1), np.divide(probability, 1 - probability), nan)
-    return replace(net_benefit, function=partial(net_benefit.function, odds=odds[()]))
+def net_benefit_at(probability: float) -> Metric:
+    """The metric at one threshold."""
+    odds = probability / (1 - probability) if 0 <= probability < 1 else nan
+    return replace(net_benefit, function=partial(net_benefit.function, odds=odds))
+
+
+PRICED_NET_BENEFIT = replace(net_benefit, function=lambda c: net_benefit.function(c, c.cost_fp))
+"""The metric of counts at many thresholds, each of which has its odds as the cost of a false positive."""

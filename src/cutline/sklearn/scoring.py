@@ -107,7 +107,7 @@ class Scorer:
 
     def _methods(self, *, binary: bool) -> Sequence[str] | None:
         """Where the scores come from, or None where `predict` is judged."""
-        if self.metric.needs == "probabilities":
+        if self.metric.needs == "probabilities" or self.metric.needs_threshold:
             return responses.PROBABILITIES
         if "threshold" in self.options:
             return responses.PROBABILITIES_FIRST
