@@ -96,7 +96,7 @@ def test_copies_in_one_cluster_are_no_new_evidence():
     label, score = sample()
     once = bands_of(label, score, bands=4)
     copied = bands_of(label.repeat(9), score.repeat(9), cluster=np.arange(3000).repeat(9), bands=4)
-    assert copied["rate_high"].to_numpy() == pytest.approx(once["rate_high"].to_numpy(), rel=0.05)
+    assert copied["rate_high"].to_numpy() == pytest.approx(once["rate_high"].to_numpy(), abs=0.003)
     assert copied["p_value"].to_numpy() == pytest.approx(once["p_value"].to_numpy(), abs=0.03)
 
 

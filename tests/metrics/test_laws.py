@@ -66,7 +66,7 @@ def figures(result, leaving_out=()):
 
 def test_the_brute_force_covers_the_catalogue():
     covered = {name for task in TASKS for name in brute_force(task, *sample(task, 0, 20))}
-    assert METRICS.keys() - covered == {"top_k_accuracy", "quadratic_kappa", "linear_kappa"}
+    assert METRICS.keys() - covered == {"top_k_accuracy", "quadratic_kappa", "linear_kappa", "net_benefit"}
     assert "top_2_accuracy" in covered
 
 

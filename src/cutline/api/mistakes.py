@@ -159,6 +159,7 @@ def mistakes(
     whole = beside(table, shown.at(worst.columns["row"]))
     record = MistakesRecord(
         head.task,
+        head.classes[0] if head.task == "binary" else None,
         settings,
         worst,
         rule.remark(head.scale) or full_stop(rule.describe(loaded.inputs)),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutline.counts.arrays import Array, weighted_sum
-from cutline.counts.rows import Rows, Task
+from cutline.counts.rows import Label, Rows, Task
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
 from cutline.rules.untuned import TopScore
@@ -144,6 +144,7 @@ class MistakesRecord:
     """The worst mistakes as a table, with the totals of all."""
 
     task: Task
+    positive: Label | None
     settings: Settings
     worst: Worst
     rule: str

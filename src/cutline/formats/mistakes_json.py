@@ -14,6 +14,7 @@ def mistakes_document(record: MistakesRecord) -> Document:
         "format": FORMAT,
         "task": record.task,
         "rows": worst.rows,
+        "positive": None if record.positive is None else str(record.positive),
         "threshold": rule and rule.threshold,
         "count": worst.count,
         "cost": finite(worst.cost) if "cost" in worst.columns else None,

@@ -21,7 +21,7 @@ def rates(subject: Subject) -> Chart:
         raise NotApplicable(message("{--bands}"))
     names = [label(band.name) for band in bands]
     axis = alt.Axis(labelAngle=0 if max(map(len, names)) * min(len(names), _MOST_LABELS) <= 40 else -45, labelLimit=90)
-    axis.values = names[:: -(-len(names) // _MOST_LABELS)]
+    axis.values, axis.tickCount = names[:: -(-len(names) // _MOST_LABELS)], _MOST_LABELS
     x = alt.X("x:O", title=label(message("band, riskiest first")), scale=alt.Scale(domain=names), axis=axis)
     y = alt.Y(
         "y:Q", title=label(message("share that is positive")), scale=alt.Scale(type="sqrt"), axis=alt.Axis(format="~%")

@@ -6,7 +6,7 @@ import numpy as np
 from cutline.evaluation.decision_curve import decision_curve
 from cutline.messages import message
 from cutline.present.charts import NotApplicable
-from cutline.present.charts.style import BLUE, INK, MUTED, PALETTE, Chart, label, marks, series_colour, titled
+from cutline.present.charts.style import BLUE, INK, PALETTE, QUIET, Chart, label, marks, series_colour, titled
 from cutline.present.charts.subject import Subject
 from cutline.request.values import share
 
@@ -47,7 +47,7 @@ def decision(subject: Subject, *, up_to: float = 1.0) -> Chart:
     lines = [(name, curve["net_benefit"]) for name, curve in curves.items()]
     lines += [(label(message("flag all")), first["flag_all"]), (label(message("flag none")), 0 * thresholds)]
     colours = [PALETTE[place % len(PALETTE)] for place in range(len(curves))]
-    colour = series_colour([name for name, _ in lines], [*colours, MUTED, INK])
+    colour = series_colour([name for name, _ in lines], [*colours, QUIET, INK])
     layers, note = [], message("A model helps where it is above both plain rules")
     if len(curves) == 1:
         band = marks(x=thresholds, y=first["low"], top=first["high"])
@@ -55,7 +55,5 @@ def decision(subject: Subject, *, up_to: float = 1.0) -> Chart:
         note = message("Shaded: the {level:percent} interval at each threshold", level=confidence)
     for name, values in reversed(lines):
         line = marks(x=thresholds, y=values, series=[name] * len(thresholds))
-        layers.append(
-            line.mark_line(strokeWidth=2 if name in curves else 1.25, clip=True).encode(x=x, y=y, color=colour)
-        )
+        layers.append(line.mark_line(strokeWidth=2 if name in curves else 1, clip=True).encode(x=x, y=y, color=colour))
     return titled(layers, message("Decision curve"), note)
