@@ -13,7 +13,6 @@ from cutline.calibrating.picking import calibrate_rows
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.data.resolving import settings_for
 from cutline.evaluation.missing_labels import label_gap
-from cutline.files.lazy_polars import pl
 from cutline.formats.calibration_json import calibration_result_document
 from cutline.messages import InputError, message
 from cutline.present.outline import About

@@ -29,7 +29,7 @@ def confusion_frame(evaluation: EvaluationRecord) -> "pl.DataFrame":
     by_class = evaluation.classes if isinstance(evaluation, ClassEvaluation) else None
     counts = evaluation.confusion if by_class is None else by_class.counts
     if counts is None:
-        raise InputError(message("these scores have no threshold, and so no counts. Give {--threshold}."))
+        raise InputError(message("this result has no counts: they need labels, and decisions or a {--threshold}."))
     cells = dict(zip(CELLS, counts.cells.reshape(4, -1), strict=True))
     return frame_of(({} if by_class is None else {"class": by_class.names}) | cells)
 
