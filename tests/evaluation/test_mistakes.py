@@ -160,12 +160,14 @@ def test_a_flattened_mistake_names_its_row_and_its_element(stream):
     assert result.to_frame().select("row", "element", "text").rows() == [(2, 2, "c"), (0, 2, "a")]
 
 
-def test_a_stream_keeps_a_bounded_number_and_says_so(monkeypatch):
+def test_a_stream_keeps_a_bounded_number_and_says_so(monkeypatch, capsys):
     monkeypatch.setattr(mistakes_module, "_MOST_STREAMED", 30)
     TABLE.write_parquet("rows.parquet")
     result = cl.mistakes("y", "p", data="rows.parquet", stream=True)
     assert result.to_frame().equals(cl.mistakes(LABEL, SCORE, top=30).to_frame())
     assert "only the worst 30" in result.notes[-1]
+    assert run(["mistakes", "rows.parquet", "--label", "y", "--score", "p", "--stream", "--output", "-"]) == 0
+    assert "only the worst 30" in capsys.readouterr().err
 
 
 def test_a_calibration_map_decides():

@@ -124,6 +124,8 @@ RESULTS = {
     "check-unlabelled": "check threshold.policy binary_unlabelled.csv",
     "calibrate-points": "calibrate binary.csv --label y --score points --lower-is-positive",
     "calibrate-classes": f"calibrate {CLASSES} --method platt",
+    "evaluate-bands": f"evaluate {BINARY} --bands 5 --metric net_benefit",
+    "mistakes-classes": f"mistakes {CLASSES} --top 5 --show guess",
     "drift-policy": "drift threshold.policy binary_next.csv --by region",
     "drift-classes": "drift classes.csv classes_next.csv --score 'p_*'",
     "check-broken": "check threshold.policy binary_next.csv --score old",

@@ -83,6 +83,8 @@ def results():
     choice = cl.choose(label, score, require="recall>=0.6")
     return {
         "binary": cl.evaluate(label, score, weight=weight, cluster=np.arange(400) % 9, by={"G": classes}),
+        "bands": cl.evaluate(label, score, weight=weight, bands=4, metric="net_benefit"),
+        "mistakes": cl.mistakes(label * 1, score, cost_fp=1, cost_fn=3),
         "few rows": cl.evaluate(label[:8], 1 - score[:8]),
         "multiclass": cl.evaluate(classes, chances),
         "multilabel": cl.evaluate(truth, scores),
@@ -108,6 +110,8 @@ def english_in(outline):
 def test_no_english_outlasts_translation():
     # A rule names the score column, and a goal is quoted as the policy stores it.
     names = {"score", "drift", "policy", "new", "minimize", "maximize", "to_dict", "True", "lower_is_positive"}
+    # The mistakes' table has the keys of its frame as headers.
+    names |= {"row", "label", "predicted", "top", "output"}
     left = {name: english_in(result._view.outline()) - names for name, result in results().items()}
     assert {name: words for name, words in left.items() if words} == {}
 

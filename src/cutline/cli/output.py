@@ -86,6 +86,9 @@ def _print(result: Result, table: str | None, *, as_json: bool, everything: bool
     if table is not None:
         with writing_to_stdout():
             write_frame(result.to_frame(table), "-")
+        # A table has no place to say which rows were left out.
+        for note in result.outline().notes:
+            tell(note)
     elif as_json:
         plain = "utf" not in (sys.stdout.encoding or "utf").lower()
         say(json.dumps(result.to_dict(), ensure_ascii=True, indent=2) if plain else result.to_json())

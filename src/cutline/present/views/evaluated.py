@@ -20,7 +20,6 @@ _CHARTS_BY_SECTION = {
     "classes": ("classes",),
     "thresholds": ("reliability",),
     "splits": ("hierarchy",),
-    "bands": ("bands", "ks"),
 }
 
 
@@ -60,6 +59,9 @@ class EvaluatedView(View[Record]):
                 sections.append((section, [unplaced.pop(name) for name in names if name in unplaced]))
         curves = _curves(subject, explored=explorer is not None)
         curves += [unplaced[name] for name in ("scores", "reliability") if name in unplaced]
+        if any(section.key == "bands" for section in outline.sections):
+            # That table is too wide to have charts beside it.
+            curves += [unplaced["bands"], unplaced["ks"]]
         if "net_benefit" in subject.evaluation.metrics:
             curves.append(unplaced["decision"])
         overall = sum(not section.key.startswith("slices:") for section, _ in sections)
