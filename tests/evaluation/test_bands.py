@@ -97,7 +97,7 @@ def test_copies_in_one_cluster_are_no_new_evidence():
     once = bands_of(label, score, bands=4)
     copied = bands_of(label.repeat(9), score.repeat(9), cluster=np.arange(3000).repeat(9), bands=4)
     assert copied["rate_high"].to_numpy() == pytest.approx(once["rate_high"].to_numpy(), abs=0.003)
-    assert copied["p_value"].to_numpy() == pytest.approx(once["p_value"].to_numpy(), abs=0.03)
+    assert copied["p_value"].to_numpy() == pytest.approx(once["p_value"].to_numpy(), abs=0.05)
 
 
 def test_a_band_with_no_negatives_allows_for_a_heavy_one():

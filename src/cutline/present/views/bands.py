@@ -7,7 +7,7 @@ from cutline.evaluation.records import Band, BinaryEvaluation
 from cutline.messages import amount, joined, message
 from cutline.present.figures import decimals, fixed, p_text
 from cutline.present.outline import About, Grid, Section
-from cutline.present.views.tables import header_with_level, not_shown
+from cutline.present.views.tables import not_shown
 
 _MOST_BANDS = 50
 _MARKS = {"": "", "above": message("above"), "below": message("below")}
@@ -25,7 +25,7 @@ def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
         message("band"),
         message("rows"),
         message("positives"),
-        header_with_level(message("rate"), evaluation),
+        message("rate ({level:percent})", level=evaluation.settings.confidence),
         message("mean score"),
         "lift",
         message("cum. recall"),
