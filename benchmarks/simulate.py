@@ -16,6 +16,7 @@ from harness import MISSES, judged, repeated
 from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
 from scipy.stats import norm
+from tables import band_findings, random_tables
 from teams import teams
 from values import values
 from verdicts import checks, findings, gates
@@ -310,8 +311,20 @@ def forecast(repeats):
 
 
 def main():
-    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
-    decisions = (comparison, gates, findings, guarantees, teams, values, checks, drift, estimators, forecast)
+    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap, random_tables)
+    decisions = (
+        comparison,
+        gates,
+        findings,
+        band_findings,
+        guarantees,
+        teams,
+        values,
+        checks,
+        drift,
+        estimators,
+        forecast,
+    )
     studies = {study.__name__: study for study in (*intervals, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))

@@ -66,8 +66,8 @@ def figures(result, leaving_out=()):
 
 def test_the_brute_force_covers_the_catalogue():
     covered = {name for task in TASKS for name in brute_force(task, *sample(task, 0, 20))}
-    by_value = {"value_recall", "value_precision"}  # These have their brute force in choosing/test_value.py.
-    assert METRICS.keys() - covered - by_value == {"top_k_accuracy", "quadratic_kappa", "linear_kappa", "coverage"}
+    tested_apart = {"value_recall", "value_precision", "coverage", "net_benefit"}
+    assert METRICS.keys() - covered - tested_apart == {"top_k_accuracy", "quadratic_kappa", "linear_kappa"}
     assert "top_2_accuracy" in covered
 
 

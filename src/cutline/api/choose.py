@@ -189,6 +189,11 @@ def choose(
     goal = aims.goal(analysis.confidence, priced=cost_fp is not None or costs is not None, valued=value is not None)
     if predicted is not None and top_score is None:
         refuse(["predicted"], message("a choice makes its own decisions from the scores"))
+    if aims.abstain:
+        refuse(
+            [name for name in ("value", "period") if arguments[name] is not None],
+            message("{--abstain:on} flags no rows, and its bounds are shares of those decided"),
+        )
     if aims.rule == ExpectedLoss.name:
         if cost_fp is None:
             raise InputError(message("{rule:--rule} needs {--cost-fp} and {--cost-fn}.", rule=aims.rule))

@@ -1,6 +1,7 @@
 """Totals per mean period, and how a rule's totals fall over the periods themselves."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,24 @@ from cutline.counts.arrays import Array
 from cutline.counts.calendar import Calendar
 from cutline.counts.rows import Predictions, Rows
 from cutline.metrics import decisions
-from cutline.request.goal import Requirement
+from cutline.request.goal import Requirement, bounds_for
 from cutline.rules.rule import PolicyRule
 from cutline.rules.threshold import Threshold
 
-Totals = dict[tuple[str | None, str], Array]
-"""By label or split, which is None for a rule that has none, and by metric: the total in each period."""
+
+class Subject(NamedTuple):
+    """One yes-or-no decision of a rule."""
+
+    title: str | None = None
+    """None for the rule as a whole."""
+    name: str | None = None
+    """Of its label, split or group."""
+    review: bool | None = False
+    """Whether the review's bounds are on it, or the others. None where no bound is."""
+
+
+Totals = dict[tuple[Subject, str], Array]
+"""By decision and by metric: the total in each period."""
 
 
 def totals_by_period(
@@ -22,24 +35,25 @@ def totals_by_period(
 ) -> Totals:
     """The flags in each period and, where errors have labels and prices, their cost. Those of batches add."""
     totals: Totals = {}
-    for title, part, flags in _flags(rule, rows):
-        totals[title, decisions.flagged.name] = _summed(calendar, part, flags, None)
+    for subject, part, flags in _flags(rule, rows):
+        totals[subject, decisions.flagged.name] = _summed(calendar, part, flags, None)
         if isinstance(part, Rows) and (part.sample.error_costs is not None or prices is not None):
             at_stake = np.where(flags, *prices) if prices else part.sample.error_costs
-            totals[title, decisions.cost.name] = _summed(calendar, part, flags != part.truth, at_stake)
+            totals[subject, decisions.cost.name] = _summed(calendar, part, flags != part.truth, at_stake)
     return totals
 
 
-def _flags(rule: PolicyRule, rows: Predictions) -> Iterator[tuple[str | None, Predictions, Array]]:
-    """Each yes-or-no decision of the rule: its title, the rows that it bears on, and which of them it flags."""
-    if isinstance(rows, Rows) and (parts := rule.parts(rows)):
-        for part in parts.values():
-            yield part.title, part.rows, Threshold(part.threshold).decide(part.rows)
-    elif (decided := rule.decide(rows)).dtype == bool:
-        if decided.ndim == 1:
-            yield None, rows, decided
-        else:
-            yield from ((str(name), rows, flags) for name, flags in zip(rows.classes, decided.T, strict=True))
+def _flags(rule: PolicyRule, rows: Predictions) -> Iterator[tuple[Subject, Predictions, Array]]:
+    """Each yes-or-no decision of the rule, the rows that it bears on, and which of them it flags."""
+    parts = rule.parts(rows) if isinstance(rows, Rows) else {}
+    for part in parts.values():
+        if rule.task != "binary" or part.name is not None or part.review:
+            yield Subject(part.title, part.name, part.review), part.rows, Threshold(part.threshold).decide(part.rows)
+    if rule.task == "binary":
+        yield Subject(review=False if rule.group_column is None else None), rows, rule.flags_in(rule.decide(rows))
+    elif not parts and rule.task == "multilabel":
+        for name, flags in zip(map(str, rows.classes), rule.decide(rows).T, strict=True):
+            yield Subject(name, name), rows, flags
 
 
 def _summed(calendar: Calendar, rows: Predictions, counted: Array, per_row: Array | None) -> Array:
@@ -56,10 +70,10 @@ def _summed(calendar: Calendar, rows: Predictions, counted: Array, per_row: Arra
 def periods_of(calendar: Calendar, totals: Totals, requirements: Sequence[Requirement]) -> Periods:
     """The record of some totals, set against each ceiling on them. The `requirements` are per period."""
     overruns = tuple(
-        Overrun(bound, title, each)
-        for bound in requirements
-        for (title, name), each in totals.items()
-        if bound.metric.name == name and bound.is_ceiling
+        Overrun(bound, subject.title, each)
+        for (subject, name), each in totals.items()
+        for bound in bounds_for(tuple(requirements), subject.name)
+        if bound.metric.name == name and bound.is_ceiling and bound.review == subject.review
     )
-    flagged = {title: each for (title, name), each in totals.items() if name == decisions.flagged.name}
+    flagged = {subject.title: each for (subject, name), each in totals.items() if name == decisions.flagged.name}
     return Periods(calendar, flagged, overruns)

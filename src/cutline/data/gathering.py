@@ -15,6 +15,7 @@ from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
 from cutline.data.records import field_of, holds_records, record_columns
 from cutline.data.roles import (
+    BANDS,
     CLUSTER,
     COST_FN,
     COST_FP,
@@ -68,6 +69,7 @@ class WantedColumns:
             GROUP: spec.per,
             VALUE: spec.value,
             PERIOD: spec.period and spec.period.dates,
+            BANDS: spec.bands,
         }
         roles |= {
             role: cost

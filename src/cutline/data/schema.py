@@ -13,8 +13,8 @@ from cutline.data import labels
 from cutline.data.doubts import doubts_of
 from cutline.data.labels import Coding
 from cutline.data.numeric_columns import as_matrix, as_type, refuse_rows
-from cutline.data.roles import CLUSTER, COST_FN, COST_FP, COUNT, GROUP, PERIOD, VALUE, WEIGHT, Columns
-from cutline.data.slicing import by_day, grouping, groups_by_value
+from cutline.data.roles import BANDS, CLUSTER, COST_FN, COST_FP, COUNT, ELEMENT, GROUP, PERIOD, VALUE, WEIGHT, Columns
+from cutline.data.slicing import by_day, grades, grouping, groups_by_value
 from cutline.data.survey import ModelColumns, Survey
 from cutline.messages import InputError, message
 from cutline.request.specs import ColumnSpec, InputSpec
@@ -86,6 +86,8 @@ class Schema:
             top_scores=top_scores,
             groups=groups_by_value(part.columns[GROUP][0]) if GROUP in part.columns else None,
             days=by_day(part.columns[PERIOD][0], in_parts=in_parts) if PERIOD in part.columns else None,
+            elements=part.columns[ELEMENT][0].values if ELEMENT in part.columns else None,
+            bands=grades(part.columns[BANDS][0]) if BANDS in part.columns else None,
             doubts=doubts_of(self.survey, self.scale, exclusive=self.task != "multilabel" and len(self.classes) > 1),
         )
 

@@ -68,6 +68,8 @@ class Metric:
     in_rows: "Metric | None" = None
     """Of a metric by value: the share that it is, once each row weighs what it is worth."""
     needs_max_fpr: bool = False
+    needs_threshold: bool = False
+    """Its formula holds the threshold as a probability, so the four counts alone do not give it."""
     on_request: bool = False
     """An evaluation holds it only when it is asked for by name."""
     can_rise_with_false_alarms: bool = False
