@@ -69,6 +69,7 @@ def test_a_band_is_what_brute_force_finds(seed):
         enough = [flags for flags in flag_sets(score) if share(flags, label, weight) >= recall]
         assert share(label, looked_at, weight) == pytest.approx(max(share(label, flags, weight) for flags in enough))
     weights = np.ones(len(label)) if weight is None else weight
+    assert choice.to_frame("zones").rows_by_key("zone", named=True, unique=True) == choice.to_dict()["zones"]
     for zone, counts in choice.to_dict()["zones"].items():
         inside = weights * (zones == zone)
         assert counts == pytest.approx({"rows": inside.sum(), "positives": inside[label].sum()})
@@ -153,6 +154,7 @@ def test_each_group_gets_what_it_would_get_alone(goal):
         assert choice.threshold[name] == alone.threshold
     common = cl.choose("y", "p", data=rows, **goal).threshold
     assert choice.threshold["XX"] == common == choice.to_dict()["common_threshold"]
+    assert dict(choice.to_frame("parts").select("of", "threshold").rows()) == choice.threshold
     assert "shared-threshold" in codes_of(choice)
     assert '"XX" had too few rows' in str(choice)
     below = np.nextafter(common, 0)
@@ -300,3 +302,34 @@ def test_a_policy_for_groups_needs_them():
     policy = cl.choose(data=table(), **KINDS["per group"]).policy
     with pytest.raises(cl.InputError, match="country"):
         policy.decide([0.1, 0.9])
+
+
+def dated():
+    return table().with_columns(day=pl.date(2025, 1, 1) + pl.duration(days=pl.int_range(pl.len()) % 30))
+
+
+def test_a_review_has_a_daily_capacity_of_its_own():
+    rows = dated()
+    choice = cl.choose("y", "p", data=rows, period="day", require="flagged<=10", review="flagged<=40")
+    by_day = rows.select("day", zone=choice.policy.decide(rows).astype(str)).group_by("day")
+    daily = by_day.agg(flag=(pl.col("zone") == "flag").sum(), either=(pl.col("zone") != "clear").sum())
+    assert 9.5 < daily["flag"].mean() <= 10
+    assert 39 < daily["either"].mean() <= 40
+    periods = choice.to_dict()["periods"]
+    assert periods["mean_flagged"] == pytest.approx(daily["flag"].mean())
+    assert periods["share_over"] == pytest.approx(((daily["flag"] > 10) | (daily["either"] > 40)).mean())
+    assert cl.check(choice.policy, data=rows).to_dict()["periods"] == periods
+
+
+def test_each_group_has_the_daily_capacity_and_the_value_goal():
+    rows = dated().filter(pl.col("country") != "XX")
+    goal = {"period": "day", "value": "w", "maximize": "value_recall", "require": "flagged<=5"}
+    choice = cl.choose("y", "p", data=rows, per="country", **goal)
+    for name, threshold in choice.threshold.items():
+        assert threshold == cl.choose("y", "p", data=rows.filter(country=name), **goal).threshold
+    flagged = rows.filter(choice.policy.decide(rows))
+    found = flagged.filter(y=1)["w"].sum() / rows.filter(y=1)["w"].sum()
+    assert choice["value_recall"].value == pytest.approx(found)
+    assert choice.expected["value_recall"].value == pytest.approx(found, abs=0.02)
+    assert choice.to_dict()["periods"]["mean_flagged"] == pytest.approx(len(flagged) / 30)
+    assert len(choice.to_dict()["periods"]["bounds"]) == 3

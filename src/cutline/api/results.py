@@ -371,6 +371,8 @@ class Choice(Evaluation):
         return super()._tables() | {
             "expected": lambda: estimate_frame(["metric"], list(self.expected.items())),
             "alternatives": partial(tables.alternatives_frame, self.record),
+            "parts": partial(tables.parts_frame, self.record),
+            "zones": partial(tables.zones_frame, self.record),
         }
 
     def to_dict(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from cutline.counts.confusion import CELLS
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
+from cutline.rules.review_band import ZONES
 
 
 def bands_frame(evaluation: EvaluationRecord) -> "pl.DataFrame":
@@ -48,3 +49,22 @@ def alternatives_frame(choice: ChoiceRecord) -> "pl.DataFrame":
     if not rows:
         raise InputError(message("this rule has no threshold, and so no alternatives."))
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def parts_frame(choice: ChoiceRecord) -> "pl.DataFrame":
+    """Each group's, label's or split's threshold, with its forecast."""
+    rows = [
+        {"of": name, "rows": each.weight, "threshold": each.threshold, "shared": each.shared}
+        | {metric: estimate.value for metric, estimate in each.expected.items()}
+        for name, each in choice.selections.items()
+    ]
+    if not rows:
+        raise InputError(message("this rule has no threshold for each group, label or split."))
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def zones_frame(choice: ChoiceRecord) -> "pl.DataFrame":
+    """The rows and the positives that are cleared, reviewed and flagged."""
+    if choice.zones is None:
+        raise InputError(message("only a choice with {--review} has zones."))
+    return pl.DataFrame({"zone": ZONES, "rows": choice.zones[:, 0], "positives": choice.zones[:, 1]})

@@ -55,5 +55,6 @@ def choice_per_period(choice: ChoiceRecord, periods: Periods) -> ChoiceRecord:
         selection=choice.selection and _selection(choice.selection, objective, count),
         selections={name: _selection(each, objective, count) for name, each in choice.selections.items()},
         rule_costs={name: cost / count for name, cost in choice.rule_costs.items()},
+        gain=choice.gain.per(count) if choice.gain is not None and choice.goal.objective.total else choice.gain,
         periods=periods,
     )

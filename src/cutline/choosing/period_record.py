@@ -38,7 +38,9 @@ class Periods:
 
     @property
     def busiest(self) -> str | None:
-        """The label or split with the most flags."""
+        """The label or split with the most flags; None where the rule has one figure for all."""
+        if None in self.flagged:
+            return None
         return max(self.flagged, key=lambda title: self.flagged[title].sum(), default=None)
 
     @property

@@ -14,7 +14,7 @@ from cutline.choosing.guarantees import Strength
 from cutline.choosing.strategies import ChosenRule, at_choice, refuse_failures, refuse_unknown_parts
 from cutline.choosing.tuning import Tuned, Tuner, held_at, strengths_of
 from cutline.counts.arrays import Array, in_parallel
-from cutline.counts.confusion import FN, FP, ConfusionCounts
+from cutline.counts.confusion import ConfusionCounts, mean_of
 from cutline.counts.rows import EMPTY, Rows
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.any_task import evaluate_source
@@ -84,7 +84,13 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
     """A rule for each group that has enough rows, and a common one for the others."""
     by_group = source.tallies_by_group(tuner.views)
     refuse_unknown_parts(goal, list(by_group))
-    common = tuner.tune(source.tallies(tuner.views), goal.for_part(None), settings)
+    # Each group may use a total in full, so a common threshold is a fair rival only with the sum of them.
+    for_all = goal.for_part(None)
+    pooled = (
+        replace(bound, bound=bound.bound * len(by_group)) if bound.metric.total else bound
+        for bound in for_all.requirements
+    )
+    common = tuner.tune(source.tallies(tuner.views), replace(for_all, requirements=tuple(pooled)), settings)
     tune = partial(_of_group, tuner, goal, replace(settings, searches=len(by_group)), common)
     outcomes = dict(
         zip(
@@ -189,16 +195,17 @@ def _is_feasible(tuner: Tuner, tallies: list[ScoreTally], goal: Goal, settings: 
 
 
 def _pooled(parts: list[ConfusionCounts]) -> ConfusionCounts:
-    """Several groups' counts as one, with the mean cost of each kind of error."""
-    cells = np.sum([part.cells for part in parts], axis=0)
+    """Several groups' counts as one, with the mean cost and value of a row in each cell."""
+    pooled = ConfusionCounts.of(np.sum([part.cells for part in parts], axis=0))
 
-    def mean_cost(cell: str, total: Array) -> Array:
-        costs = sum(
-            np.where(getattr(part, cell) > 0, getattr(part, cell) * getattr(part, f"cost_{cell}"), 0) for part in parts
+    def mean(field: str) -> Array:
+        cell = field.rpartition("_")[2]
+        each = ((getattr(part, cell), getattr(part, field)) for part in parts)
+        return np.asarray(
+            mean_of(sum(np.where(rows > 0, rows * mean, 0) for rows, mean in each), getattr(pooled, cell))
         )
-        return np.asarray(costs / np.where(total > 0, total, 1))
 
-    return ConfusionCounts.of(cells, cost_fp=mean_cost("fp", cells[FP]), cost_fn=mean_cost("fn", cells[FN]))
+    return replace(pooled, **{field: mean(field) for field in pooled.per_row})
 
 
 def _gain(

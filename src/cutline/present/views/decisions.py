@@ -27,7 +27,9 @@ from cutline.present.views.choice import (
     telling_metrics,
 )
 from cutline.present.views.evaluation import evaluation_view
+from cutline.present.views.periods import period_sections, periods_sentence
 from cutline.present.views.tables import MOST_ROWS, header_with_level, not_shown
+from cutline.present.views.values import value_sections
 from cutline.rules.per_group import PerGroup
 
 _ZONE_NAMES = (message("clear"), message("review"), message("flag"))
@@ -242,8 +244,14 @@ class GroupsView(_OwnLayout):
             context.append(
                 message("The bounds hold in each group that has its own threshold: each by itself, not all together.")
             )
+        context += [periods_sentence(choice.periods)] if choice.periods else []
         sections = [] if choice.zones is None else [_zones_section(choice, [])]
-        sections += [expected_section(choice, self._names(), self._gain()), self._groups(), *evaluated.slice_sections()]
+        sections += [expected_section(choice, self._names(), self._gain()), self._groups()]
+        sections += [
+            *period_sections(choice.periods, choice.evaluation.cells, self.about),
+            *value_sections(choice.evaluation),
+        ]
+        sections += evaluated.slice_sections()
         return Outline(headline, context, choice.evaluation.findings or None, sections, list(choice.evaluation.notes))
 
     @property
