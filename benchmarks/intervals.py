@@ -72,7 +72,7 @@ def _outcomes(estimate, repeats, seed, world):
     outcomes = []
     for name, ends in figures.items():
         (value, low, high), record = np.array(ends).T, find(name.split()[0])
-        given, true = ~np.isnan(low), truth.get(record.name)
+        given, true = ~np.isnan(low), truth.get(name, truth.get(record.name))
         if 4 * given.sum() >= repeats and true is not None:
             slack = 1e-9 * abs(true)
             coverage = np.mean((low[given] <= true + slack) & (true - slack <= high[given]))

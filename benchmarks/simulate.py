@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 from drifts import drift
 from estimators import estimators
+from groups import at_bounds, bound_comparisons, ordered_classes, slice_differences
 from harness import MISSES, judged, repeated
 from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
@@ -310,7 +311,8 @@ def forecast(repeats):
 def main():
     intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
     decisions = (comparison, gates, findings, guarantees, checks, drift, estimators, forecast)
-    studies = {study.__name__: study for study in (*intervals, *decisions)}
+    of_groups = (at_bounds, bound_comparisons, slice_differences, ordered_classes)
+    studies = {study.__name__: study for study in (*intervals, *of_groups, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
     parser.add_argument("--repeats", type=int, default=1000)

@@ -120,11 +120,11 @@ def compare(
     threshold : float, or a dict by model, optional
         Where each model flags. For probabilities the default is 0.5.
     metric : str, optional
-        The metric of the verdict. With scores the default is the AUC.
+        The metric of the verdict. With scores the default is the AUC. "recall at fpr<=10%" also serves.
     reverse : str or list of str, optional
         The models whose lower scores mean positive.
     match : str, optional
-        Give each model the threshold at one level, such as "fpr=0.01" or "flagged=500".
+        Give each model the threshold at one level, such as "fpr=0.01", "recall=0.9" or "flagged=500".
     id : str, optional
         The column that joins the models' tables, and any `labels_from`.
     gate, margin : str and float, optional

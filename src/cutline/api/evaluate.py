@@ -46,6 +46,7 @@ from cutline.request.options import (
     PredictedRenames,
     Prevalence,
     ReadyCounts,
+    Reference,
     Renames,
     SameOrder,
     ScaleName,
@@ -61,7 +62,7 @@ from cutline.request.options import (
 )
 from cutline.request.parsing import build, given, refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
-from cutline.request.values import several
+from cutline.request.values import label_texts, several
 from cutline.sources.memory import InMemory
 from cutline.sources.source import Source
 
@@ -89,6 +90,7 @@ def evaluate(
     cluster: Cluster = None,
     prevalence: Prevalence = None,
     by: By = None,
+    reference: Reference = None,
     confidence: Confidence = None,
     seed: Seed = None,
     cost_fp: CostFp = None,
@@ -137,7 +139,7 @@ def evaluate(
     threshold : float, or a dict by label or branch, optional
         A row is flagged when score >= threshold. For probabilities the default is 0.5.
     metric : str or list of str, optional
-        Further metrics to show, such as "f2".
+        Further metrics to show, also in each slice, such as "f2" or "recall at fpr<=10%".
     max_fpr : float, optional
         Also give the partial AUC up to this false positive rate.
     hierarchy : dict, path or Hierarchy, optional
@@ -154,6 +156,8 @@ def evaluate(
         The share of positives in production, to which the classes are re-weighted.
     by : column or list of columns, optional
         Slices to evaluate apart. A name may end in a period or quantiles: "date:month", "amount:q5".
+    reference : value or list of values, optional
+        The slice that the others of its column are set against. "column=value" names the column too.
     confidence : float, default 0.95
         The level of the intervals.
     seed : int, default 0
@@ -206,6 +210,9 @@ def evaluate(
     """
     arguments = locals()
     spec, analysis = InputSpec.of(arguments), build(AnalysisSpec, arguments)
+    references = tuple(dict.fromkeys(label_texts("reference", reference)))
+    if references and by is None:
+        raise InputError(message("{--reference} names one of the slices, so it needs {--by}."))
     as_counts = isinstance(label[0] if isinstance(label, list | tuple) and label else label, Confusion)
     if as_counts or confusion is not None:
         refuse(["confusion"] if as_counts and confusion is not None else [], message("the counts are already given"))
@@ -214,6 +221,7 @@ def evaluate(
     else:
         loaded = load_source(data, spec, analysis)
         source, settings, _ = loaded
+        settings = replace(settings, references=references)
         require_costs_in_use(source.head, settings)
         can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
         again = partial(_with_metric, source, settings) if can_repeat else None

@@ -78,7 +78,9 @@ def tally_in(data: Any, spec: InputSpec) -> Tally | None:
 
 def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
     """The rows as a source, in memory where they fit and were not asked to stream, with the settings for them."""
-    if (tally := tally_in(data, spec)) is not None:
+    # A tally's classes are set, but it does not hold their order.
+    is_ordered = any(metric.needs_class_order for metric in analysis.metric)
+    if (tally := tally_in(data, spec.with_meaning(classes=None) if is_ordered else spec)) is not None:
         if not tally.rows:
             raise InputError(message("the tally has no rows."))
         rows, origin = tally.contents.rows, tally.contents.origin

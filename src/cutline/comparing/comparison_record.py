@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from cutline.comparing.swaps import Swapped
 from cutline.evaluation.records import EvaluationRecord
 from cutline.metrics.record import Metric
 from cutline.request.goal import Requirement
@@ -39,6 +40,8 @@ class ComparisonRecord:
     match: Requirement | None = None
     slices: dict[str, dict[str, dict[str, Estimate]]] = field(default_factory=dict)
     """The difference in `metric`, by column, slice and candidate."""
+    swaps: dict[str, dict[str, Swapped]] = field(default_factory=dict)
+    """For each candidate: the rows by which of it and the baseline flags them."""
 
     @property
     def baseline_model(self) -> EvaluationRecord:

@@ -71,7 +71,7 @@ class PairedMetric(NamedTuple):
     def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
         """The interval's ends. They also allow for disagreements that the paired variance has not seen."""
         step, error = self._row_step(z), margin / z
-        if error and worst_step is None and self.metric.needs in ("ranking", "probabilities"):
+        if error and worst_step is None and self.metric.needs in ("ranking", "probabilities") and not self.metric.tuned:
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
             step = faded(step, self._errors() / 3)
         step = max(step, worst_step or 0)
@@ -110,7 +110,7 @@ class PairedMetric(NamedTuple):
 
         At 95%, the gate then has to allow for three such rows.
         """
-        metric = self.metric
+        metric = self.metric.tuned or self.metric
         if metric.needs == "ranking" or metric.name == "roc_auc_hand_till":
             return 0.8 * self._worst_misranking()
         # For the decision metrics and the calibration fits, the usual step is already that.

@@ -1,5 +1,6 @@
 """Paired differences between two models on the same rows, with their variances."""
 
+from collections.abc import Callable
 from math import inf, nan
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary.evaluating import BinaryStatistics, decision_metrics
+from cutline.evaluation.binary.within_bounds import best_within
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, named_means, named_moments
 from cutline.evaluation.settings import Settings
 from cutline.metrics.decisions import defined_gradient
 from cutline.metrics.ranking import RESCALED
 from cutline.metrics.record import METRICS, Metric
 from cutline.request.goal import Requirement
+from cutline.request.metric_values import goal_of
 from cutline.rules.untuned import AsGiven
 from cutline.sources.memory import batches
 from cutline.uncertainty.cells import Cells
@@ -96,29 +99,59 @@ def with_mcnemar(spread: Spread, lost: float, gained: float) -> Spread:
 
 
 def matched_place(match: Requirement, counts: ConfusionCounts) -> Array:
-    """The loosest threshold that stays within the match, along the last axis."""
+    """The threshold that comes nearest to the match and still meets it, along the last axis."""
     within: Array = match.met_by(counts)
-    within[..., -1] = True
-    return np.asarray(within.argmax(axis=-1))
+    if (match.metric.trend > 0) == match.is_ceiling:
+        within[..., -1] = True
+        return np.asarray(within.argmax(axis=-1))
+    within[..., 0] = True
+    return np.asarray(within.shape[-1] - 1 - within[..., ::-1].argmax(axis=-1))
 
 
 def of_matched(
     tallies: tuple[ScoreTally, ScoreTally], starts: tuple[int, int], match: Requirement, settings: Settings
 ) -> dict[str, Spread]:
     """The decision metrics where each model's threshold is matched again in each paired resample."""
-    halves = Halves(tallies[0].sample, settings.seed)
-    priced = settings.is_priced(tallies[0].sample)
-    metrics: list[Metric] = decision_metrics(settings, priced=priced)
-    values = []
-    for tally, start in zip(tallies, starts, strict=True):
-        counts = halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs)
+    metrics = decision_metrics(settings, priced=settings.is_priced(tallies[0].sample))
+
+    def matched(counts: ConfusionCounts) -> dict[str, Array]:
         places = matched_place(match, counts)
-        values.append([metric.of(counts.pick((np.arange(len(places)), places))) for metric in metrics])
+        return {metric.name: metric.of(counts.pick((np.arange(len(places)), places))) for metric in metrics}
+
+    return _resampled(tallies, starts, settings, matched, "paired resamples, matched in each")
+
+
+def of_tuned(old: BinaryStatistics, new: BinaryStatistics, metric: Metric, settings: Settings) -> dict[str, Spread]:
+    """A metric such as "recall at fpr<=10%", where each model's threshold is found again in each paired resample."""
+    if old.tally is None or new.tally is None:
+        return {}
+    goal, starts = goal_of(metric), (old.tuned[metric.name].start, new.tuned[metric.name].start)
+
+    def best(counts: ConfusionCounts) -> dict[str, Array]:
+        return {metric.name: best_within(goal, counts)[1]}
+
+    return _resampled((old.tally, new.tally), starts, settings, best, "paired resamples, searched in each")
+
+
+def _resampled(
+    tallies: tuple[ScoreTally, ScoreTally],
+    starts: tuple[int, int],
+    settings: Settings,
+    values_of: Callable[[ConfusionCounts], dict[str, Array]],
+    method: str,
+) -> dict[str, Spread]:
+    """The spreads of what `values_of` takes from counts by resample and threshold. Those near `starts` matter most."""
+    halves = Halves(tallies[0].sample, settings.seed)
+    old, new = (
+        values_of(halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs))
+        for tally, start in zip(tallies, starts, strict=True)
+    )
     spreads = {}
-    for metric, resampled in zip(metrics, np.subtract(values[1], values[0]), strict=True):
+    for name in old:
+        resampled = new[name] - old[name]
         defined = resampled[np.isfinite(resampled)]
         variance = float(defined.var()) if 2 * len(defined) > len(resampled) else nan
-        spreads[metric.name] = Spread(variance, "paired resamples, matched in each", halves.freedom)
+        spreads[name] = Spread(variance, method, halves.freedom)
     return spreads
 
 

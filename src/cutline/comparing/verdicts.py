@@ -11,6 +11,7 @@ from cutline.comparing import paired_variances as differences
 from cutline.comparing.comparison_record import ComparisonRecord, Gate, Outcome, Verdict
 from cutline.comparing.difference_intervals import PairedMetric
 from cutline.comparing.paired_variances import Spread
+from cutline.comparing.swaps import swap_sets
 from cutline.counts.arrays import in_parallel
 from cutline.counts.decimals import threshold_from
 from cutline.counts.rows import Rows
@@ -82,6 +83,9 @@ def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model:
     if old.rows.task != "binary":
         return differences.of_classes(rows, (old.fitted, new.fitted))
     spreads = differences.of_scores(old.fitted, new.fitted, old.rows, settings[0])
+    for metric in settings[0].extra:
+        if metric.name in old.fitted.tuned and metric.name in new.fitted.tuned:
+            spreads |= differences.of_tuned(old.fitted, new.fitted, metric, settings[0])
     if match is not None:
         tallies = old.fitted.tally, new.fitted.tally
         first, second = (
@@ -252,6 +256,9 @@ def compare_models(
         gate,
         question.match,
         _by_slice(dict(zip(names, prepared, strict=True)), record),
+        swap_sets(
+            {name: (model.rows, model.evaluation.settings.rule) for name, model in zip(names, prepared, strict=True)}
+        ),
     )
 
 

@@ -9,6 +9,8 @@ from cutline.data.cost_matrix import cost_matrix
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, option
 from cutline.metrics.catalogue import on_request
+from cutline.metrics.record import Metric
+from cutline.request.metric_values import goal_of
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
 from cutline.request.thresholds import Thresholds
@@ -78,8 +80,30 @@ def _refuse_for_task(head: Predictions, spec: InputSpec, analysis: AnalysisSpec)
             raise InputError(
                 message("{option} is for a multiclass task, and this one is {task}.", option=option(name), task=task)
             )
+    for metric in analysis.metric:
+        if metric.tuned:
+            _refuse_untunable(metric, task, priced=spec.columns.cost_fp is not None)
     if head.scores is None and analysis.max_fpr is not None:
         refuse(["max_fpr"], message("decisions have no ROC curve"))
+
+
+def _refuse_untunable(metric: Metric, task: Task, *, priced: bool) -> None:
+    """Refuses a metric such as "recall at fpr<=10%" where it has no threshold to find."""
+    if task != "binary":
+        raise InputError(
+            message(
+                '"{name}" is for a binary task, and this one is {task}. {instead}',
+                name=metric.name,
+                task=task,
+                instead=_instead("metric", task),
+            )
+        )
+    if not priced and _tunes_on_costs(metric):
+        raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}."))
+
+
+def _tunes_on_costs(metric: Metric) -> bool:
+    return metric.tuned is not None and any(each.needs_costs for each in goal_of(metric).metrics)
 
 
 def _instead(name: str, task: Task) -> str:
@@ -124,7 +148,7 @@ def _rule(head: Predictions, thresholds: Thresholds, tree: Node | None) -> Rule 
 
 def require_costs_in_use(head: Predictions, settings: Settings) -> None:
     """Refuses costs that an evaluation at these settings would not count. Choosing a threshold can still use them."""
-    if (settings.costs or head.costs) and not settings.decides:
+    if (settings.costs or head.costs) and not (settings.decides or any(map(_tunes_on_costs, settings.extra))):
         raise InputError(
             message("costs need decisions, and these scores have no default threshold. Give {--threshold}.")
         )

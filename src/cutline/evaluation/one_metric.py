@@ -11,6 +11,7 @@ from cutline.counts.tally import ScoreTally
 from cutline.evaluation.any_task import decided_by
 from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.evaluating import measure, score_estimates
+from cutline.evaluation.binary.within_bounds import best_start
 from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.class_fit import fit_classes
 from cutline.evaluation.classes.class_ranks import top_label_ece, top_label_view
@@ -22,6 +23,7 @@ from cutline.metrics.over_classes import LABEL_RANKING, average
 from cutline.metrics.probabilities import PER_ROW
 from cutline.metrics.ranking import ks
 from cutline.metrics.record import Metric
+from cutline.request.metric_values import goal_of
 from cutline.sources.memory import InMemory
 from cutline.sources.source import WHOLE, Tallied
 from cutline.uncertainty.cells import Cells
@@ -38,6 +40,8 @@ from cutline.uncertainty.resampling import (
 
 
 def _of_tally(metric: Metric, settings: Settings, tally: ScoreTally) -> float:
+    if metric.tuned:
+        return best_start(goal_of(metric), tally, settings.costs)[1]
     if metric.needs == "decisions":
         return float(metric.of(tally.counts_at(tally.index(settings.cut(tally.scale))).priced(settings.costs)))
     if metric.needs == "ranking":
@@ -136,7 +140,7 @@ def _resampled_binary(tally: ScoreTally, metric: Metric, settings: Settings, res
     if alike and metric.needs == "decisions":
         counts = tally.counts_at(tally.index(settings.cut(tally.scale))).priced(settings.costs)
         return np.asarray(metric.of(resample_counts(counts, resamples, settings.seed)))
-    if alike and metric.needs == "ranking":
+    if alike and metric.needs == "ranking" and not metric.tuned:
         steps = tally.passing_ranking().whole()
         # Precision changes along a straight rise of the ROC curve; the other ranking metrics see only its corners.
         steps = steps if metric.name == "average_precision" else steps.corners()

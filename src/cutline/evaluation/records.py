@@ -28,6 +28,16 @@ class Finding(NamedTuple):
     message: str
 
 
+class Contrast(NamedTuple):
+    """Each slice set against one of them. Every list follows the slices' names."""
+
+    reference: int
+    differences: dict[str, list[Estimate]]
+    """By metric: the slice minus the reference."""
+    flag_rate_ratios: list[Estimate] | None
+    """None but for a binary task's decisions."""
+
+
 @dataclass(frozen=True, eq=False)
 class GroupTable:
     """Metrics for each class or each slice."""
@@ -43,6 +53,10 @@ class GroupTable:
     """Places for display: weakest first, or in time or by value."""
     status: list[str]
     """For each: "weak", "too few rows" or nothing."""
+    positives: Array | None = None
+    """Of a binary task's slices, as is the base rate."""
+    base_rate: Estimates | None = None
+    contrast: Contrast | None = None
 
     @lazy
     def estimates(self) -> dict[str, list[Estimate]]:
@@ -90,6 +104,8 @@ class BinaryEvaluation(_OfAnyTask):
 
     task: Task = "binary"
     positive: Label | None = None
+    metric_thresholds: dict[str, float | None] = field(default_factory=dict)
+    """Where each metric such as "recall at fpr<=10%" was taken. None flags nothing."""
 
     @property
     def confusion(self) -> ConfusionCounts | None:

@@ -33,6 +33,8 @@ class Settings:
     shown: tuple[str, ...] = ()
     """Metrics that the user asked for by name."""
     seed: int = 0
+    references: tuple[str, ...] = ()
+    """The slices that the others of their columns are set against."""
 
     @property
     def decides(self) -> bool:

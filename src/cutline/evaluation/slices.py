@@ -8,10 +8,22 @@ from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.records import Finding, GroupTable
 from cutline.messages import listed, message
+from cutline.metrics.decisions import NO_ROWS
+from cutline.metrics.record import Metric, Share
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimates
 
 WEAK, TOO_FEW = "weak", "too few rows"
+BASE_RATE = Metric(
+    "base_rate",
+    "decisions",
+    lambda counts: Share(counts.positives, counts.negatives),
+    message("What share of the rows is positive?"),
+    "(TP + FN) / all rows",
+    NO_ROWS,
+    better="neither",
+)
+"""It is a fact of the rows and not of the model, so the catalogue does not list it."""
 _FEWEST_UNITS = 5
 # With millions of rows any difference is significant, and one below this changes no decision.
 _SMALLEST_GAP = 0.01

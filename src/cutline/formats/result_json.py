@@ -73,15 +73,33 @@ def _column_documents(column: Estimates) -> list[Document]:
     ]
 
 
+def _slice_parts(table: GroupTable) -> dict[str, list[Any]]:
+    """What only slices have, by key and then by slice."""
+    parts: dict[str, list[Any]] = {}
+    if table.positives is not None and table.base_rate is not None:
+        parts |= {"positives": list(map(count, table.positives)), "base_rate": _column_documents(table.base_rate)}
+    if (contrast := table.contrast) is not None:
+        parts["reference"] = [table.names[contrast.reference]] * len(table.names)
+        parts["differences"] = [
+            {name: estimate_document(column[place]) for name, column in contrast.differences.items()}
+            for place in range(len(table.names))
+        ]
+        if contrast.flag_rate_ratios is not None:
+            parts["flag_rate_ratio"] = list(map(estimate_document, contrast.flag_rate_ratios))
+    return parts
+
+
 def _table(table: GroupTable, size: str) -> Document:
     metrics = {name: _column_documents(column) for name, column in table.metrics.items()}
     cells = None if table.counts is None else table.counts.cells.T.tolist()
+    of_slices = _slice_parts(table)
     return {
         table.names[place]: {
             size: count(table.rows[place]),
             "confusion": cells and dict(zip(CELLS, map(count, cells[place]), strict=True)),
             "metrics": {name: column[place] for name, column in metrics.items()},
             "status": table.status[place] or None,
+            **{key: column[place] for key, column in of_slices.items()},
         }
         for place in (table.order.tolist() if size == "rows" else range(len(table.names)))
     }
@@ -121,6 +139,8 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         document["production_rows"] = count(f"{evaluation.cells.counts.total:.12g}")
     if isinstance(evaluation, ClassEvaluation):
         return document | _class_parts(evaluation)
+    if evaluation.metric_thresholds:
+        document["metric_thresholds"] = dict(evaluation.metric_thresholds)
     return document | {"positive": None if evaluation.positive is None else str(evaluation.positive)}
 
 
@@ -195,6 +215,12 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
         "slices": {
             column: {name: _each(by_model) for name, by_model in slices.items()}
             for column, slices in comparison.slices.items()
+        },
+        "swaps": {
+            name: {
+                part: {"rows": count(rows), "positives": count(positives)} for part, (rows, positives) in parts.items()
+            }
+            for name, parts in comparison.swaps.items()
         },
     }
     if comparison.match is not None:

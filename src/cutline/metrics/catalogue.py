@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics import decisions, over_classes
+from cutline.metrics.at_bounds import at_bounds, split_at_bounds
 from cutline.metrics.record import METRICS, Metric, Needs
 
 _BY_ANY_NAME = {name: record for record in METRICS.values() for name in (record.name, *record.aliases)}
@@ -27,6 +28,15 @@ def find(name: str) -> Metric:
                 "with the order in {--classes} unless they are numbers. For classes with no order, use "
                 "kappa."
             )
+        if isinstance(name, str) and (parts := split_at_bounds(name))[1]:
+            raise InputError(
+                message(
+                    '"{name}" picks the threshold of a binary task, so it needs a metric of the decisions, such as '
+                    "recall. {metric} is none.",
+                    name=name[:80],
+                    metric=find(parts[0]).name,
+                )
+            )
         raise InputError(message('there is no metric called "{name}".{hint}', name=str(name)[:80], hint=hint))
     return record
 
@@ -40,6 +50,10 @@ def lookup(name: str) -> Metric | None:
         return decisions.f1 if float(beta[1]) == 1 else decisions.f_beta(float(beta[1]))
     if top := re.fullmatch(r"top_?([1-9][0-9]{0,5})(_accuracy)?", key):
         return over_classes.top_k(int(top[1]))
+    first, bounds = split_at_bounds(name)
+    if bounds:
+        tuned = lookup(first)
+        return at_bounds(name, tuned, bounds) if tuned and tuned.needs == "decisions" and not tuned.average else None
     for how in over_classes.AVERAGES:
         stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
         base = lookup(stem) if stem != key else None

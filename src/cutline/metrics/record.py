@@ -86,6 +86,9 @@ class Metric:
     base: str | None = None
     """The binary metric that this one averages over classes."""
     average: str | None = None
+    tuned: "Metric | None" = None
+    """The decision metric that this one takes at the best threshold within `bounds`."""
+    bounds: tuple[str, ...] = ()
 
     def badness(self, value: Any) -> Any:
         """The value, turned so that lower is better."""
@@ -134,6 +137,13 @@ class Metric:
         """How the metric moves as a useful model flags more rows: 1 up, -1 down, or 0 where it has a peak."""
         directions = set(np.sign(np.diff(self.of(_ANY_CURVE))).tolist())
         return int(directions.pop()) if len(directions) == 1 else 0
+
+    @lazy
+    def monotone(self) -> bool:
+        """Whether flagging one more row moves the metric only ever one way, whatever the model."""
+        if self.binomial_among is not None:
+            return self.binomial_among in ("positives", "negatives", "all")
+        return self.total and self.cells_used == {0, 1}
 
     @lazy
     def binomial_among(self) -> RowSet | None:

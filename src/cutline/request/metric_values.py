@@ -1,17 +1,19 @@
 """Metrics as users name them: alone, in a bound, as an objective, or as four ready counts."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from cutline import limits
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.messages import InputError, message, option
-from cutline.metrics import decisions, over_classes
+from cutline.metrics import over_classes
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Better, Metric
-from cutline.request.goal import Requirement
+from cutline.request.goal import Goal, Requirement
 from cutline.request.values import LONGEST_TEXT, as_number, number, several
 
+_INEQUALITIES = "<=|>=|=<|=>|≤|≥|<|>"
 _OPERATORS = {"≤": "<=", "≥": ">=", "=<": "<=", "=>": ">=", "=": "<="}
 
 
@@ -19,7 +21,28 @@ def one_metric(name: str, given: Any) -> Metric:
     metric = find(given)
     if metric is over_classes.top_k_accuracy:
         raise InputError(message("name top_k_accuracy with a number, as in top_3_accuracy."))
+    if metric.tuned:
+        goal_of(metric, name)
     return metric
+
+
+def goal_of(metric: Metric, name: str = "metric") -> Goal:
+    """What the threshold of a metric such as "recall at fpr<=10%" is chosen for. `name` is the option that gave it."""
+    assert metric.tuned is not None
+    limits.REQUIREMENTS.check(len(metric.bounds))
+    requirements = []
+    for text in metric.bounds:
+        parts = _split(text, _INEQUALITIES)
+        if len(parts) != 3 or as_number(parts[2]) is None:
+            raise InputError(
+                message(
+                    "{option} takes a bound with <= or >=, as in 'recall at fpr<=10%', but got {text!r}.",
+                    option=option(name),
+                    text=text[:80],
+                )
+            )
+        requirements.append(_bound(name, text, *parts))
+    return Goal(metric.tuned, metric.better == "higher", tuple(requirements), in_sample=True)
 
 
 def metric_list(name: str, given: Any) -> tuple[Metric, ...]:
@@ -28,6 +51,12 @@ def metric_list(name: str, given: Any) -> tuple[Metric, ...]:
 
 def decision_metric(name: str, given: Any) -> Metric:
     metric = find(given)
+    if metric.tuned:
+        raise InputError(
+            message(
+                "{option} takes a metric with no bound of its own. Give bounds with {--require}.", option=option(name)
+            )
+        )
     if metric.needs != "decisions":
         raise InputError(
             message(
@@ -60,7 +89,7 @@ def objective(name: str, given: Any, *, wanted: Better) -> Metric:
 
 def requirement(given: Any) -> Requirement:
     """A bound from text such as `fpr<=0.01`."""
-    parts = _split(given, "<=|>=|=<|=>|≤|≥|<|>")
+    parts = _split(given, _INEQUALITIES)
     if len(parts) != 3 or as_number(parts[2]) is None:
         raise InputError(
             message(
@@ -86,11 +115,17 @@ def matched_bound(name: str, given: Any) -> Requirement:
             message("{--match} takes a bound such as fpr=0.01 or flagged=500, but got {text!r}.", text=str(given)[:80])
         )
     bound = _bound(name, given, *parts)
-    if bound.metric not in (decisions.fpr, decisions.flagged, decisions.flag_rate):
+    operator = ">=" if bound.metric.better == "higher" else "<="
+    if not bound.metric.monotone:
         raise InputError(
-            message("{--match} works on fpr, flagged or flag_rate, not on {metric}.", metric=bound.metric.name)
+            message(
+                "{--match} needs a rate that moves one way with the threshold: recall, fnr, specificity, fpr, "
+                "flag_rate or flagged. {metric} can move either way, so bound it instead: {example:--metric}",
+                metric=bound.metric.name,
+                example=f"recall at {bound.metric.name}{operator}{bound.bound:g}",
+            )
         )
-    return bound
+    return replace(bound, operator=operator)
 
 
 def _split(given: Any, operators: str) -> list[str]:

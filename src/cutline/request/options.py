@@ -40,7 +40,8 @@ ThresholdValues = Annotated[
     Flag("Flag where score >= T. Default 0.5 for probabilities. NAME=T repeats.", "T", repeats=True),
 ]
 MoreMetrics = Annotated[
-    str | Sequence[str] | None, Flag("Also show this metric, such as f2. Repeats.", "NAME", repeats=True)
+    str | Sequence[str] | None,
+    Flag("Also show this metric, such as f2 or 'recall at fpr<=10%'. Repeats.", "NAME", repeats=True),
 ]
 ReadyCounts = Annotated[
     Any,
@@ -81,6 +82,9 @@ Weight = Annotated[Values, Flag("Sampling weights.", "COLUMN", _SAMPLE)]
 Count = Annotated[Values, Flag("How many identical rows each row stands for.", "COLUMN", _SAMPLE)]
 Cluster = Annotated[Values, Flag("Rows that share this column are not independent.", "COLUMN", _SAMPLE)]
 By = Annotated[Values, Flag("Slice by this column, or date:month, or amount:q5. Repeats.", "COLUMN", _SAMPLE, True)]
+Reference = Annotated[
+    Any, Flag("With --by: give each slice's differences from this one. Repeats.", "VALUE", _SAMPLE, True)
+]
 Prevalence = Annotated[float | None, Flag("The share of positives in production.", "SHARE", _SAMPLE)]
 PrevalenceNow = Annotated[
     float | Literal["none"] | None,
@@ -107,7 +111,9 @@ VerdictMetric = Annotated[str | None, Flag("The metric of the verdict. Default r
 Reverse = Annotated[
     str | Sequence[str] | None, Flag("This model's lower scores mean positive. Repeats.", "NAME", _VERDICT, True)
 ]
-Match = Annotated[str | None, Flag("Give each model the threshold at fpr=0.01 or flagged=500.", "METRIC=N", _VERDICT)]
+Match = Annotated[
+    str | None, Flag("Give each model the threshold at fpr=0.01, recall=0.9 or flagged=500.", "METRIC=N", _VERDICT)
+]
 GateMetric = Annotated[
     str | None, Flag("Pass only if no candidate is worse in this metric by over the margin.", "METRIC", _VERDICT)
 ]

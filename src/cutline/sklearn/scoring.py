@@ -1,9 +1,8 @@
 """Any metric as a scikit-learn scorer."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite, nan
+from math import isfinite, isnan, nan
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -12,11 +11,12 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from cutline.api import quick
 from cutline.api.loading import load_source
-from cutline.choosing.search import NONE, Search
 from cutline.data.labels import has_default_positive
 from cutline.data.resolving import data_free_settings
+from cutline.evaluation.binary.within_bounds import best_start
 from cutline.evaluation.one_metric import metric_value
 from cutline.messages import InputError, listed, message, suggestion
+from cutline.metrics.at_bounds import split_at_bounds
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal
@@ -60,7 +60,7 @@ def scorer(
     for unknown in options.keys() - _OPTIONS:
         raise TypeError(f"scorer() has no option {unknown!r}.{suggestion(unknown, (*_OPTIONS, 'require', 'positive'))}")
     options = {key: value for key, value in options.items() if value is not None}
-    name, *bounds = re.split(r"\s+(?:at|and)\s+", metric, flags=re.IGNORECASE) if isinstance(metric, str) else [metric]
+    name, bounds = split_at_bounds(metric) if isinstance(metric, str) else (metric, [])
     record, bounds = find(name), [*bounds, *several(require)]
     settings = data_free_settings(InputSpec.of(options), build(AnalysisSpec, {**options, "metric": record.name}))
     if record.better == "neither":
@@ -181,10 +181,9 @@ class Scorer:
         tally = source.whole_tally
         if not (tally.positives and tally.negatives):
             return nan
-        search = Search.over(tally, self.goal, settings.costs)
-        place, _ = search.best(self.goal, search.cells(0))
-        if place != NONE:
-            return float(self.metric.of(search.counts.pick(place)))
+        _, value = best_start(self.goal, tally, settings.costs)
+        if not isnan(value):
+            return value
         worst = self.metric.range[not self.goal.maximize]
         return worst if isfinite(worst) else nan
 

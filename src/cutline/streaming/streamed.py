@@ -144,11 +144,15 @@ def _binned(edges: dict[Key, Array], with_losses: bool, key: Key, rows: Rows) ->
     return coarse.binned(rows, edges[key], with_losses=with_losses)
 
 
-def _over_entries(work: Callable[[Entries], T], rows: Rows) -> T:
+def _over_entries(work: Callable[[Entries], T], group: Group, rows: Rows) -> dict[Group, T]:
+    if group is not None:
+        slices = rows.groupings[group[0]]
+        rows = rows.subset((slices.codes == slices.names.index(group[1])).nonzero()[0])
+
     def of_block(part: slice) -> T:
         return work(Entries(rows.truth[part], coarse.scores_of(rows)[part], rows.sample.take(part), rows.scale))
 
-    return sum_in_parallel(of_block, blocks(len(rows)))
+    return {group: sum_in_parallel(of_block, blocks(len(rows)))} if len(rows) else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -270,15 +274,15 @@ class Streamed:
                 like = views[index](head)
                 sample = replace(like.sample, stratified=like.sample.stratified and group is WHOLE)
                 tally = part.bins.tally(Scale(hard=True) if like.scores is None else like.scale, sample)
-                self._tallied[group, index] = Tallied(tally, part.rows, self._total_of_whole, part.losses)
+                self._tallied[group, index] = Tallied(tally, part.rows, partial(self._total_of, group), part.losses)
             self._seen.update(group for group, _ in counted)
             for group, index in set(product({group for group, _ in counted}, range(len(views)))) - counted.keys():
                 nothing = tally_of(views[index](head).subset(slice(0)))
                 self._tallied[group, index] = Tallied(nothing, 0, nothing.total)
         return self._tallied
 
-    def _total_of_whole(self, work: Callable[[Entries], T]) -> T:
-        return self._pass(partial(_over_entries, work), "Fitting the calibration")
+    def _total_of(self, group: Group, work: Callable[[Entries], T]) -> T:
+        return self._pass(partial(_over_entries, work, group), "Fitting the calibration")[group]
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
         tallied = self._tallies(views)

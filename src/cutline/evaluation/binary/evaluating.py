@@ -1,12 +1,13 @@
 """A binary evaluation: first each group's statistics and variances, then intervals for all groups at once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from cutline.counts.arrays import Array, weighted_sum
+from cutline.counts.confusion import cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.steps import Ranking
 from cutline.counts.tally import Entries, ScoreTally
@@ -15,19 +16,25 @@ from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.hard_bounds import Bounds, hard_bounds
 from cutline.evaluation.binary.ranks import classes_overlap, measure_ranking
 from cutline.evaluation.binary.unseen_errors import UnseenErrors
+from cutline.evaluation.binary.within_bounds import WithinBounds, within_bounds
 from cutline.evaluation.findings import of_binary as findings
 from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import BinaryEvaluation, GroupTable
+from cutline.evaluation.reference_slices import with_references
 from cutline.evaluation.settings import Settings
+from cutline.evaluation.shared_clusters import Influences, slice_rows
 from cutline.messages import message
-from cutline.metrics import probabilities
+from cutline.metrics import decisions, probabilities
 from cutline.metrics.catalogue import needing
+from cutline.metrics.decisions import defined_gradient
 from cutline.metrics.ranking import RESCALED, ks
 from cutline.metrics.record import METRICS, Metric
 from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
+
+_LOGISTIC_FITS = ("calibration_slope", "calibration_intercept")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +50,19 @@ class BinaryStatistics:
     ranking: Ranking | None = None
     extremes: tuple[float, float] = (0.0, 1.0)
     """The lowest and the highest probability."""
+    tuned: dict[str, WithinBounds] = field(default_factory=dict)
+    """The metrics that find their own threshold."""
 
 
 def measure(
-    tallied: Tallied, settings: Settings, *, in_full: bool, losses: Sequence[Metric] = probabilities.PER_ROW
+    tallied: Tallied,
+    settings: Settings,
+    *,
+    in_full: bool,
+    losses: Sequence[Metric] = probabilities.PER_ROW,
+    wanted: Collection[str] = (),
 ) -> BinaryStatistics:
-    """One group's counts and statistics. `in_full` adds the costly fits, which slices and classes go without.
+    """One group's counts and statistics. `in_full` adds the costly ones, which otherwise must be `wanted`.
 
     `losses` is PER_ROW, or its first few.
     """
@@ -63,22 +77,25 @@ def measure(
 
     ranking, fit, clipped = tally.ranking(), None, 0.0
     statistics |= measure_ranking(tally, ranking, cells, settings.max_fpr)
-    if in_full:
+    if in_full or ks.name in wanted:
         statistics["ks"] = Statistic(float(ks.function(ranking)))
     if settings.probabilities:
-        sums = tallied.losses or (tally.total(calibration.loss_sums) if in_full else None)
+        summarised = in_full or any(metric.name in wanted for metric in probabilities.OF_THE_FIT)
+        sums = tallied.losses or (tally.total(calibration.loss_sums) if summarised else None)
         each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
         statistics |= zip((metric.name for metric in losses), each, strict=False)
-        if sums and in_full:
+        if sums and summarised:
             clipped = sums.clipped
             fit = calibration.summary(tally, ranking, statistics["brier"].value, sums)
             statistics |= {metric.name: Statistic(float(metric.function(fit))) for metric in probabilities.OF_THE_FIT}
+        if in_full or any(name in wanted for name in _LOGISTIC_FITS):
             fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
-            statistics["calibration_slope"], statistics["calibration_intercept"] = fits
+            statistics |= zip(_LOGISTIC_FITS, fits, strict=True)
     bounds = hard_bounds(tally, ranking, settings.max_fpr, fit)
     ends = np.array([tally.lowest_scores(np.array([0]))[0], tally.score(-1)])
     lowest, highest = tally.scale.probabilities(ends).tolist()
-    return BinaryStatistics(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest))
+    tuned = {metric.name: within_bounds(metric, tally, settings) for metric in settings.extra if metric.tuned}
+    return BinaryStatistics(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest), tuned)
 
 
 def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
@@ -106,6 +123,8 @@ def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
     if not settings.decides:
         return []
     extra = [metric for metric in settings.extra if metric.needs == "decisions" and not metric.average]
+    # Two classes are one step apart, however a distance is weighed.
+    extra += [replace(decisions.kappa, name=metric.name) for metric in settings.extra if metric.needs_class_order]
     return [metric for metric in needing("decisions") if priced or not metric.needs_costs] + extra
 
 
@@ -138,7 +157,8 @@ def score_estimates(groups: Sequence[BinaryStatistics], cells: Cells, settings: 
     if any(group.bounds for group in groups):
         for name, column in columns.items():
             columns[name] = replace(column, bounds=[group.bounds.get(name) for group in groups])
-    return {name: columns[name] for name in METRICS if name in columns}
+    tuned = {name: Estimates.stack([group.tuned[name].estimate for group in groups]) for name in groups[0].tuned}
+    return {name: columns[name] for name in METRICS if name in columns} | tuned
 
 
 def _decisions(rows: Rows) -> Rows:
@@ -149,7 +169,7 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStat
     """The statistics of the whole and of each slice."""
 
     def work(group: Group, _: int, tallied: Tallied) -> BinaryStatistics:
-        measured = measure(tallied, settings, in_full=group is WHOLE)
+        measured = measure(tallied, settings, in_full=group is WHOLE, wanted=settings.shown)
         return replace(measured, ranking=None, tally=measured.tally if group is WHOLE else None)
 
     views: list[View] = [own_scores]
@@ -174,6 +194,7 @@ def evaluate_binary(
         column: _slice_table([groups[column, name] for name in names], names, settings, ordered=ordered)
         for column, (names, ordered) in source.slices().items()
     }
+    tables = with_references(tables, source, settings, partial(_influences, source, groups, settings))
     metrics = {name: column.only() for name, column in estimates([whole], settings).items()}
     if whole.tally is not None and not settings.probabilities and not head.scale.lower_is_positive:
         reason = message(
@@ -193,6 +214,9 @@ def evaluate_binary(
         slices=tables,
         notes=notes_of(head),
         tally=whole.tally,
+        metric_thresholds={
+            name: each.threshold for name, each in whole.tuned.items() if not np.isnan(each.estimate.value)
+        },
     )
     unseen = unseen_errors([whole], Cells.stack([whole.cells]), settings)
     return replace(
@@ -205,4 +229,21 @@ def _slice_table(groups: list[BinaryStatistics], names: list[str], settings: Set
     metrics = estimates(groups, settings)
     lead = "roc_auc" if "roc_auc" in metrics else "balanced_accuracy"
     rows, counts = np.array([group.rows for group in groups]), cells.counts if settings.decides else None
-    return slices.slice_table(names, rows, counts, metrics, lead, cells, settings.confidence, ordered=ordered)
+    table = slices.slice_table(names, rows, counts, metrics, lead, cells, settings.confidence, ordered=ordered)
+    return replace(
+        table, positives=cells.counts.positives, base_rate=cells.estimates(slices.BASE_RATE, settings.confidence)
+    )
+
+
+def _influences(source: Source, groups: dict[Group, BinaryStatistics], settings: Settings, group: Group) -> Influences:
+    """Each cluster's influence on one slice's metrics."""
+    measured, rows = groups[group], slice_rows(source, group)
+    by_unit = {name: each.by_unit for name, each in measured.statistics.items()}
+    by_unit |= {name: by_unit.get(line.statistic) for name, line in RESCALED.items()}
+    by_unit |= {name: each.by_unit for name, each in measured.tuned.items()}
+    if settings.rule is not None and (sample := rows.sample).units is not None:
+        codes = 4 * sample.units + cell_codes(rows.truth, settings.rule.decide(rows))
+        totals = np.bincount(codes, sample.weights, 4 * sample.unit_count).reshape(-1, 4)
+        for metric in decision_metrics(settings, priced=False):
+            by_unit[metric.name] = totals @ measured.cells.centred(defined_gradient(metric, measured.cells.counts))
+    return {name: values for name, values in by_unit.items() if values is not None}

@@ -22,7 +22,7 @@ from cutline.evaluation.classes.class_counts import (
 )
 from cutline.evaluation.classes.class_ranks import RankFit, fit_ranks, has_distributions, label_ranks
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, message
+from cutline.messages import InputError, listed, message
 from cutline.metrics import decisions, over_classes, probabilities
 from cutline.metrics.catalogue import can_average, needing
 from cutline.metrics.decisions import defined_gradient
@@ -59,7 +59,7 @@ class ClassFit:
         if self.places is None or self.totals.pairs is None:
             return {}
         truth, predicted, weights = self.totals.pairs.matrix(len(self.places))
-        pairs = self.places[truth], self.places[predicted], weights, len(self.places)
+        pairs = self.places[truth], self.places[predicted], weights, int(self.places.max()) + 1
         return {metric.name: metric.function(*pairs) for metric in _ordered(self.settings)}
 
     @lazy
@@ -240,8 +240,12 @@ def _ordered(settings: Settings) -> list[Metric]:
 def _class_places(names: Sequence[Label], settings: Settings) -> Array:
     """Each class's place in the order that the user listed, or else in that of the numbers that they are."""
     if settings.class_order is not None:
-        listed = {str(name): place for place, name in enumerate(settings.class_order)}
-        return np.array([listed[str(name)] for name in names])
+        places = {str(name): place for place, name in enumerate(settings.class_order)}
+        if unlisted := [name for name in names if str(name) not in places]:
+            raise InputError(
+                message("{--classes} gives the classes' order, and lacks {names}.", names=listed(unlisted))
+            )
+        return np.array([places[str(name)] for name in names])
     try:
         return np.array([float(name) for name in names]).argsort().argsort()
     except ValueError:

@@ -1,28 +1,32 @@
 """A multiclass or multilabel evaluation, from each class's counts and ranks."""
 
 from dataclasses import replace
+from functools import partial
 from math import isnan, nan
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, sum_in_parallel
 from cutline.counts.rows import Rows
 from cutline.evaluation import slices
 from cutline.evaluation.binary.evaluating import score_estimates, unseen_errors
-from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, statistics_of
+from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, named_means, statistics_of
 from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, top_label_ece, top_label_view, views_of
 from cutline.evaluation.classes.class_unseen import unseen_by_metric
 from cutline.evaluation.findings import of_classes as class_findings
 from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import ClassEvaluation
+from cutline.evaluation.reference_slices import with_references
 from cutline.evaluation.settings import Settings
+from cutline.evaluation.shared_clusters import Influences, slice_rows
 from cutline.messages import counted, listed, message
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import METRICS, Metric
+from cutline.sources.memory import batches
 from cutline.sources.source import WHOLE, Group, Source, Tallied
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
-from cutline.uncertainty.influence import Statistic
+from cutline.uncertainty.influence import Moments, Statistic, moments
 from cutline.uncertainty.intervals import mean_estimates, share_estimates
 
 # Past this many classes the table keeps only the leading metrics, or it would far outweigh the data.
@@ -117,6 +121,20 @@ def _as_tallied(_: Group, __: int, tallied: Tallied) -> Tallied:
     return tallied
 
 
+def _influences(source: Source, fits: dict[Group, ClassFit], group: Group) -> Influences:
+    """Each cluster's influence on one slice's metrics."""
+    rows, fit = slice_rows(source, group), fits[group]
+
+    def of_batch(part: slice) -> dict[tuple[str, ...], Moments]:
+        values = fit.row_values(rows.subset(part))
+        return {tuple(values): moments(np.array([*values.values()], np.float64), rows.sample.take(part))}
+
+    each = named_means(sum_in_parallel(of_batch, batches(rows)), rows)
+    if fit.multiclass and "recall_macro" in each:
+        each["balanced_accuracy"] = each["recall_macro"]
+    return {name: mean.by_unit for name, mean in each.items() if mean.by_unit is not None}
+
+
 def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
     """Evaluates a multiclass or multilabel task, from the `fits` if they are already made."""
     head, fits = source.head, fits or fit_classes(source, settings)
@@ -157,7 +175,7 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
         cells=fit.totals.whole,
         classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
         matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
-        slices=tables,
+        slices=with_references(tables, source, settings, partial(_influences, source, fits)),
         notes=(*notes_of(head), *_notes(fit, names)),
         tally=fit.ranks.tally if fit.ranks else top_tally,
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,

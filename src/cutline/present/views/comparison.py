@@ -3,8 +3,9 @@
 from math import isnan
 
 from cutline.comparing.comparison_record import ComparisonRecord, Gate
+from cutline.evaluation.basis import counts_rows, opening_basis
 from cutline.evaluation.records import Finding
-from cutline.messages import joined, listed, message
+from cutline.messages import amount, joined, listed, message, percent
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import p_text, range_text, shown_threshold, value_text, with_range
@@ -40,6 +41,7 @@ class ComparisonView(EvaluatedView[ComparisonRecord]):
             joined([full_stop(baseline.headline()), self.rule_text(), baseline.sampling()]),
         ]
         sections = [_differences_section(comparison, name, self.about) for name in comparison.differences]
+        sections += [_swaps_section(comparison, self.about)] if comparison.swaps else []
         sections += [_slices_section(comparison, column, self.about) for column in comparison.slices]
         notes = list(comparison.baseline_model.notes)
         if others:
@@ -171,6 +173,32 @@ def _differences_section(comparison: ComparisonRecord, name: str, about: About) 
     ]
     title = message("{name} against the baseline", name=name)
     return Section(f"differences:{name}", "", Grid(headers, rows, "lrrrrr"), page_title=title)
+
+
+def _swaps_section(comparison: ComparisonRecord, about: About) -> Section:
+    rows, several = [], len(comparison.swaps) > 1
+    for name, parts in comparison.swaps.items():
+        titles = {
+            "both": message("both"),
+            "baseline_only": message("{model} only", model=comparison.baseline),
+            "candidate_only": message("{model} only", model=name),
+            "neither": message("neither"),
+        }
+        for part, swapped in parts.items():
+            # With several candidates, one screen has room for just the rows that change hands.
+            if about.everything or not several or part.endswith("_only"):
+                rate = percent(swapped.positives / swapped.rows) if swapped.rows else "-"
+                rows.append([*[name] * several, titles[part], amount(swapped.rows), amount(swapped.positives), rate])
+    headers: list[str] = [
+        *[message("candidate")] * several,
+        message("flagged by"),
+        message("rows"),
+        message("positives"),
+        message("rate"),
+    ]
+    cells = comparison.baseline_model.cells
+    lines = [] if counts_rows(cells) else [full_stop(opening_basis(cells))]
+    return Section("swaps", message("The swap set"), Grid(headers, rows, "l" * several + "lrrr"), lines)
 
 
 def _slices_section(comparison: ComparisonRecord, column: str, about: About) -> Section:

@@ -59,7 +59,7 @@ class EvaluatedView(View[Record]):
                 sections.append((section, [unplaced.pop(name) for name in names if name in unplaced]))
         curves = _curves(subject, explored=explorer is not None)
         curves += [unplaced[name] for name in ("scores", "reliability") if name in unplaced]
-        overall = sum(not section.key.startswith("slices:") for section, _ in sections)
+        overall = sum(not section.key.startswith(("slices:", "reference:")) for section, _ in sections)
         return PagePlan(sections, curves, self.sections_before_explorer() if explorer else overall, explorer)
 
     def facts(self) -> list[tuple[str, str]]:

@@ -12,16 +12,17 @@ from cutline.evaluation.slices import WEAK
 from cutline.messages import joined, message, percent, plural
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
+from cutline.present.figures import shown_threshold
 from cutline.present.first_screen import GLOSSES, FirstScreen, Tile, metric_tiles, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.views.evaluated import EvaluatedView
+from cutline.present.views.slices import contrast_section, slices_section
 from cutline.present.views.tables import (
     confusion_section,
     estimate_cells,
     group_grid,
     interval_header,
     matrix_sections,
-    slices_title,
     splits_section,
 )
 from cutline.rules.rule import ScoreInputs
@@ -141,15 +142,12 @@ class EvaluationView(EvaluatedView[_Evaluation]):
         return self._gloss(name)
 
     def slice_sections(self) -> list[Section]:
-        headers: list[str] = [message("slice"), message("rows")]
-        return [
-            Section(
-                f"slices:{column}",
-                slices_title(column),
-                *group_grid(table, headers, self._slice_metrics(), self.record, self.about),
-            )
-            for column, table in self.record.slices.items()
-        ]
+        sections = []
+        for column, table in self.record.slices.items():
+            sections.append(slices_section(column, self._slice_metrics(), self.record, self.about))
+            if table.contrast is not None:
+                sections.append(contrast_section(column, table.contrast, self.record, self.about))
+        return sections
 
     def outline(self) -> Outline:
         evaluation, sections, context = self.record, [], self.context()
@@ -204,7 +202,13 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
         return ["precision", "recall", "prediction_bias"] if self.record.settings.decides else ["average_precision"]
 
     def _gloss(self, name: str) -> str:
-        return GLOSSES.get(name, "")
+        if name not in self.record.metric_thresholds:
+            return GLOSSES.get(name, "")
+        if (threshold := self.record.metric_thresholds[name]) is None:
+            return message("when nothing is flagged")
+        return message(
+            "at score {operator} {threshold}", operator=self.record.scale.operator, threshold=shown_threshold(threshold)
+        )
 
     def _summary(self) -> str | None:
         counts, metrics = self.record.confusion, self.record.metrics

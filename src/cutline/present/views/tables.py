@@ -72,26 +72,34 @@ def shown_places(table: GroupTable, about: About) -> tuple[list[int], list[str]]
 
 
 def group_grid(
-    table: GroupTable, first_headers: list[str], others: list[str], evaluation: EvaluationRecord, about: About
+    table: GroupTable,
+    first_headers: list[str],
+    others: list[str],
+    evaluation: EvaluationRecord,
+    about: About,
+    facts: dict[str, list[str]] | None = None,
+    *,
+    with_intervals: bool = False,
 ) -> tuple[Grid, list[str]]:
-    """A row for each class or slice, with its leading metric and some `others`; and the lines below."""
+    """A row for each class or slice, with any `facts` by header, its lead and some `others`; and the lines below."""
     places, lines = shown_places(table, about)
-    others = [name for name in others if name in table.metrics and name != table.lead]
-    leading, *rest = (table.metrics[name].take(np.array(places)).each() for name in (table.lead, *others))
-    columns = [["-" if isnan(estimate.value) else with_range(estimate) for estimate in leading]]
-    for name, estimates in zip(others, rest, strict=True):
-        signed = name == "prediction_bias"
-        columns.append(["-" if isnan(each.value) else fixed(each.value, signed=signed) for each in estimates])
+    columns = {header: [cells[place] for place in places] for header, cells in (facts or {}).items()}
+    for name in dict.fromkeys([table.lead, *(name for name in others if name in table.metrics)]):
+        metric, estimates = find(name), table.metrics[name].take(np.array(places)).each()
+        if name == table.lead or (with_intervals and not metric.no_interval):
+            header, cells = (
+                header_with_level(name, evaluation),
+                [with_range(each, total=metric.total) for each in estimates],
+            )
+        else:
+            header = _SHORT_HEADERS.get(name, name)
+            cells = [fixed(each.value, signed=name == "prediction_bias") for each in estimates]
+        columns[header] = ["-" if isnan(each.value) else cell for each, cell in zip(estimates, cells, strict=True)]
     rows = [
         [table.names[place], amount(table.rows[place]), *cells, STATUS_MARKS[table.status[place]]]
-        for place, *cells in zip(places, *columns, strict=True)
+        for place, *cells in zip(places, *columns.values(), strict=True)
     ]
-    headers = [
-        *first_headers,
-        header_with_level(table.lead, evaluation),
-        *(_SHORT_HEADERS.get(name, name) for name in others),
-        "",
-    ]
+    headers = [*first_headers, *columns, ""]
     return Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n"), lines
 
 

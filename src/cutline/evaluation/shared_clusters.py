@@ -1,0 +1,64 @@
+"""How far two slices' errors move together, where a cluster has rows in both."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cutline.counts.arrays import Array, dense_codes, zero_for_nan
+from cutline.counts.rows import Rows
+from cutline.sources.memory import InMemory
+from cutline.sources.source import Group, Source
+
+Influences = dict[str, Array]
+"""For each metric: the influence of each of a slice's clusters, up to a positive factor."""
+# A correlation is believed only as far as it rests on many more clusters than this.
+_DOUBTED_CLUSTERS = 1.0
+
+
+def slice_rows(source: Source, group: Group) -> Rows:
+    """A slice of clustered rows, which are always in memory."""
+    assert isinstance(source, InMemory)
+    return source.groups[group]
+
+
+def correlations(
+    source: Source, column: str, names: list[str], reference: int, influences: Callable[[Group], Influences]
+) -> dict[str, Array]:
+    """For each metric, each slice's correlation with the reference. Empty where the slices are independent."""
+    if not (isinstance(source, InMemory) and source.head.sample.clustered):
+        return {}
+    clusters = _clusters_by_slice(source.head, column)
+    ours, by_metric = None, dict[str, Array]()
+    for place, name in enumerate(names):
+        _, here, there = np.intersect1d(clusters[name], clusters[names[reference]], True, return_indices=True)
+        if place == reference or not len(here):
+            continue
+        ours = ours or _normalised(influences((column, names[reference])))
+        for metric, values in _normalised(influences((column, name))).items():
+            if metric in ours:
+                by_metric.setdefault(metric, np.zeros(len(names)))[place] = _shrunk(values[here] * ours[metric][there])
+    return by_metric
+
+
+def _clusters_by_slice(rows: Rows, column: str) -> dict[str, Array]:
+    """Each slice's clusters in rising order, which is how its own sample numbers them."""
+    grouping, count = rows.groupings[column], rows.sample.unit_count
+    assert rows.sample.units is not None
+    pairs, _ = dense_codes(grouping.codes.astype(np.int64) * count + rows.sample.units)
+    parts = np.split(pairs % count, pairs.searchsorted(np.arange(1, len(grouping.names)) * count))
+    return dict(zip(grouping.names, parts, strict=True))
+
+
+def _normalised(influences: Influences) -> Influences:
+    with np.errstate(all="ignore"):
+        scaled = {name: values / np.abs(values).max() for name, values in influences.items()}
+        return {name: zero_for_nan(values / np.sqrt(values @ values)) for name, values in scaled.items()}
+
+
+def _shrunk(products: Array) -> float:
+    """The correlation from the shared clusters' products. One that would narrow an interval needs evidence."""
+    correlation = float(products.sum())
+    if correlation <= 0:
+        return correlation
+    evidence = np.abs(products).sum() ** 2 / (products @ products)
+    return float(correlation * evidence / (evidence + _DOUBTED_CLUSTERS))

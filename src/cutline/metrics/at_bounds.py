@@ -1,0 +1,34 @@
+"""A decision metric at the best threshold within some bounds, such as "recall at fpr<=10%"."""
+
+import re
+
+from cutline.messages import message
+from cutline.metrics.record import Metric
+
+_LONGEST = 1000
+
+
+def split_at_bounds(text: str) -> tuple[str, list[str]]:
+    """The metric's name, and each bound that follows it after "at" or "and"."""
+    name, *bounds = re.split(r"(?<=\S)\s+(?:at|and)\s+", text, flags=re.IGNORECASE) if len(text) < _LONGEST else [text]
+    return name, bounds
+
+
+def at_bounds(text: str, tuned: Metric, bounds: list[str]) -> Metric:
+    """The record of such a metric, named as it was typed. It finds its own threshold, so it judges the ranking."""
+    return Metric(
+        text,
+        "ranking",
+        tuned.function,
+        message("How good can {metric} be at a threshold that meets the bounds on these rows?", metric=tuned.name),
+        tuned.formula,
+        message("no threshold meets the bounds"),
+        # The number of flags is a workload, so the best threshold has the fewest.
+        better="higher" if tuned.better == "higher" else "lower",
+        range=tuned.range,
+        total=tuned.total,
+        needs_costs=tuned.needs_costs,
+        on_request=True,
+        tuned=tuned,
+        bounds=tuple(bounds),
+    )
