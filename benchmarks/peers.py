@@ -19,7 +19,11 @@ import polars_ds
 import rapidstats
 import scors
 from pages import fill, table
+from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from timing import binary, cutline, duration, guesses, machine, multiclass, multilabel, peak_of, run, timed
 
 import cutline as cl
@@ -162,7 +166,11 @@ def whole():
 
 SCRIPT = """
 import sys, pandas
+from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 frame = pandas.read_csv(sys.argv[1])
 y, p = frame["y"], frame["p"]
 for metric in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss, metrics.log_loss):
@@ -258,12 +266,12 @@ def drifting():
     reference, new = binary(LARGE, 0.01)[1], binary(LARGE, 0.012)[1]
     columns = pl.Series(reference), pl.Series(new)
     # Its own bins are of equal width, which needs no quantiles, so it is timed with those and with ready deciles.
-    deciles = np.quantile(reference, np.arange(1, 10) / 10).tolist()
+    deciles = [0.0, *np.quantile(reference, np.arange(1, 10) / 10).tolist(), 1.0]
     theirs = min(
         timed(partial(rapidstats.drift.psi, *columns, **bins))[0] for bins in ({"bin_count": 10}, {"bins": deciles})
     )
     ours, document = timed(lambda: cl.drift(reference, new, threshold=0.5).to_dict())
-    edges = [band["high"] for band in document["bands"][:-1]]
+    edges = [0.0, *(band["high"] for band in document["bands"][:-1]), 1.0]
     if abs(document["psi"]["value"] - rapidstats.drift.psi(*columns, bins=edges)) > 1e-6:
         raise SystemExit("cutline's PSI is not that of rapidstats on the same bands")
     yield row("`drift` with a flag rate, 10M against 10M", ours, "rapidstats' PSI alone", theirs, 1)
@@ -314,8 +322,44 @@ def many_classes():
     ]
 
 
+def calibrating():
+    """cutline's time is of the whole result, with its five folds. scikit-learn's is of one fit, on a frozen model."""
+
+    class Scored(ClassifierMixin, BaseEstimator):
+        """A model whose input is its logits."""
+
+        def fit(self, logits, label):
+            self.classes_ = np.unique(label)
+            return self
+
+        def decision_function(self, logits):
+            return logits[:, 0] if logits.shape[1] == 1 else logits
+
+        def predict(self, logits):
+            raise NotImplementedError
+
+    label, score = binary(1_000_000, 0.2)
+    logits = 2 * logit(score)[:, None] + 1
+    topics, shares = multiclass(1_000_000, 10)
+    cases = [
+        ("Platt", "platt", "sigmoid", label, expit(logits[:, 0]), logits, 2),
+        ("temperature", "temperature", "temperature", label, expit(logits[:, 0]), logits, 2),
+        ("isotonic", "isotonic", "isotonic", label, expit(logits[:, 0]), logits, 1),
+        ("temperature, 10 classes", "temperature", "temperature", topics, shares, np.log(shares), 2),
+    ]
+    for title, ours, theirs, truth, scores, inputs, target in cases:
+        # With a frozen model the folds only split its predictions, so one is enough.
+        everything = [(np.arange(0), np.arange(len(truth)))]
+        peer = CalibratedClassifierCV(FrozenEstimator(Scored().fit(inputs, truth)), method=theirs, cv=everything)
+        seconds, fit = timed(partial(cl.calibrate, truth, scores, method=ours))
+        their_seconds = timed(partial(peer.fit, inputs, truth))[0]
+        their_loss = metrics.log_loss(truth, peer.predict_proba(inputs))
+        assert abs(metrics.log_loss(truth, fit.policy.probabilities(scores)) - their_loss) < 1e-3
+        yield row(f"`calibrate`, {title}, 1M", seconds, "`CalibratedClassifierCV`", their_seconds, target)
+
+
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes)
+    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes, calibrating)
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups), help=", ".join(groups))

@@ -50,6 +50,7 @@ from cutline.request.options import (
     Require,
     RuleName,
     SameOrder,
+    SavedCalibration,
     ScaleName,
     Scores,
     Seed,
@@ -87,6 +88,7 @@ def choose(
     rule: RuleName = None,
     max_fpr: MaxFpr = None,
     hierarchy: Nesting = None,
+    calibration: SavedCalibration = None,
     weight: Weight = None,
     count: Count = None,
     cluster: Cluster = None,
@@ -128,6 +130,8 @@ def choose(
         Meet the bounds on these rows only, with no guarantee.
     rule : {"threshold", "expected-loss"}, optional
         Whether to cut the score itself, or what flagging each row is expected to save.
+    calibration : Calibration, Policy or path, optional
+        A map from `calibrate`. The rule is chosen on its probabilities, and the policy carries it.
     label, score, data, positive, classes, logits, lower_is_positive, max_fpr, hierarchy, weight, count, cluster,
     prevalence, by, confidence, seed, cost_fp, cost_fn, costs, encoding, sheet, tags, drop_missing, stream, predicted,
     top_score, map, map_predicted, ignore_label, flatten, task, scale, labels_from, id, same_order, no_header
@@ -158,16 +162,18 @@ def choose(
             raise InputError(message("{rule:--rule} needs {--cost-fp} and {--cost-fn}.", rule=aims.rule))
         spec = spec.with_columns(costs_by_row=True)
     loaded = load_source(data, spec, analysis)
-    source, head = loaded.source, loaded.source.head
+    head = loaded.source.head
     settings = replace(loaded.settings, extra=on_request(goal.metrics))
-    goal, chosen = choose_with_unlabelled(partial(_chosen, source, settings, aims), goal, head)
+    goal, chosen = choose_with_unlabelled(
+        partial(loaded.chosen, partial(_chosen, settings, aims), settings), goal, head
+    )
 
     if chosen.selection:
         kept = telling_metrics(goal, chosen.expected)
     else:
         kept = [name for name in chosen.expected if name.startswith(("cost", "f1_m", goal.objective.name))]
     policy = policy_record(loaded, spec, chosen.rule, goal.text, goal.requirements, to_store(chosen, goal, kept))
-    policy = with_reference(policy, chosen.evaluation, source)
+    policy = with_reference(policy, chosen.evaluation, loaded.source)
     selections, rule_costs = chosen.selections or {}, chosen.rule_costs or {}
     record = ChoiceRecord(
         chosen.evaluation, goal, policy, chosen.expected, chosen.selection, selections, rule_costs, head.dropped
@@ -175,7 +181,7 @@ def choose(
     return Choice(record, loaded.about, Policy(policy))
 
 
-def _chosen(source: InMemory | Streamed, settings: Settings, aims: GoalSpec, goal: Goal) -> ChosenRule:
+def _chosen(settings: Settings, aims: GoalSpec, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
     if head.scores is None:

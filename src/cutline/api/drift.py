@@ -137,7 +137,7 @@ def drift(
 
 
 def _watch(sides: Sides, whole: Counted, margin: float, confidence: float) -> Watch:
-    rule, inputs = sides.counter.rule, sides.inputs
+    rule, inputs = sides.counter.rule, sides.inputs.as_the_rule_sees
     labels: tuple[str | None, ...] = tuple(map(str, inputs.classes)) if sides.task == "multilabel" else (None,)
     decisions = labels if whole.flags else ()
     if whole.outcomes is not None:

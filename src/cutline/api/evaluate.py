@@ -49,6 +49,7 @@ from cutline.request.options import (
     Reference,
     Renames,
     SameOrder,
+    SavedCalibration,
     ScaleName,
     Scores,
     Seed,
@@ -84,6 +85,7 @@ def evaluate(
     metric: MoreMetrics = None,
     max_fpr: MaxFpr = None,
     hierarchy: Nesting = None,
+    calibration: SavedCalibration = None,
     confusion: ReadyCounts = None,
     weight: Weight = None,
     count: Count = None,
@@ -144,6 +146,8 @@ def evaluate(
         Also give the partial AUC up to this false positive rate.
     hierarchy : dict, path or Hierarchy, optional
         Nested classes, such as {"AB": ["A", "B"], "C": []}.
+    calibration : Calibration, Policy or path, optional
+        A map from `calibrate`. The scores go through it, so a threshold is then a probability.
     confusion : dict, str or Confusion, or a list with one for each class, optional
         Ready counts in place of rows, such as "tp=40,fp=10,tn=930,fn=20".
     weight : column, optional
@@ -220,12 +224,11 @@ def evaluate(
         result = _of_counts(several(label if as_counts else confusion), data, spec, analysis)
     else:
         loaded = load_source(data, spec, analysis)
-        source, settings, _ = loaded
-        settings = replace(settings, references=references)
+        source, settings = loaded.source, replace(loaded.settings, references=references)
         require_costs_in_use(source.head, settings)
         can_repeat = isinstance(source, InMemory) and source.head.task != "binary"
         again = partial(_with_metric, source, settings) if can_repeat else None
-        record = evaluate_source(source, settings)
+        record = loaded.noted(evaluate_source(source, settings))
         result = Evaluation(record, loaded.about, again, policy_in_use(loaded, spec, record))
     for wanted in analysis.metric:
         if wanted.name not in result.metrics:

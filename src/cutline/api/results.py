@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from cutline.api.confusion_counts import Confusion
 from cutline.api.flat_keys import flat_key, key_part
+from cutline.api.group_frames import TESTED_FIELDS, base_rate_frame, contrast_rows, slice_change_rows, swap_frame
 from cutline.api.tally import frame_of
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation import curves
+from cutline.evaluation.binary.within_bounds import within_bounds
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
@@ -109,7 +111,7 @@ class Result(ABC):
         return self.to_markdown()
 
 
-def _estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
+def estimate_frame(keys: list[str], rows: list[tuple[Any, ...]], fields: tuple[str, ...] = _FIELDS) -> "pl.DataFrame":
     """A frame from rows that each hold their keys and then an Estimate."""
     schema = dict.fromkeys(keys, pl.String) | {
         name: pl.String if name in ("method", "reason") else pl.Float64 for name in fields
@@ -227,6 +229,8 @@ class Evaluation(Result):
         if self._by_class is None and not wanted.needs_classes:
             if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
+            if wanted.tuned and evaluation.tally is not None:
+                return within_bounds(wanted, evaluation.tally, evaluation.settings).estimate
             if wanted.needs == "decisions":
                 return evaluation.cells.estimates(wanted, evaluation.settings.confidence).only()
             return Estimate(nan, reason=message("it needs {what}", what=message("probabilities")))
@@ -305,18 +309,29 @@ class Evaluation(Result):
         )
 
     def to_frame(self, of: str = "metrics") -> "pl.DataFrame":
-        """A row for each metric: of the whole, or of each of the "classes" or "slices"."""
+        """A row for each metric: of the whole, or of each of the "classes" or "slices".
+
+        Slices also have "base_rates" and, with a reference, "differences".
+        """
         evaluation = self._evaluation
         if of == "classes":
-            return _estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
+            return estimate_frame(["class", "metric"], _table_rows(self._by_class.classes) if self._by_class else [])
         if of == "slices":
-            return _estimate_frame(
+            return estimate_frame(
                 ["by", "slice", "metric"],
                 [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
             )
+        if of == "differences":
+            return estimate_frame(["by", "slice", "reference", "metric"], contrast_rows(evaluation), TESTED_FIELDS)
+        if of == "base_rates":
+            return base_rate_frame(evaluation)
         if of != "metrics":
-            raise InputError(message('to_frame() gives "metrics", "classes" or "slices", not {of!r}.', of=of))
-        return _estimate_frame(["metric"], list(self.metrics.items()))
+            raise InputError(
+                message(
+                    'to_frame() gives "metrics", "classes", "slices", "base_rates" or "differences", not {of!r}.', of=of
+                )
+            )
+        return estimate_frame(["metric"], list(self.metrics.items()))
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number, for MLflow and the like. What is undefined is left out."""
@@ -418,14 +433,18 @@ class Comparison(Result):
         self.detectable, self.gate = record.detectable, record.gate and record.gate.outcome
         self.models = {name: Evaluation(model, replace(about, score=name)) for name, model in record.models.items()}
 
-    def to_frame(self) -> "pl.DataFrame":
-        """A row for each candidate and metric: its difference from the baseline."""
+    def to_frame(self, of: str = "differences") -> "pl.DataFrame":
+        """A row for each candidate and metric: its difference from the baseline. Or the "slices", or the "swaps"."""
+        if of == "swaps":
+            return swap_frame(self.record)
+        if of == "slices":
+            return estimate_frame(["by", "slice", "model", "metric"], slice_change_rows(self.record), TESTED_FIELDS)
+        if of != "differences":
+            raise InputError(message('to_frame() gives "differences", "slices" or "swaps", not {of!r}.', of=of))
         rows = [
             (name, metric, change) for name, changes in self.differences.items() for metric, change in changes.items()
         ]
-        return _estimate_frame(
-            ["model", "metric"], rows, ("value", "low", "high", "std_error", "p_value", "method", "reason")
-        )
+        return estimate_frame(["model", "metric"], rows, TESTED_FIELDS)
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number: each model's metrics and each difference. What is undefined is left out."""

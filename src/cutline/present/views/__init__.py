@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
@@ -9,6 +10,7 @@ from cutline.drifting.drift_record import DriftRecord
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
+from cutline.present.views.calibration import CalibrationView
 from cutline.present.views.check import CheckView, UnlabelledCheckView
 from cutline.present.views.choice import ChoiceView
 from cutline.present.views.comparison import ComparisonView
@@ -21,6 +23,7 @@ VIEWS: dict[type, type[View[Any]]] = {
     ChoiceRecord: ChoiceView,
     ComparisonRecord: ComparisonView,
     CheckRecord: CheckView,
+    CalibrationRecord: CalibrationView,
     UnlabelledCheckRecord: UnlabelledCheckView,
     DriftRecord: DriftView,
 }

@@ -207,7 +207,10 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
         if (threshold := self.record.metric_thresholds[name]) is None:
             return message("when nothing is flagged")
         return message(
-            "at score {operator} {threshold}", operator=self.record.scale.operator, threshold=shown_threshold(threshold)
+            "at {score} {operator} {threshold}",
+            score=self.about.score,
+            operator=self.record.scale.operator,
+            threshold=shown_threshold(threshold),
         )
 
     def _summary(self) -> str | None:
