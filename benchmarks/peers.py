@@ -18,6 +18,7 @@ import polars as pl
 import polars_ds
 import rapidstats
 import scors
+from fairlearn.metrics import MetricFrame, selection_rate
 from pages import fill, table
 from scipy.special import expit, logit
 from sklearn import metrics
@@ -358,8 +359,36 @@ def calibrating():
         yield row(f"`calibrate`, {title}, 1M", seconds, "`CalibratedClassifierCV`", their_seconds, target)
 
 
+def slices():
+    label, score = binary(1_000_000, 0.3)
+    group, flags = np.random.default_rng(1).integers(10, size=len(label)), score >= 0.5
+    rates = {"recall": metrics.recall_score, "flag_rate": selection_rate}
+
+    def ours():
+        parts = cl.evaluate(label, score, by=group, reference=0).to_dict()["slices"]["by"]
+        return [[parts[str(name)]["differences"][rate]["value"] for rate in rates] for name in range(10)]
+
+    def theirs():
+        table = MetricFrame(metrics=rates, y_true=label, y_pred=flags, sensitive_features=group).by_group
+        return (table - table.loc[0]).to_numpy()
+
+    yield race("Ten groups with differences, 1M", ours, {"fairlearn's `MetricFrame`, two metrics": theirs}, 30)
+
+
 def main():
-    every = (ranking, single, whole, command_line, comparing, choosing, drifting, classes, many_classes, calibrating)
+    every = (
+        ranking,
+        single,
+        whole,
+        command_line,
+        comparing,
+        slices,
+        choosing,
+        drifting,
+        classes,
+        many_classes,
+        calibrating,
+    )
     groups = {group.__name__: group for group in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups), help=", ".join(groups))

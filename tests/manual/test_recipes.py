@@ -21,6 +21,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import cutline as cl
 from cutline.cli import run
@@ -66,6 +67,20 @@ def scikit_learn(page):
     model = LogisticRegression().fit(LOGITS, names)
     page.update(model=model, X_test=LOGITS, y_test=names)
     assert_agrees((yield), CLASSES, model.predict_proba(LOGITS))
+
+
+@recipe("Cross-validated and repeated predictions")
+def repeated_predictions(page):
+    page.update(np=np, StratifiedKFold=StratifiedKFold, cross_val_predict=cross_val_predict)
+    page.update(model=LogisticRegression(), X=LOGITS.astype(float), y=LABELS)
+    figures = yield
+    labels, scores, rows = np.tile(LABELS, 5), np.concatenate(page["scores"]), np.tile(np.arange(ROWS), 5)
+    assert_agrees(figures, labels, scores)
+    once, stacked = cl.evaluate(LABELS, page["scores"][0]), cl.evaluate(labels, scores, cluster=rows)
+    assert stacked["roc_auc"].std_error == pytest.approx(once["roc_auc"].std_error, rel=0.05)
+    assert cl.evaluate(labels, scores)["roc_auc"].std_error < once["roc_auc"].std_error / 2
+    write("repeats.csv", {"y": labels, "p": scores, "row": rows, "repeat": np.repeat(np.arange(5), ROWS)})
+    assert_agrees((yield), labels, scores)
 
 
 @recipe("Keras")

@@ -26,6 +26,7 @@ from cutline.files.lazy_polars import pl
 from cutline.formats import result_json as document
 from cutline.messages import InputError, listed, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
 from cutline.present.charts.subject import place_among
@@ -226,6 +227,7 @@ class Evaluation(Result):
         wanted, evaluation = find(name), self._evaluation
         if wanted.name in self.metrics:
             return self.metrics[wanted.name]
+        wanted = wanted if self._by_class else on_two_classes(wanted)
         if self._by_class is None and not wanted.needs_classes:
             if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))

@@ -19,7 +19,7 @@ from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message
 from cutline.metrics.catalogue import find
-from cutline.metrics.over_classes import LABEL_RANKING, average
+from cutline.metrics.over_classes import LABEL_RANKING, average, on_two_classes
 from cutline.metrics.probabilities import PER_ROW
 from cutline.metrics.ranking import ks
 from cutline.metrics.record import Metric
@@ -95,6 +95,7 @@ def _tally_for(source: InMemory, metric: Metric, settings: Settings) -> ScoreTal
 def metric_value(source: InMemory, metric: Metric, settings: Settings) -> float:
     """One metric with no interval."""
     if source.head.task == "binary":
+        metric = on_two_classes(metric)
         return _of_tally(metric, settings, _tally_for(source, metric, settings))
     return _of_classes(metric, settings, source.groups[WHOLE])
 
@@ -103,6 +104,7 @@ def resampled_metric(source: InMemory, metric: Metric, settings: Settings, resam
     """One metric with its bootstrap interval."""
     rows, value = source.head, metric_value(source, metric, settings)
     if rows.task == "binary":
+        metric = on_two_classes(metric)
         tally = _tally_for(source, metric, settings)
         values = _resampled_binary(tally, metric, settings, resamples)
         analytic, cells = _analytic_estimate(tally, metric, settings)

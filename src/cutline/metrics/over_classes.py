@@ -215,6 +215,11 @@ def linear_kappa(truth: Array, predicted: Array, weights: Array, size: int) -> D
     return Disagreement.of(truth, predicted, weights, size, 1)
 
 
+def on_two_classes(record: Metric) -> Metric:
+    """The metric as a binary task has it. Two ordered classes are one step apart, so their kappas are Cohen's."""
+    return replace(decisions.kappa, name=record.name) if record.needs_class_order else record
+
+
 def _paths(shared: Array, true_depth: Array, predicted_depth: Array) -> ConfusionCounts:
     return ConfusionCounts(tp=shared, fp=predicted_depth - shared, fn=true_depth - shared)
 

@@ -24,9 +24,10 @@ from cutline.evaluation.reference_slices import with_references
 from cutline.evaluation.settings import Settings
 from cutline.evaluation.shared_clusters import Influences, slice_rows
 from cutline.messages import message
-from cutline.metrics import decisions, probabilities
+from cutline.metrics import probabilities
 from cutline.metrics.catalogue import needing
 from cutline.metrics.decisions import defined_gradient
+from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.ranking import RESCALED, ks
 from cutline.metrics.record import METRICS, Metric
 from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores
@@ -122,9 +123,9 @@ def decision_metrics(settings: Settings, *, priced: bool) -> list[Metric]:
     """The metrics of the four counts that these settings call for."""
     if not settings.decides:
         return []
-    extra = [metric for metric in settings.extra if metric.needs == "decisions" and not metric.average]
-    # Two classes are one step apart, however a distance is weighed.
-    extra += [replace(decisions.kappa, name=metric.name) for metric in settings.extra if metric.needs_class_order]
+    extra = [
+        metric for metric in map(on_two_classes, settings.extra) if metric.needs == "decisions" and not metric.average
+    ]
     return [metric for metric in needing("decisions") if priced or not metric.needs_costs] + extra
 
 
