@@ -199,6 +199,8 @@ class Rivals:
     correlation: float = 0.8
     outright: bool = False
     """The candidate is the baseline, but for the positives that it gives the lowest score."""
+    graded: bool = False
+    """The candidate is as good, but in three grades, of which the middle one just misses the bound."""
     cluster_size: int = 1
 
     def draw(self, random):
@@ -210,6 +212,10 @@ class Rivals:
             noise + label * (norm.isf(self.fpr) + ndtri(recall))
             for noise, recall in ((first, self.recall), (second, self.recall - self.loss))
         )
+        if self.graded:
+            gap = norm.isf(self.fpr) + ndtri(self.recall)
+            edges = [norm.isf(1.01 * self.fpr), gap - ndtri(self.recall - self.loss)]
+            new = np.digitize(second + label * gap, edges)
         if self.outright:
             new = np.where(label & (random.random(len(label)) < self.loss / self.recall), -9, old + 1e-6)
         return label, {"old": old, "new": new}, cluster if self.cluster_size > 1 else None
@@ -232,6 +238,7 @@ def bound_comparisons(repeats):
         Rivals("100 positives, 1,000 negatives, recall 99%", 100, 1000, 0.1, 0.99, 0.02),
         replace(usual, title="The first, with nearly the same scores", loss=0.01, correlation=0.995),
         replace(usual, title="The first, failing outright on 1 positive in 70", loss=0.01, outright=True),
+        replace(usual, title="The first, in grades that just miss the bound", loss=0.25, graded=True),
         replace(usual, title="The first, in clusters of 5", cluster_size=5),
     ]
     rows = []

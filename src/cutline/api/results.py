@@ -229,7 +229,9 @@ class Evaluation(Result):
             return self.metrics[wanted.name]
         wanted = wanted if self._by_class else on_two_classes(wanted)
         if self._by_class is None and not wanted.needs_classes:
-            if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
+            if lacking := evaluation.settings.lacking_for(
+                wanted, scored=not evaluation.scale.hard, priced=evaluation.settings.costs is not None
+            ):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
             if wanted.tuned and evaluation.tally is not None:
                 return within_bounds(wanted, evaluation.tally, evaluation.settings).estimate

@@ -18,7 +18,7 @@ from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.influence import Statistic
 from cutline.uncertainty.intervals import faded
 from cutline.uncertainty.proportions import normal_quantile, t_quantile, tail_of, two_sided_p
-from cutline.uncertainty.reach import implied_step, reach
+from cutline.uncertainty.reach import implied_step, reach, reach_of_difference
 
 SAME_MODEL = message("the models are identical, so the p-value is 1 by convention")
 _ALL_AGREE = message("on these rows the models are identical in this respect, so the p-value is 1 by convention")
@@ -70,7 +70,7 @@ class PairedMetric(NamedTuple):
 
     def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
         """The interval's ends. They also allow for disagreements that the paired variance has not seen."""
-        step, error = self._row_step(z), margin / z
+        step, error = self._row_step(z, at_worst=worst_step is not None), margin / z
         if error and worst_step is None and self.metric.needs in ("ranking", "probabilities") and not self.metric.tuned:
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
             step = faded(step, self._errors() / 3)
@@ -83,6 +83,11 @@ class PairedMetric(NamedTuple):
         unseen, outwards = reach(np.array([0, error]), np.array([step, one_way]), np.array([width, inf]), z).tolist()
         near, far = max(margin, unseen), max(margin, unseen, outwards)
         down, up = (near, far) if value > 0 else (far, near)
+        if self.metric.tuned and self.spread is not None:
+            # Among tied scores the metric jumps. The models' own intervals span a jump, and a variance does not.
+            old, new, correlation = self.old, self.new, self.spread.correlation
+            down = max(down, float(reach_of_difference(new.value - new.low, old.high - old.value, correlation)))
+            up = max(up, float(reach_of_difference(new.high - new.value, old.value - old.low, correlation)))
         return min(value, max(value - down, -width)), max(value, min(value + up, width))
 
     def _errors(self) -> float:
@@ -93,7 +98,7 @@ class PairedMetric(NamedTuple):
         with np.errstate(all="ignore"):
             return min(float(effective_errors(model, *self.metric.range)) for model in each)
 
-    def _row_step(self, z: float) -> float:
+    def _row_step(self, z: float, *, at_worst: bool) -> float:
         """How far one row moves the metric, as the two models' own intervals show it."""
         least, most = self.metric.range
         values, errors = np.array([(model.value, model.std_error) for model in (self.old, self.new)]).T
@@ -102,7 +107,9 @@ class PairedMetric(NamedTuple):
         with np.errstate(all="ignore"):
             # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
             by_variance = errors * (errors / rooms).sum(axis=0)
-        steps = np.append(implied_step(distances, errors, rooms, z), by_variance)
+        # Where the threshold is searched for, that skews the interval more than the rows' size does.
+        by_skew = implied_step(distances, errors, rooms, z) if at_worst or not self.metric.tuned else []
+        steps = np.append(by_skew, by_variance)
         return float(steps[np.isfinite(steps)].max(initial=0))
 
     def _worst_step(self) -> float:

@@ -36,6 +36,8 @@ class Spread(NamedTuple):
     p_value: float | None = None
     """From an exact test, where there is one."""
     variance_of_sum: float = nan
+    correlation: float = 0.0
+    """Of the two models' errors, where they were resampled."""
 
 
 def of_scores(old: BinaryStatistics, new: BinaryStatistics, rows: Rows, settings: Settings) -> dict[str, Spread]:
@@ -148,10 +150,13 @@ def _resampled(
     )
     spreads = {}
     for name in old:
-        resampled = new[name] - old[name]
-        defined = resampled[np.isfinite(resampled)]
-        variance = float(defined.var()) if 2 * len(defined) > len(resampled) else nan
-        spreads[name] = Spread(variance, method, halves.freedom)
+        pairs = np.array([old[name], new[name]])[:, np.isfinite(new[name] - old[name])]
+        if 2 * pairs.shape[1] <= len(old[name]):
+            spreads[name] = Spread(nan, method, halves.freedom)
+            continue
+        first, second = pairs - pairs.mean(axis=1, keepdims=True)
+        correlation = (first * second).mean() / (first.std() * second.std() or inf)
+        spreads[name] = Spread(float((second - first).var()), method, halves.freedom, correlation=float(correlation))
     return spreads
 
 

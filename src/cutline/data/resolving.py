@@ -10,7 +10,6 @@ from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, option
 from cutline.metrics.catalogue import on_request
 from cutline.metrics.record import Metric
-from cutline.request.metric_values import goal_of
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import AnalysisSpec, InputSpec
 from cutline.request.thresholds import Thresholds
@@ -98,12 +97,8 @@ def _refuse_untunable(metric: Metric, task: Task, *, priced: bool) -> None:
                 instead=_instead("metric", task),
             )
         )
-    if not priced and _tunes_on_costs(metric):
+    if metric.needs_costs and not priced:
         raise InputError(message("the metric cost needs {--cost-fp} and {--cost-fn}."))
-
-
-def _tunes_on_costs(metric: Metric) -> bool:
-    return metric.tuned is not None and any(each.needs_costs for each in goal_of(metric).metrics)
 
 
 def _instead(name: str, task: Task) -> str:
@@ -148,7 +143,9 @@ def _rule(head: Predictions, thresholds: Thresholds, tree: Node | None) -> Rule 
 
 def require_costs_in_use(head: Predictions, settings: Settings) -> None:
     """Refuses costs that an evaluation at these settings would not count. Choosing a threshold can still use them."""
-    if (settings.costs or head.costs) and not (settings.decides or any(map(_tunes_on_costs, settings.extra))):
+    if (settings.costs or head.costs) and not (
+        settings.decides or any(metric.needs_costs for metric in settings.extra)
+    ):
         raise InputError(
             message("costs need decisions, and these scores have no default threshold. Give {--threshold}.")
         )

@@ -15,6 +15,7 @@ from cutline.metrics.catalogue import find
 from cutline.sources.source import Group, Source
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.proportions import holm, normal_quantile, tail_of, two_sided_p
+from cutline.uncertainty.reach import reach_of_difference
 
 _METHOD = "MOVER of the two slices' intervals"
 _ITSELF = message("this is the reference")
@@ -92,22 +93,20 @@ def _figures(column: Estimates, reference: int) -> tuple[Array, Array, Array, Ar
     return value, value - low, high - value, error, why
 
 
-def _combined(first: Array, second: Array, correlation: Array | float) -> Array:
-    """The reach of a difference, from those of its two sides (Zou and Donner 2008)."""
-    return np.asarray(np.sqrt(np.maximum(0, first * first + second * second - 2 * correlation * first * second)))
-
-
 def _differences(column: Estimates, reference: int, correlation: Array | float, confidence: float) -> list[Estimate]:
     """Each slice minus the reference. P-values are Holm-adjusted across the slices."""
     value, down, up, error, why = _figures(column, reference)
     gap = value - value[reference]
-    down, up = _combined(down, up[reference], correlation), _combined(up, down[reference], correlation)
+    down, up = (
+        reach_of_difference(down, up[reference], correlation),
+        reach_of_difference(up, down[reference], correlation),
+    )
     with np.errstate(all="ignore"):
         # An end is z errors away, so the p-value and the interval agree.
         statistics = normal_quantile(tail_of(confidence)) * gap / np.where(gap > 0, down, up)
     p_values = holm([two_sided_p(statistic, inf) for statistic in np.delete(statistics, reference).tolist()])
     p_values.insert(reference, nan)
-    error = _combined(error, error[reference], correlation)
+    error = reach_of_difference(error, error[reference], correlation)
     gaps = Estimates(gap, gap - down, gap + up, error, _METHOD, confidence, why, why).each()
     return _with_itself([replace(each, p_value=p) for each, p in zip(gaps, p_values, strict=True)], reference)
 
@@ -127,7 +126,7 @@ def _ratios(column: Estimates, reference: int, correlation: Array | float, confi
     with np.errstate(all="ignore"):
         (_, constant, lower), (square, _, upper) = terms(down, up[reference]), terms(up, down[reference])
         low, high = np.where(constant == 0, 0, constant / lower), upper / square
-    error = _combined(error, value / base * error[reference], correlation) / base
+    error = reach_of_difference(error, value / base * error[reference], correlation) / base
     return _with_itself(Estimates(value / base, low, high, error, _METHOD, confidence, why, why).each(), reference)
 
 

@@ -14,7 +14,7 @@ def split_at_bounds(text: str) -> tuple[str, list[str]]:
     return name, bounds
 
 
-def at_bounds(text: str, tuned: Metric, bounds: list[str]) -> Metric:
+def at_bounds(text: str, tuned: Metric, bounds: list[str], *, needs_costs: bool) -> Metric:
     """The record of such a metric, named as it was typed. It finds its own threshold, so it judges the ranking."""
     return Metric(
         text,
@@ -27,7 +27,7 @@ def at_bounds(text: str, tuned: Metric, bounds: list[str]) -> Metric:
         better="higher" if tuned.better == "higher" else "lower",
         range=tuned.range,
         total=tuned.total,
-        needs_costs=tuned.needs_costs,
+        needs_costs=needs_costs,
         on_request=True,
         tuned=tuned,
         bounds=tuple(bounds),

@@ -52,8 +52,10 @@ def lookup(name: str) -> Metric | None:
         return over_classes.top_k(int(top[1]))
     first, bounds = split_at_bounds(name)
     if bounds:
-        tuned = lookup(first)
-        return at_bounds(name, tuned, bounds) if tuned and tuned.needs == "decisions" and not tuned.average else None
+        tuned, bounded = lookup(first), [lookup(re.split("[<>=≤≥]", bound)[0]) for bound in bounds]
+        if tuned is None or tuned.needs != "decisions" or tuned.average:
+            return None
+        return at_bounds(name, tuned, bounds, needs_costs=any(each and each.needs_costs for each in (tuned, *bounded)))
     for how in over_classes.AVERAGES:
         stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
         base = lookup(stem) if stem != key else None

@@ -35,3 +35,8 @@ def implied_step(distance: Any, error: Any, room: Any, z: float) -> Array:
     with np.errstate(all="ignore"):
         step = distance / (z * z * (1 - np.minimum(distance / room, 1))) - error * (error / distance)
     return np.where(step > 0, np.minimum(step, room), 0.0)
+
+
+def reach_of_difference(first: Any, second: Any, correlation: Any) -> Array:
+    """How far a difference reaches, from the reaches of its two terms that move it that way (Zou and Donner 2008)."""
+    return np.asarray(np.hypot(first - correlation * second, np.sqrt(np.maximum(0, 1 - correlation**2)) * second))

@@ -112,7 +112,7 @@ def _profiled(goal: Goal, tally: ScoreTally, start: int, settings: Settings) -> 
     moves = np.array([-free, free]) - correlation * _ERRORS
     reached = merit[places] + moves * np.where(moves < 0, down, up)
     worst = reached.min() - (0 if goal.objective.monotone else _optimism(goal, tally, start, settings))
-    low, high = np.clip(sign * np.array([worst, reached.max()])[::sign], *goal.objective.range)
+    low, high = np.clip(sign * np.array([worst, reached.max()])[::sign] + 0.0, *goal.objective.range)
 
     # How far the metric moves with the threshold, for one standard error of the bounded rate.
     shift = (merit[places[0]] - merit[places[-1]]) / (2 * normal_quantile(tail))
@@ -173,7 +173,9 @@ def _by_unit(influences: Array, tally: ScoreTally, start: int) -> Array | None:
     if not sample.clustered or sample.units is None:
         return None
     codes = cell_codes(tally.labels(), np.arange(len(tally)) >= start)
-    return np.bincount(sample.units, influences[codes] * sample.mass(len(tally)) / sample.magnitude, sample.unit_count)
+    return np.bincount(
+        sample.units, influences[codes] * (sample.mass(len(tally)) / sample.magnitude), sample.unit_count
+    )
 
 
 def _hard_bounds(goal: Goal, tally: ScoreTally, settings: Settings, value: float) -> tuple[float, float] | None:
