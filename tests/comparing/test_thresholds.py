@@ -45,6 +45,17 @@ def test_the_gate_needs_evidence():
     assert gate(LABELS, *MODELS.values(), "f1 at recall>=1 and fpr<=0") == "inconclusive"
 
 
+def test_a_grade_that_only_just_meets_the_bound_is_not_relied_on():
+    labels = np.repeat([True, False], [1000, 1000])
+    grades = np.repeat([2, 1, 0, 2, 1, 0], [400, 300, 300, 20, 72, 908])
+    old = np.append(np.repeat([2.0, -1.0], [700, 300]), np.linspace(0, 1, 1000))
+    result = cl.compare(labels, {"old": old, "new": grades}, gate=AT_FPR, margin=0.29)
+    change = result.differences["new"][AT_FPR]
+    assert change.value == 0
+    assert change.low <= -0.3
+    assert result.gate == "inconclusive"
+
+
 @pytest.mark.parametrize("match", ["recall=0.8", "fnr=0.2", "specificity=0.9", "fpr=0.1"])
 def test_a_match_takes_any_monotone_rate(match):
     result = cl.compare(LABELS, MODELS, match=match, metric="precision")

@@ -108,7 +108,7 @@ class PairedMetric(NamedTuple):
             # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
             by_variance = errors * (errors / rooms).sum(axis=0)
         # Where the threshold is searched for, that skews the interval more than the rows' size does.
-        by_skew = implied_step(distances, errors, rooms, z) if at_worst or not self.metric.tuned else []
+        by_skew = implied_step(distances, errors, rooms, z) if at_worst or not self.metric.tuned else np.zeros(0)
         steps = np.append(by_skew, by_variance)
         return float(steps[np.isfinite(steps)].max(initial=0))
 
