@@ -45,7 +45,13 @@ class BoundWorld(BinaryWorld):
     def truth(self):
         label, score, mass, _ = self._population
         result = cl.evaluate(label, score, weight=mass, metric=self.metrics)
-        return {name: result[name].value for name in self.metrics}
+        return {name: result[name].value for name in self.metrics} | {"cuts": result.to_dict()["metric_thresholds"]}
+
+    def expected_errors(self, record, truth):
+        """Rows in the smallest of the four cells, at the population's best threshold."""
+        label, score, *_ = self._population
+        flagged = score >= (truth["cuts"].get(record.name) or np.inf)
+        return self.rows * np.bincount(2 * label + flagged, self._sampled_shares, 4).min()
 
     def draw(self, random):
         label, score, options = super().draw(random)

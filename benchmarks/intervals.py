@@ -11,7 +11,7 @@ from pages import table
 from random_worlds import BinaryWorld, ClassWorld
 
 import cutline as cl
-from cutline.metrics.catalogue import find
+from cutline.metrics.catalogue import find, lookup
 
 COVERAGE, WIDTH, WIDTH_OF_AVERAGES, ENOUGH_ERRORS = 0.92, 1.5, 1.8, 10
 WORST_SHOWN = 8
@@ -71,7 +71,7 @@ def _outcomes(estimate, repeats, seed, world):
                 figures[name].append(ends)
     outcomes = []
     for name, ends in figures.items():
-        (value, low, high), record = np.array(ends).T, find(name.split()[0])
+        (value, low, high), record = np.array(ends).T, lookup(name) or find(name.split()[0])
         given, true = ~np.isnan(low), truth.get(name, truth.get(record.name))
         if 4 * given.sum() >= repeats and true is not None:
             slack = 1e-9 * abs(true)

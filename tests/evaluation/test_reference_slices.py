@@ -88,10 +88,17 @@ def test_clusters_that_span_slices_pair_them():
     gaps = slices(data=table, cluster="id", reference="first", metric=tuned)["later"]["differences"]
     paired = cl.compare(LABELS, {"first": SCORES, "later": later}, metric=tuned).differences["later"]
     for name in ("roc_auc", "recall", "f1", "brier", "average_precision"):
-        assert gaps[name]["std_error"] == pytest.approx(paired[name].std_error, rel=0.05), name
+        assert gaps[name]["std_error"] == pytest.approx(paired[name].std_error, rel=0.12), name
     assert gaps[tuned]["std_error"] == pytest.approx(paired[tuned].std_error, rel=0.3)
     apart = slices(data=table, reference="first")["later"]["differences"]
     assert gaps["roc_auc"]["std_error"] < 0.75 * apart["roc_auc"]["std_error"]
+
+
+def test_paired_slices_that_agree_may_still_differ_on_a_few_rows():
+    labels, flags = np.tile(np.arange(200) < 100, 2), np.tile(np.arange(200) % 2, 2)
+    options = {"by": np.repeat([0, 1], 200), "reference": 0, "cluster": np.tile(np.arange(200), 2)}
+    gap = cl.evaluate(labels, predicted=flags, **options).to_dict()["slices"]["by"]["1"]["differences"]["recall"]
+    assert 0.03 <= gap["high"] <= 0.05
 
 
 def test_so_they_do_among_several_classes():

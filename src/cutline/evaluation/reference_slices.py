@@ -93,14 +93,22 @@ def _figures(column: Estimates, reference: int) -> tuple[Array, Array, Array, Ar
     return value, value - low, high - value, error, why
 
 
+def _reaches(down: Array, up: Array, reference: int, correlation: Array | float) -> tuple[Array, Array]:
+    """How far each difference reaches down and up. Where two slices move together, their intervals' skews cancel."""
+    shared, opposed = np.maximum(correlation, 0), np.minimum(correlation, 0)
+    unequal = np.maximum(np.abs(down - down[reference]), np.abs(up - up[reference]))
+    lower, upper = (
+        np.hypot(np.sqrt(1 - shared) * reach_of_difference(ours, theirs[reference], opposed), np.sqrt(shared) * unequal)
+        for ours, theirs in ((down, up), (up, down))
+    )
+    return lower, upper
+
+
 def _differences(column: Estimates, reference: int, correlation: Array | float, confidence: float) -> list[Estimate]:
     """Each slice minus the reference. P-values are Holm-adjusted across the slices."""
     value, down, up, error, why = _figures(column, reference)
     gap = value - value[reference]
-    down, up = (
-        reach_of_difference(down, up[reference], correlation),
-        reach_of_difference(up, down[reference], correlation),
-    )
+    down, up = _reaches(down, up, reference, correlation)
     with np.errstate(all="ignore"):
         # An end is z errors away, so the p-value and the interval agree.
         statistics = normal_quantile(tail_of(confidence)) * gap / np.where(gap > 0, down, up)

@@ -6,13 +6,15 @@ import numpy as np
 
 from cutline.counts.arrays import Array, dense_codes, zero_for_nan
 from cutline.counts.rows import Rows
+from cutline.metrics.catalogue import find
 from cutline.sources.memory import InMemory
 from cutline.sources.source import Group, Source
 
 Influences = dict[str, Array]
 """For each metric: the influence of each of a slice's clusters, up to a positive factor."""
-# A correlation is believed only as far as it rests on many more clusters than this.
-_DOUBTED_CLUSTERS = 1.0
+# How much two slices could differ on rows that the sample lacks, in clusters' worth of variance. A decision or a rank
+# changes outright on a few rows, where a probability's loss changes a little on most.
+_UNSEEN_CHANGE, _UNSEEN_CHANGE_OF_LOSS = 5.0, 0.5
 
 
 def slice_rows(source: Source, group: Group) -> Rows:
@@ -36,7 +38,9 @@ def correlations(
         ours = ours or _normalised(influences((column, names[reference])))
         for metric, values in _normalised(influences((column, name))).items():
             if metric in ours:
-                by_metric.setdefault(metric, np.zeros(len(names)))[place] = _shrunk(values[here] * ours[metric][there])
+                unseen = _UNSEEN_CHANGE_OF_LOSS if find(metric).needs == "probabilities" else _UNSEEN_CHANGE
+                correlation = _shrunk(values[here] * ours[metric][there], unseen)
+                by_metric.setdefault(metric, np.zeros(len(names)))[place] = correlation
     return by_metric
 
 
@@ -55,10 +59,13 @@ def _normalised(influences: Influences) -> Influences:
         return {name: zero_for_nan(values / np.sqrt(values @ values)) for name, values in scaled.items()}
 
 
-def _shrunk(products: Array) -> float:
+def _shrunk(products: Array, unseen: float) -> float:
     """The correlation from the shared clusters' products. One that would narrow an interval needs evidence."""
     correlation = float(products.sum())
     if correlation <= 0:
         return correlation
     evidence = np.abs(products).sum() ** 2 / (products @ products)
-    return float(correlation * evidence / (evidence + _DOUBTED_CLUSTERS))
+    apart = max(0.0, 1 - correlation)
+    # As in a score interval, with a step that counts for less as more disagreements are seen.
+    step = unseen / evidence / (1 + apart * evidence / 20)
+    return max(0.0, 1 - float(np.sqrt(step) + np.sqrt(step + 4 * apart)) ** 2 / 4)

@@ -25,7 +25,7 @@ from cutline.evaluation.settings import Settings
 from cutline.evaluation.shared_clusters import Influences, slice_rows
 from cutline.messages import message
 from cutline.metrics import probabilities
-from cutline.metrics.catalogue import needing
+from cutline.metrics.catalogue import lookup, needing
 from cutline.metrics.decisions import defined_gradient
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.ranking import RESCALED, ks
@@ -247,4 +247,4 @@ def _influences(source: Source, groups: dict[Group, BinaryStatistics], settings:
         totals = np.bincount(codes, sample.weights, 4 * sample.unit_count).reshape(-1, 4)
         for metric in decision_metrics(settings, priced=False):
             by_unit[metric.name] = totals @ measured.cells.centred(defined_gradient(metric, measured.cells.counts))
-    return {name: values for name, values in by_unit.items() if values is not None}
+    return {name: values for name, values in by_unit.items() if values is not None and lookup(name)}

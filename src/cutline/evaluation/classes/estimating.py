@@ -132,7 +132,7 @@ def _influences(source: Source, fits: dict[Group, ClassFit], group: Group) -> In
     each = named_means(sum_in_parallel(of_batch, batches(rows)), rows)
     if fit.multiclass and "recall_macro" in each:
         each["balanced_accuracy"] = each["recall_macro"]
-    return {name: mean.by_unit for name, mean in each.items() if mean.by_unit is not None}
+    return {name: mean.by_unit for name, mean in each.items() if mean.by_unit is not None and name != CLIPPED}
 
 
 def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
