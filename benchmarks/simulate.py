@@ -17,6 +17,7 @@ from harness import MISSES, judged, repeated
 from intervals import random_binary, random_bootstrap, random_classes
 from pages import fill, table
 from scipy.stats import norm
+from tables import band_findings, random_tables
 from verdicts import checks, findings, gates
 from worlds import Binormal, multiclass, multilabel
 
@@ -309,8 +310,8 @@ def forecast(repeats):
 
 
 def main():
-    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap)
-    decisions = (comparison, gates, findings, guarantees, checks, drift, estimators, forecast)
+    intervals = (coverage, classes, random_binary, random_classes, random_bootstrap, random_tables)
+    decisions = (comparison, gates, findings, band_findings, guarantees, checks, drift, estimators, forecast)
     of_groups = (at_bounds, bound_comparisons, slice_differences, ordered_classes)
     studies = {study.__name__: study for study in (*intervals, *of_groups, *decisions)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -136,6 +136,8 @@ def test_what_is_undefined_says_why():
     ("options", "complaint"),
     [
         ({"metric": "roc_auc at fpr<=0.1"}, "a metric of the decisions"),
+        ({"metric": "net_benefit at fpr<=0.1"}, "net_benefit cannot be tuned"),
+        ({"metric": "recall at net_benefit>=0.1"}, "net_benefit"),
         ({"metric": "recal at fpr<=0.1"}, 'Did you mean "recall"'),
         ({"metric": "recall at fpr=0.1"}, "<= or >="),
         ({"metric": "recall at fpr<=10"}, "Did you mean 10%"),

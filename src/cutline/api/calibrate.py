@@ -7,13 +7,12 @@ from cutline.api.calibrated import hashes_of
 from cutline.api.calls import public
 from cutline.api.loading import load_source
 from cutline.api.policy import Policy
-from cutline.api.results import Result, estimate_frame
+from cutline.api.results import Result, Tables, estimate_frame
 from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.calibrating.picking import calibrate_rows
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.data.resolving import settings_for
 from cutline.evaluation.missing_labels import label_gap
-from cutline.files.lazy_polars import pl
 from cutline.formats.calibration_json import calibration_result_document
 from cutline.messages import InputError, message
 from cutline.present.outline import About
@@ -85,11 +84,10 @@ class Calibration(Result):
         self.before, self.after = dict(record.before), dict(record.after)
         self.findings, self.notes = list(record.findings), list(record.notes)
 
-    def to_frame(self) -> "pl.DataFrame":
-        """A row for each metric, before the map and after it."""
+    def _tables(self) -> Tables:
         stages = {"before": self.before, "after": self.after}
         rows = [(stage, name, estimate) for stage, estimates in stages.items() for name, estimate in estimates.items()]
-        return estimate_frame(["stage", "metric"], rows)
+        return {"metrics": lambda: estimate_frame(["stage", "metric"], rows)}
 
     def to_dict(self) -> dict[str, Any]:
         return calibration_result_document(self.record, self.policy.to_dict())

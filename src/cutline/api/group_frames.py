@@ -6,8 +6,6 @@ from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.records import EvaluationRecord
 from cutline.files.lazy_polars import pl
 
-TESTED_FIELDS = ("value", "low", "high", "std_error", "p_value", "method", "reason")
-
 
 def contrast_rows(evaluation: EvaluationRecord) -> list[tuple[Any, ...]]:
     """The column, the slice, its reference, the metric and then the difference, or the ratio of the flag rates."""
@@ -36,16 +34,6 @@ def base_rate_frame(evaluation: EvaluationRecord) -> "pl.DataFrame":
     return pl.DataFrame(
         rows, schema | dict.fromkeys(("positives", "base_rate", "low", "high"), pl.Float64), orient="row"
     )
-
-
-def slice_change_rows(comparison: ComparisonRecord) -> list[tuple[Any, ...]]:
-    """The column, the slice, the candidate, the metric and then the difference from the baseline."""
-    return [
-        (by, part, name, comparison.metric.name, change)
-        for by, slices in comparison.slices.items()
-        for part, changes in slices.items()
-        for name, change in changes.items()
-    ]
 
 
 def swap_frame(comparison: ComparisonRecord) -> "pl.DataFrame":

@@ -59,6 +59,11 @@ class EvaluatedView(View[Record]):
                 sections.append((section, [unplaced.pop(name) for name in names if name in unplaced]))
         curves = _curves(subject, explored=explorer is not None)
         curves += [unplaced[name] for name in ("scores", "reliability") if name in unplaced]
+        if any(section.key == "bands" for section in outline.sections):
+            # That table is too wide to have charts beside it.
+            curves += [unplaced["bands"], unplaced["ks"]]
+        if "net_benefit" in subject.evaluation.metrics:
+            curves.append(unplaced["decision"])
         overall = sum(not section.key.startswith(("slices:", "reference:")) for section, _ in sections)
         return PagePlan(sections, curves, self.sections_before_explorer() if explorer else overall, explorer)
 
@@ -84,7 +89,7 @@ class EvaluatedView(View[Record]):
 
 
 def _charts(subject: Subject) -> dict[str, Draw]:
-    from cutline.present.charts import dots, matrix, scores, tradeoffs
+    from cutline.present.charts import bands, decision, dots, matrix, scores, tradeoffs
 
     builders: dict[str, Draw] = {
         "scores": scores.scores,
@@ -98,6 +103,9 @@ def _charts(subject: Subject) -> dict[str, Draw]:
         "classes": dots.classes,
         "differences": dots.differences,
         "hierarchy": dots.hierarchy,
+        "bands": bands.rates,
+        "ks": bands.ks,
+        "decision": decision.decision,
     }
     return {name: partial(build, subject) for name, build in builders.items()}
 
