@@ -14,10 +14,12 @@ from cutline.api import tables
 from cutline.api.confusion_counts import Confusion
 from cutline.api.curve_frames import CURVES, curve_frame, stacked
 from cutline.api.flat_keys import flat_key, key_part
+from cutline.api.group_frames import base_rate_frame, contrast_rows, swap_frame
 from cutline.api.tally import frame_of
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.evaluation.binary.within_bounds import within_bounds
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
@@ -25,6 +27,7 @@ from cutline.files.writing import write_frame
 from cutline.formats import result_json as document
 from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
+from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
 from cutline.present.markdown import as_markdown
@@ -255,9 +258,14 @@ class Evaluation(Result):
         wanted, evaluation = find(name), self._evaluation
         if wanted.name in self.metrics:
             return self.metrics[wanted.name]
+        wanted = wanted if self._by_class else on_two_classes(wanted)
         if self._by_class is None and not wanted.needs_classes:
-            if lacking := evaluation.settings.lacking_for(wanted, scored=not evaluation.scale.hard, priced=False):
+            if lacking := evaluation.settings.lacking_for(
+                wanted, scored=not evaluation.scale.hard, priced=evaluation.settings.costs is not None
+            ):
                 return Estimate(nan, reason=message("it needs {what}", what=lacking))
+            if wanted.tuned and evaluation.tally is not None:
+                return within_bounds(wanted, evaluation.tally, evaluation.settings).estimate
             if wanted.needs == "decisions":
                 wanted = evaluation.settings.at_threshold(wanted, evaluation.scale)
                 return evaluation.cells.estimates(wanted, evaluation.settings.confidence).only()
@@ -307,6 +315,10 @@ class Evaluation(Result):
             "slices": lambda: estimate_frame(
                 ["by", "slice", "metric"],
                 [row for by, table in evaluation.slices.items() for row in _table_rows(table, by)],
+            ),
+            "base_rates": partial(base_rate_frame, evaluation),
+            "differences": lambda: estimate_frame(
+                ["by", "slice", "reference", "metric"], contrast_rows(evaluation), _TESTED_FIELDS
             ),
             "splits": lambda: estimate_frame(
                 ["split", "metric"],
@@ -454,6 +466,7 @@ class Comparison(Result):
         return {
             "differences": partial(estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
             "slices": partial(estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
+            "swaps": partial(swap_frame, self.record),
         } | {table: partial(of_models, table) for table in ("metrics", "classes", "confusion", "matrix", *CURVES)}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:

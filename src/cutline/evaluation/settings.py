@@ -39,6 +39,8 @@ class Settings:
     seed: int = 0
     searches: int = 1
     """How many groups are each searched for a threshold, and so share the time for resampling."""
+    references: tuple[str, ...] = ()
+    """The slices that the others of their columns are set against."""
 
     @property
     def decides(self) -> bool:

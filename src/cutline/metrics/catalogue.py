@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics import abstention, decisions, over_classes
+from cutline.metrics.at_bounds import at_bounds, split_at_bounds
 from cutline.metrics.net_benefit import net_benefit_at
 from cutline.metrics.record import METRICS, Metric, Needs
 
@@ -37,6 +38,15 @@ def find(name: str) -> Metric:
                 "with the order in {--classes} unless they are numbers. For classes with no order, use "
                 "kappa."
             )
+        if isinstance(name, str) and (parts := split_at_bounds(name))[1]:
+            raise InputError(
+                message(
+                    '"{name}" picks the threshold of a binary task, so it needs a metric of the decisions, such as '
+                    "recall. {metric} cannot be tuned.",
+                    name=name[:80],
+                    metric=find(parts[0]).name,
+                )
+            )
         raise InputError(message('there is no metric called "{name}".{hint}', name=str(name)[:80], hint=hint))
     return record
 
@@ -50,6 +60,12 @@ def lookup(name: str) -> Metric | None:
         return decisions.f1 if float(beta[1]) == 1 else decisions.f_beta(float(beta[1]))
     if top := re.fullmatch(r"top_?([1-9][0-9]{0,5})(_accuracy)?", key):
         return over_classes.top_k(int(top[1]))
+    first, bounds = split_at_bounds(name)
+    if bounds:
+        tuned, bounded = lookup(first), [lookup(re.split("[<>=≤≥]", bound)[0]) for bound in bounds]
+        if tuned is None or tuned.needs != "decisions" or tuned.average or tuned.needs_threshold:
+            return None
+        return at_bounds(name, tuned, bounds, needs_costs=any(each and each.needs_costs for each in (tuned, *bounded)))
     for how in over_classes.AVERAGES:
         stem = key.removesuffix(f"_{how}") if key.endswith(how) else key.removeprefix(f"{how}_")
         base = lookup(stem) if stem != key else None

@@ -66,7 +66,7 @@ class EvaluatedView(View[Record]):
             curves += [unplaced["bands"], unplaced["ks"]]
         if "net_benefit" in subject.evaluation.metrics:
             curves.append(unplaced["decision"])
-        overall = sum(not section.key.startswith("slices:") for section, _ in sections)
+        overall = sum(not section.key.startswith(("slices:", "reference:")) for section, _ in sections)
         return PagePlan(sections, curves, self.sections_before_explorer() if explorer else overall, explorer)
 
     def facts(self) -> list[tuple[str, str]]:
