@@ -161,6 +161,14 @@ def test_each_group_gets_what_it_would_get_alone(goal):
     assert choice.policy.decide([common, below], group=["new", "new"]).tolist() == [True, False]
 
 
+def test_the_price_of_the_guarantee_in_every_group():
+    rows = table().filter(pl.col("country") != "XX")
+    sure, bold = (
+        cl.choose("y", "p", data=rows, per="country", require="fpr<=0.05", in_sample=way) for way in (False, True)
+    )
+    assert f"price: recall {sure['recall'].value:.3f}, against {bold['recall'].value:.3f}" in str(sure)
+
+
 def test_separate_thresholds_are_said_to_gain_only_where_the_groups_differ():
     rows = table(rows=8000)
     assert cl.choose("y", "p", data=rows, per="country").to_dict()["gain_over_common"]["low"] > 0

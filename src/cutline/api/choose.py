@@ -227,6 +227,7 @@ def choose(
         zones=zones_of(loaded.source, chosen.rule),
         trade_off=chosen.trade_off,
         gain=chosen.gain,
+        without_guarantee=chosen.without_guarantee,
     )
     record = by_period(record, loaded.source, calendar) if calendar else record
     return Choice(record, loaded.about, Policy(policy))

@@ -71,6 +71,8 @@ class ChoiceRecord:
     """With abstention: the right and the wrong decisions at each threshold."""
     gain: Estimate | None = None
     """With a threshold for each group: how much better the objective is expected to be than with a common one."""
+    without_guarantee: float | None = None
+    """The objective on these rows, had each group met its bounds in-sample only."""
 
     @property
     def strengths(self) -> tuple[Strength, ...]:

@@ -56,5 +56,6 @@ def choice_per_period(choice: ChoiceRecord, periods: Periods) -> ChoiceRecord:
         selections={name: _selection(each, objective, count) for name, each in choice.selections.items()},
         rule_costs={name: cost / count for name, cost in choice.rule_costs.items()},
         gain=choice.gain.per(count) if choice.gain is not None and choice.goal.objective.total else choice.gain,
+        without_guarantee=choice.without_guarantee and choice.without_guarantee / _divisor(objective, count),
         periods=periods,
     )

@@ -56,6 +56,7 @@ class ChosenRule(NamedTuple):
     rule_costs: dict[str, float] | None = None
     trade_off: Stops | None = None
     gain: Estimate | None = None
+    without_guarantee: float | None = None
 
 
 def _selected(tally: ScoreTally, goal: Goal, settings: Settings, part: str | None = None) -> Selection:

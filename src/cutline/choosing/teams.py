@@ -118,6 +118,8 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
         )
         for metric in _shown_metrics(common, goal)
     }
+    objective = restated(goal.objective) if rule.abstains else goal.objective
+    in_sample = _pooled([group.in_sample for group in groups.values()])
     findings = []
     if small:
         text = message(
@@ -133,6 +135,7 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
         expected,
         selections={name: group.selection for name, group in groups.items()},
         gain=_gain(common, list(groups.values()), goal, expected, settings.confidence),
+        without_guarantee=float(objective.of(in_sample)) if goal.promised else None,
     )
 
 
@@ -142,6 +145,8 @@ class _Group(NamedTuple):
     trials: Trials
     halves: ConfusionCounts
     """Random halves of its rows, at its own threshold and at the common one."""
+    in_sample: ConfusionCounts
+    """At the threshold that it would have with no guarantee."""
 
 
 def _of_group(
@@ -175,6 +180,7 @@ def _of_group(
         selection,
         tuned.trials,
         halves.counts(tally, distinct)[0].priced(settings.costs).pick(np.s_[:, places]),
+        tuned.best.search.counts.pick(tuned.best.in_sample_place),
     )
 
 

@@ -147,6 +147,21 @@ class _OwnLayout(ChoiceView):
         choice = self.record
         return list(choice.expected) if choice.policy.rule.abstains else telling_metrics(choice.goal, choice.expected)
 
+    def _price(self, without_guarantee: float | None) -> list[str]:
+        name = self.record.goal.objective.name
+        if without_guarantee is None:
+            return []
+        here, there = (
+            figure_text(name, value) for value in (self.record.evaluation.metrics[name].value, without_guarantee)
+        )
+        text = message(
+            "The guarantee's price: {name} {here}, against {there} with {--in-sample:on}.",
+            name=name,
+            here=here,
+            there=there,
+        )
+        return [] if here == there else [text]
+
     def _headline(self) -> tuple[str, list[str]]:
         """The decision in a sentence, and the rule beneath it where that is another."""
         choice = self.record
@@ -182,20 +197,8 @@ class AbstentionView(_OwnLayout):
     def outline(self) -> Outline:
         choice, (headline, context) = self.record, self._headline()
         evaluated = evaluation_view(choice.evaluation, self.about)
-        lines: list[str] = []
-        if choice.selection is not None and (in_sample := choice.selection.options.get("in_sample")):
-            name = choice.goal.objective.name
-            here, there = (
-                figure_text(name, value) for value in (choice.evaluation.metrics[name].value, in_sample.values[name])
-            )
-            lines.append(
-                message(
-                    "The guarantee's price: {name} {here}, against {there} with {--in-sample:on}.",
-                    name=name,
-                    here=here,
-                    there=there,
-                )
-            )
+        in_sample = choice.selection and choice.selection.options.get("in_sample")
+        lines = self._price(in_sample.values[choice.goal.objective.name] if in_sample else None)
         sections = [expected_section(choice, self._names(), lines), self._trade_off(), *evaluated.slice_sections()]
         context += [goal_sentence(choice.goal), *promises(choice)]
         return Outline(headline, context, choice.evaluation.findings or None, sections, list(choice.evaluation.notes))
@@ -246,7 +249,10 @@ class GroupsView(_OwnLayout):
             )
         context += [periods_sentence(choice.periods)] if choice.periods else []
         sections = [] if choice.zones is None else [_zones_section(choice, [])]
-        sections += [expected_section(choice, self._names(), self._gain()), self._groups()]
+        sections += [
+            expected_section(choice, self._names(), [*self._price(choice.without_guarantee), *self._gain()]),
+            self._groups(),
+        ]
         sections += [
             *period_sections(choice.periods, choice.evaluation.cells, self.about),
             *value_sections(choice.evaluation),
