@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 from harness import judged, repeated
-from intervals import _drawn, _study
+from intervals import drawn_worlds, study
 from pages import table
 from random_worlds import BinaryWorld, log_uniform, shared_noise, uneven_clusters
 from scipy.special import expit, logit, ndtri
@@ -68,8 +68,8 @@ def _asked(label, score, options):
 
 
 def at_bounds(repeats):
-    worlds = _drawn(BoundWorld, 60, 2027, lambda world: world.rows < 20_000)
-    return _study(worlds, _asked, repeats // 5, lambda name: f"`{re.sub('[0-9.]{3,}', 'x', name)}`")
+    worlds = drawn_worlds(BoundWorld, 60, 2027, lambda world: world.rows < 20_000)
+    return study(worlds, _asked, repeats // 5, lambda name: f"`{re.sub('[0-9.]{3,}', 'x', name)}`")
 
 
 CONTRASTED = ("roc_auc", "average_precision", "precision", "recall", "fpr", "f1", "prediction_bias", "brier")
@@ -128,9 +128,9 @@ def _contrasted(label, score, options):
 
 
 def slice_differences(repeats):
-    worlds = _drawn(SlicedWorld, 50, 2028, lambda world: 100 < world.rows < 20_000)
-    worlds += _drawn(PairedWorld, 12, 2029, lambda world: 100 < world.rows < 10_000)
-    return _study(worlds, _contrasted, repeats // 5, "`{}`".format)
+    worlds = drawn_worlds(SlicedWorld, 50, 2028, lambda world: 100 < world.rows < 20_000)
+    worlds += drawn_worlds(PairedWorld, 12, 2029, lambda world: 100 < world.rows < 10_000)
+    return study(worlds, _contrasted, repeats // 5, "`{}`".format)
 
 
 KAPPAS = {"quadratic_kappa": "quadratic", "linear_kappa": "linear"}
@@ -189,7 +189,7 @@ class OrderedWorld:
 
 
 def ordered_classes(repeats):
-    return _study(_drawn(OrderedWorld, 40, 2030), _asked, repeats // 5, "`{}`".format)
+    return study(drawn_worlds(OrderedWorld, 40, 2030), _asked, repeats // 5, "`{}`".format)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def _confirmed(estimate, repeats, numbered):
     return outcomes
 
 
-def _study(worlds, estimate, repeats, family):
+def study(worlds, estimate, repeats, family):
     with Pool() as pool:
         parts = pool.map(partial(_confirmed, estimate, repeats), list(enumerate(worlds)), chunksize=1)
     return summarised(parts, repeats, family)
@@ -181,13 +181,13 @@ def _class_family(name):
 
 
 def random_binary(repeats):
-    return _study(drawn_worlds(BinaryWorld, 250, 2024), _evaluated, repeats // 5, _binary_family)
+    return study(drawn_worlds(BinaryWorld, 250, 2024), _evaluated, repeats // 5, _binary_family)
 
 
 def random_classes(repeats):
-    return _study(drawn_worlds(ClassWorld, 70, 2025), _evaluated, repeats // 10, _class_family)
+    return study(drawn_worlds(ClassWorld, 70, 2025), _evaluated, repeats // 10, _class_family)
 
 
 def random_bootstrap(repeats):
     worlds = drawn_worlds(BinaryWorld, 16, 2026, lambda world: world.rows < 2000)
-    return _study(worlds, _bootstrapped, repeats // 10, "`{}`".format)
+    return study(worlds, _bootstrapped, repeats // 10, "`{}`".format)

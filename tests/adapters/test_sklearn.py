@@ -83,7 +83,7 @@ def test_a_scorer_agrees_with_scikit_learns(task, metric, weighted):
 
 @pytest.mark.parametrize(
     "record",
-    [own for own in METRICS.values() if own.better != "neither" and not own.needs_values],
+    [own for own in METRICS.values() if own.better != "neither" and not own.needs_values and own.needs != "abstention"],
     ids=lambda m: m.name,
 )
 def test_every_metric_scores_as_evaluate_gives_it_with_higher_better(record):

@@ -143,7 +143,7 @@ def test_a_copy_of_parquet_keeps_its_vectors(spark, vectors, tmp_path):
     table = open_table([tmp_path / "in"], ["p"])
     assert table.read(["p"], []).numbers["p"].to_list() == VECTORS
     write_with_columns(
-        table, ["y"], lambda batch: {"decision": batch.numbers["y"].cast(pl.Int8)}, tmp_path / "o.parquet"
+        table, ["y"], [], lambda batch: {"decision": batch.numbers["y"].cast(pl.Int8)}, tmp_path / "o.parquet"
     )
     copy = spark.read.parquet(str(tmp_path / "o.parquet"))
     assert [tuple(row) for row in copy.collect()] == [(row.y, row.p, row.y) for row in vectors.collect()]

@@ -13,7 +13,9 @@ from cutline.metrics.record import METRICS
 LABELS, SCORES = binary_sample(800, decimals=2)
 NEEDED = {"cost": {"cost_fp": 1, "cost_fn": 4}, "partial": {"max_fpr": 0.3}}
 BINARY_METRICS = [
-    name for name, own in METRICS.items() if own.needs not in ("classes", "labels") and not own.needs_values
+    name
+    for name, own in METRICS.items()
+    if own.needs not in ("classes", "labels", "abstention") and not own.needs_values
 ]
 WITHOUT_ANALYTIC_ERROR = ("ks", "ece", "brier_miscalibration", "brier_discrimination", "brier_uncertainty")
 

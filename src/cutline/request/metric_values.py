@@ -21,6 +21,12 @@ def one_metric(name: str, given: Any) -> Metric:
     metric = find(given)
     if metric is over_classes.top_k_accuracy:
         raise InputError(message("name top_k_accuracy with a number, as in top_3_accuracy."))
+    if metric.needs == "abstention":
+        raise InputError(
+            message(
+                "{metric} is a figure of a rule that abstains: see `choose` with {--abstain:on}.", metric=metric.name
+            )
+        )
     if metric.tuned:
         goal_of(metric, name)
     return metric

@@ -59,9 +59,8 @@ def period_sections(periods: Periods | None, cells: Cells, about: About) -> list
                 factor=1 / calendar.covered,
             )
         )
-    title = message(
-        "Each {unit}, {basis}", unit=UNIT_NAMES[calendar.unit], basis=basis(cells, message("on these rows"))
-    )
+    these_rows = message("on these rows")
+    title = message("Each {unit}, {basis}", unit=UNIT_NAMES[calendar.unit], basis=basis(cells, these_rows))
     return [Section("periods", title, grid, lines)] if grid or lines else []
 
 
@@ -86,15 +85,16 @@ def _overrun_sentence(overrun: Overrun, calendar: Calendar) -> str:
 
 def _range_sentence(periods: Periods) -> str:
     flagged = periods.flagged[periods.busiest]
-    ends = {"least": total_text(flagged.min()), "most": total_text(flagged.max())}
+    least, most = total_text(flagged.min()), total_text(flagged.max())
     period = period_name(periods.calendar, int(np.argmax(flagged)))
     if periods.busiest is None:
-        return message("The flags run from {least} to {most} ({period}).", period=period, **ends)
+        return message("The flags run from {least} to {most} ({period}).", period=period, least=least, most=most)
     return message(
         '"{part}" has the most flags: from {least} to {most} ({period}).',
         part=periods.busiest,
         period=period,
-        **ends,
+        least=least,
+        most=most,
     )
 
 
