@@ -169,6 +169,15 @@ def test_the_price_of_the_guarantee_in_every_group():
     assert f"price: recall {sure['recall'].value:.3f}, against {bold['recall'].value:.3f}" in str(sure)
 
 
+def test_the_noise_of_many_groups_cancels():
+    label, score, _ = two_classes(1, 40_000, 3)
+    options = {"require": "fpr<=0.1", "in_sample": True}
+    apart, common = (
+        cl.choose(label, score, per=per, **options).expected["recall"] for per in (np.arange(40_000) % 40, None)
+    )
+    assert apart.high - apart.low < 1.5 * (common.high - common.low)
+
+
 def test_separate_thresholds_are_said_to_gain_only_where_the_groups_differ():
     rows = table(rows=8000)
     assert cl.choose("y", "p", data=rows, per="country").to_dict()["gain_over_common"]["low"] > 0

@@ -17,7 +17,7 @@ _LOWEST, _HIGHEST = -36.0, 16.0
 _OUTER_RISE = 0.02
 
 
-class Bins(NamedTuple):
+class PooledScores(NamedTuple):
     """Axes: negatives then positives, and rising bins."""
 
     values: Array
@@ -26,7 +26,7 @@ class Bins(NamedTuple):
     """With the fold as a first axis."""
 
     @staticmethod
-    def of(linked: Array, positive: Array, weights: Array, folds: Array, most: int) -> "Bins":
+    def of(linked: Array, positive: Array, weights: Array, folds: Array, most: int) -> "PooledScores":
         ordered = np.sort(linked)[spaced_ranks(len(linked), most)]
         edges = ordered[run_starts(ordered)]
         size, places = len(edges), edges[1:].searchsorted(linked, "right")
@@ -35,7 +35,7 @@ class Bins(NamedTuple):
         # Summed from each bin's edge, so that the mean of tied scores is exactly that score.
         above = np.bincount(cells, weights * (linked - edges[places]), 2 * size).reshape(2, size)
         totals = by_fold.sum(axis=0)
-        return Bins(edges + above / np.where(totals > 0, totals, 1), by_fold)
+        return PooledScores(edges + above / np.where(totals > 0, totals, 1), by_fold)
 
     def without(self, fold: int | None) -> Array:
         """The weights of the other folds, or of all."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cutline.calibrating.curves import Bins
+from cutline.calibrating.curves import PooledScores
 from cutline.calibrating.folds import evidence_weights, independent_units
 from cutline.counts.arrays import dot
 from cutline.counts.rows import Rows
@@ -35,7 +35,7 @@ def of_gain(method: Method, change: Estimate) -> Iterator[Finding]:
         yield Finding("gain-not-shown", text)
 
 
-def of_direction(rows: Rows, bins: list[Bins]) -> Iterator[Finding]:
+def of_direction(rows: Rows, bins: list[PooledScores]) -> Iterator[Finding]:
     """A finding where scores are shown to rank negatives first, which a rising map can only flatten."""
     independent = independent_units(rows.sample, len(rows)) / evidence_weights(rows.sample, len(rows)).sum()
     names = [name for name, each in zip(rows.classes, bins, strict=True) if _is_reversed(each, min(1, independent))]
@@ -48,7 +48,7 @@ def of_direction(rows: Rows, bins: list[Bins]) -> Iterator[Finding]:
         yield Finding("reversed-scores", text)
 
 
-def _is_reversed(bins: Bins, independent: float) -> bool:
+def _is_reversed(bins: PooledScores, independent: float) -> bool:
     negatives, positives = bins.without(None)
     if not (negatives.any() and positives.any()):
         return False

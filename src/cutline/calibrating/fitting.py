@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cutline.calibrating.curves import Bins, fitted_curve, isotonic_rates, rising_through
+from cutline.calibrating.curves import PooledScores, fitted_curve, isotonic_rates, rising_through
 from cutline.calibrating.folds import FOLDS, dealt, evidence_weights
 from cutline.calibrating.softmax_fit import SoftmaxFits
 from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, value_range
@@ -64,15 +64,15 @@ class Fitter:
             self.factors = class_factors(self._weights[truth].sum(), self._weights[~truth].sum(), prevalence)
 
     @lazy
-    def bins(self) -> list[Bins]:
+    def bins(self) -> list[PooledScores]:
         """Of each class or label against the rest."""
         rows, width = self.rows, self._linked.shape[1]
 
-        def of_column(place: int) -> Bins:
+        def of_column(place: int) -> PooledScores:
             positive = rows.truth == place if rows.task == "multiclass" else rows.truth.reshape(-1, width)[:, place]
             weights = self._weights if rows.known is None else self._weights * rows.known[:, place]
             most = _BINS_OF_ONE_CURVE if width == 1 else _BINS_OF_SEVERAL
-            return Bins.of(self._linked[:, place], positive, weights, self._folds, most)
+            return PooledScores.of(self._linked[:, place], positive, weights, self._folds, most)
 
         return in_parallel(of_column, range(width))
 
@@ -85,7 +85,7 @@ class Fitter:
             return self._softmax.curves(left_out, with_shifts=method == "platt")
         return [tuple(self._curve(method, bins, bins.without(fold)) for bins in self.bins) for fold in left_out]
 
-    def _curve(self, method: Method, bins: Bins, weights: Array) -> Curve:
+    def _curve(self, method: Method, bins: PooledScores, weights: Array) -> Curve:
         if self.rows.task != "multiclass" or not weights.any():
             return fitted_curve(method, bins.values, weights, self.factors)
         # The softmax of the rates' logarithms is the rates over their sum.

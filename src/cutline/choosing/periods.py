@@ -15,7 +15,7 @@ from cutline.rules.rule import PolicyRule
 from cutline.rules.threshold import Threshold
 
 
-class Subject(NamedTuple):
+class Flagging(NamedTuple):
     """One yes-or-no decision of a rule."""
 
     title: str | None = None
@@ -26,7 +26,7 @@ class Subject(NamedTuple):
     """Whether the review's bounds are on it, or the others. None where no bound is."""
 
 
-Totals = dict[tuple[Subject, str], Array]
+Totals = dict[tuple[Flagging, str], Array]
 """By decision and by metric: the total in each period."""
 
 
@@ -43,17 +43,17 @@ def totals_by_period(
     return totals
 
 
-def _flags(rule: PolicyRule, rows: Predictions) -> Iterator[tuple[Subject, Predictions, Array]]:
+def _flags(rule: PolicyRule, rows: Predictions) -> Iterator[tuple[Flagging, Predictions, Array]]:
     """Each yes-or-no decision of the rule, the rows that it bears on, and which of them it flags."""
     parts = rule.parts(rows) if isinstance(rows, Rows) else {}
     for part in parts.values():
         if rule.task != "binary" or part.name is not None or part.review:
-            yield Subject(part.title, part.name, part.review), part.rows, Threshold(part.threshold).decide(part.rows)
+            yield Flagging(part.title, part.name, part.review), part.rows, Threshold(part.threshold).decide(part.rows)
     if rule.task == "binary":
-        yield Subject(review=False if rule.group_column is None else None), rows, rule.flags_in(rule.decide(rows))
+        yield Flagging(review=False if rule.group_column is None else None), rows, rule.flags_in(rule.decide(rows))
     elif not parts and rule.task == "multilabel":
         for name, flags in zip(map(str, rows.classes), rule.decide(rows).T, strict=True):
-            yield Subject(name, name), rows, flags
+            yield Flagging(name, name), rows, flags
 
 
 def _summed(calendar: Calendar, rows: Predictions, counted: Array, per_row: Array | None) -> Array:

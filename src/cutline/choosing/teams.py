@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from math import isnan, nan
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -155,6 +156,9 @@ def _of_group(
     """The group's rule, or why it has none."""
     name, tallies = group
     tally, tuned, own_goal = tallies[0], None, goal.for_part(name)
+    if not tally.sample.clustered:
+        # With one seed, all groups would draw alike and their noise would not cancel. Clusters must be split alike.
+        settings = replace(settings, seed=settings.seed + crc32(name.encode(errors="replace")))
     rows = Cells.of_tally(tally, 0).rows
     few = (rows.sum() if common.rule.abstains else rows.min()) < _FEWEST_ROWS_OF_A_CLASS - 1e-9
     has_own_bounds = own_goal.requirements != goal.for_part(None).requirements

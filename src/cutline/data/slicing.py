@@ -85,36 +85,37 @@ def grouping(column: Column, spec: str, *, in_parts: bool, weights: Array | None
 
 def groups_by_value(column: Column) -> Grouping:
     """A group for each value, named alike in every file: 1.0 is 1, and True is true."""
-    absent = column.absent()
-    coded = (
-        replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
-    ).coded()
-    limits.SLICES.check(len(coded.levels or ()), message("Does {title} really hold groups?", title=column.title))
-    texts = (EMPTY if level is None else whole_spelling(str(level)) for level in coded.levels or ())
-    names = [text.lower() if text.lower() in ("true", "false") else text for text in texts]
-    if absent is not None:
-        coded, names = replace(coded, values=np.where(absent, len(names), coded.values)), [*names, EMPTY]
-    present = np.bincount(coded.values, minlength=len(names)) > 0 if absent is not None else np.ones(len(names), bool)
-    places = {name: place for place, name in enumerate(sorted(set(compress(names, present)), key=natural_order))}
-    return Grouping(list(places), gather(np.array([places.get(name, 0) for name in names], np.uint16), coded.values))
+    names, codes = _named_values(column, limits.SLICES, message("Does {title} really hold groups?", title=column.title))
+    names = [name.lower() if name.lower() in ("true", "false") else name for name in names]
+    present = np.bincount(codes, minlength=len(names)) > 0 if EMPTY in names else np.ones(len(names), bool)
+    return _grouped(names, codes, sorted(set(compress(names, present)), key=natural_order))
 
 
 def grades(column: Column) -> Grouping:
     """Each entry's value as the name of its band. No name depends on the other rows, so parts of the data agree."""
+    remedy = message("Name a column of grades, or cut the scores with {count:--bands}.", count=10)
+    names, codes = _named_values(column, limits.BANDS, remedy)
+    return _grouped(names, codes, list(dict.fromkeys([*names, EMPTY])))
+
+
+def _named_values(column: Column, limit: limits.Limit, remedy: str) -> tuple[list[str], Array]:
+    """The name of each distinct value, and each entry's place among those."""
     absent = column.absent()
     coded = (
         replace(column, values=np.nan_to_num(column.values)) if column.values.dtype.kind == "f" else column
     ).coded()
-    assert coded.levels is not None
-    limits.BANDS.check(
-        len(coded.levels), message("Name a column of grades, or cut the scores with {count:--bands}.", count=10)
+    limit.check(len(coded.levels or ()), remedy)
+    names = [EMPTY if level is None else whole_spelling(str(level)) for level in coded.levels or ()]
+    if absent is None:
+        return names, coded.values
+    return [*names, EMPTY], np.where(absent, np.intp(len(names)), coded.values)
+
+
+def _grouped(names: list[str], codes: Array, distinct: list[str]) -> Grouping:
+    places = {name: place for place, name in enumerate(distinct)}
+    return Grouping(
+        distinct, gather(np.array([places.get(name, 0) for name in names], np.min_scalar_type(len(places))), codes)
     )
-    names = [EMPTY if level is None else whole_spelling(str(level)) for level in coded.levels]
-    places = {name: place for place, name in enumerate(dict.fromkeys([*names, EMPTY]))}
-    codes = np.array([places[name] for name in names], np.min_scalar_type(len(places))).take(coded.values)
-    if absent is not None:
-        codes[absent] = places[EMPTY]
-    return Grouping(list(places), codes)
 
 
 def _with_one_spelling(names: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ RATE_MARGIN = 0.25
 """How far a decision's share may move, as a part of itself."""
 
 
-class Band(NamedTuple):
+class PsiBand(NamedTuple):
     """The scores between two edges, in the user's units. An open end is None."""
 
     low: float | None
@@ -35,11 +35,11 @@ class ScoreShift(NamedTuple):
     by_band: tuple[Array, Array, Array]
     """The reference's shares, the new shares and the terms of the PSI."""
 
-    def bands(self, scale: Scale) -> list[Band]:
+    def bands(self, scale: Scale) -> list[PsiBand]:
         """By rising score, in the user's units."""
         step = -1 if scale.lower_is_positive else 1
         edges = [None, *scale.oriented(self.edges)[::step].tolist(), None]
-        return list(map(Band, edges, edges[1:], *(column[::step].tolist() for column in self.by_band)))
+        return list(map(PsiBand, edges, edges[1:], *(column[::step].tolist() for column in self.by_band)))
 
 
 class RateShift(NamedTuple):

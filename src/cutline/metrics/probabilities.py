@@ -24,7 +24,7 @@ class Forecasts(NamedTuple):
     """The probability given to the true class."""
 
 
-class Calibration(NamedTuple):
+class ForecastSummary(NamedTuple):
     """What the metrics of a whole set of forecasts are made from."""
 
     brier: float
@@ -70,7 +70,7 @@ def brier(rows: Forecasts) -> Array:
     better="lower",
     no_interval=BIASED_UPWARD,
 )
-def brier_miscalibration(fit: Calibration) -> Any:
+def brier_miscalibration(fit: ForecastSummary) -> Any:
     """How much of the Brier score would recalibrating remove? (Dimitriadis, Gneiting and Jordan 2021)"""
     return max(0.0, fit.brier - fit.recalibrated_brier)
 
@@ -82,7 +82,7 @@ def brier_miscalibration(fit: Calibration) -> Any:
     range=(0, 0.25),
     no_interval=BIASED_UPWARD,
 )
-def brier_discrimination(fit: Calibration) -> Any:
+def brier_discrimination(fit: ForecastSummary) -> Any:
     """How much better than the base rate would the probabilities be, once recalibrated?"""
     return max(0.0, brier_uncertainty.function(fit) - fit.recalibrated_brier)
 
@@ -95,7 +95,7 @@ def brier_discrimination(fit: Calibration) -> Any:
     range=(0, 0.25),
     no_interval=message("it describes the labels, and is given only to complete the Brier decomposition"),
 )
-def brier_uncertainty(fit: Calibration) -> Any:
+def brier_uncertainty(fit: ForecastSummary) -> Any:
     """What Brier score does always stating the base rate get? It depends on the data alone."""
     return fit.prevalence * (1 - fit.prevalence)
 
@@ -123,7 +123,7 @@ def log_loss(rows: Forecasts) -> Array:
     no_interval=BIASED_UPWARD,
     aliases=("expected_calibration_error",),
 )
-def ece(fit: Calibration) -> Any:
+def ece(fit: ForecastSummary) -> Any:
     """By how much does a stated probability typically miss the real rate? With several classes, it judges the
     probability of the top one."""
     return np.abs(fit.binned_errors).sum()
@@ -138,7 +138,7 @@ def ece(fit: Calibration) -> Any:
     range=(-inf, inf),
     aliases=("slope",),
 )
-def calibration_slope(fit: Calibration) -> Any:
+def calibration_slope(fit: ForecastSummary) -> Any:
     """Are the probabilities too extreme (below 1) or too timid (above 1)?"""
     return fit.slope
 
@@ -151,7 +151,7 @@ def calibration_slope(fit: Calibration) -> Any:
     range=(-inf, inf),
     aliases=("intercept",),
 )
-def calibration_intercept(fit: Calibration) -> Any:
+def calibration_intercept(fit: ForecastSummary) -> Any:
     """What shift in log odds would remove the bias? Below 0, the probabilities run too high."""
     return fit.intercept
 

@@ -11,7 +11,7 @@ from cutline.counts.arrays import Array, dot, weighted_sum
 from cutline.counts.scale import Scale, sigmoid
 from cutline.counts.steps import Ranking
 from cutline.counts.tally import Entries, ScoreTally
-from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Calibration, Forecasts
+from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Forecasts, ForecastSummary
 from cutline.metrics.record import Metric
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
@@ -74,9 +74,9 @@ def recalibrated_brier(ranking: Ranking) -> float:
     return float(dot(positives / np.where(rows > 0, rows, 1), negatives) / rows.sum())
 
 
-def summary(tally: ScoreTally, ranking: Ranking, brier: float, losses: LossSums) -> Calibration:
+def summary(tally: ScoreTally, ranking: Ranking, brier: float, losses: LossSums) -> ForecastSummary:
     total = tally.positives + tally.negatives
-    return Calibration(brier, recalibrated_brier(ranking), tally.positives / total, losses.binned_errors / total)
+    return ForecastSummary(brier, recalibrated_brier(ranking), tally.positives / total, losses.binned_errors / total)
 
 
 class _Point(NamedTuple):

@@ -12,7 +12,7 @@ from cutline.evaluation.binary.calibration import recalibrated_brier
 from cutline.evaluation.binary.ranks import Lookup
 from cutline.metrics import probabilities
 from cutline.metrics.catalogue import needing
-from cutline.metrics.probabilities import Calibration
+from cutline.metrics.probabilities import ForecastSummary
 
 Bounds = dict[str, tuple[float, float]]
 
@@ -23,7 +23,7 @@ def extreme_orders(steps: Steps, blurred: Array) -> tuple[Ranking, Ranking]:
     return Ranking.of([best]), Ranking.of([steps._replace(fp_above=np.where(blurred, steps.fp, steps.fp_above))])
 
 
-def hard_bounds(tally: ScoreTally, ranking: Ranking, max_fpr: float | None, fit: Calibration | None) -> Bounds:
+def hard_bounds(tally: ScoreTally, ranking: Ranking, max_fpr: float | None, fit: ForecastSummary | None) -> Bounds:
     """The least and the most that each metric can be; nothing where the tally is exact."""
     if not tally.hides_positives or not (tally.positives and tally.negatives):
         return {}

@@ -21,7 +21,7 @@ from cutline.evaluation.classes.class_counts import ClassTotals, decided, label_
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
-from cutline.metrics.probabilities import Calibration, ece, prediction_bias
+from cutline.metrics.probabilities import ForecastSummary, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
 from cutline.rules.untuned import TopScore
 from cutline.sources.source import WHOLE, Group, Source, Tallied, View
@@ -138,7 +138,7 @@ def top_label_ece(tallied: Tallied) -> float:
     """The calibration error of the top class's probability, from the tally of `top_label_view`."""
     tally = tallied.tally
     errors = (tallied.losses or tally.total(calibration.loss_sums)).binned_errors
-    return float(ece.function(Calibration(nan, nan, nan, errors / (tally.positives + tally.negatives))))
+    return float(ece.function(ForecastSummary(nan, nan, nan, errors / (tally.positives + tally.negatives))))
 
 
 def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:

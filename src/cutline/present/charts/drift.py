@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from cutline.drifting.drift_record import Band, DriftRecord, Shift
+from cutline.drifting.drift_record import DriftRecord, PsiBand, Shift
 from cutline.messages import message
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.dots import MOST_DOTS, Dot, dot_chart
@@ -16,7 +16,7 @@ _ROW, _BAR = 22, 0.38
 _RATIO = message("new share over the reference's")
 
 
-def bands_chart(bands: list[Band], names: list[str], title: str, psi: Estimate) -> Chart:
+def bands_chart(bands: list[PsiBand], names: list[str], title: str, psi: Estimate) -> Chart:
     """A pair of bars for each band."""
     sides, rows = [label(message("reference")), label(message("new"))], list(range(len(bands)))
     y = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[len(bands) - 0.5, -0.5], nice=False, zero=False))

@@ -3,7 +3,7 @@
 from functools import partial
 from math import isnan
 
-from cutline.drifting.drift_record import RATE_MARGIN, WORST_FIRST, Band, DriftRecord, RateShift, ScoreShift, Shift
+from cutline.drifting.drift_record import RATE_MARGIN, WORST_FIRST, DriftRecord, PsiBand, RateShift, ScoreShift, Shift
 from cutline.messages import amount, counted, joined, listed, message, percent, plural, threshold_text
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import place_among
@@ -172,7 +172,7 @@ class DriftView(View[DriftRecord]):
     def _bands_title(self, score: ScoreShift) -> str:
         return message("Share of the rows by band of {score}", score=self._score_name(score))
 
-    def _band_name(self, band: Band) -> str:
+    def _band_name(self, band: PsiBand) -> str:
         low, high = (None if edge is None else threshold_text(edge) for edge in (band.low, band.high))
         if low is None:
             return message("under {edge}", edge=high)
