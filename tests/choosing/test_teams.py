@@ -7,6 +7,8 @@ from reference import codes_of
 from scipy import special, stats
 
 import cutline as cl
+from cutline.choosing.guarantees import first_tested
+from cutline.request.metric_values import requirement
 
 SEEDS = range(24)
 NAMES = ["a", "b", "c"]
@@ -131,6 +133,25 @@ def test_skipping_thresholds_on_many_rows_changes_nothing(seed, in_sample, monke
     among_all = cl.choose(label, score, **options).threshold
     monkeypatch.setattr("cutline.choosing.search._WORTH_SKIPPING_GAPS", 0)
     assert cl.choose(label, score, **options).threshold == among_all
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_guarantee_of_abstention_is_the_fallback_procedure(seed):
+    label, score, _ = two_classes(seed, 1500, 6)
+    top = np.maximum(score, 1 - score).round(9)
+    sizes = np.array([decided.sum() for decided in flag_sets(top)])
+    wrong = np.cumsum(((score >= 0.5) != label)[np.argsort(-top)])[sizes - 1]
+    starts, risk, most = first_tested(requirement("precision>=0.88"), 1500, 0.05), 0, 0
+    for first, end in zip(starts, [*starts[1:], np.inf], strict=True):
+        risk += 0.05 / len(starts)
+        for size, errors in zip(sizes, wrong, strict=True):
+            if first <= size < end:
+                if stats.binom.cdf(errors, size, 0.12) > risk:
+                    risk = 0
+                    break
+                most = size
+    choice = cl.choose(label, score, abstain=True, require="accuracy>=0.88")
+    assert choice["coverage"].value == pytest.approx(most / 1500)
 
 
 def table(seed=0, rows=3000):

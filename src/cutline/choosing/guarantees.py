@@ -78,6 +78,11 @@ def certified(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: fl
     order = np.s_[..., :: _SEQUENCE_STEP[among]]
     rows = (against + rest)[order]
     starts = _starting_ranks(float(np.mean(rate)), float(rows.max()), risk)
+    if bound.hands_risk_on and not seen.weighted and seen.cross is None:
+        by_share = [
+            shown_below(against, rest, rate, risk * share / len(starts))[order] for share in range(1, len(starts) + 1)
+        ]
+        return _in_relay(by_share, rows, starts)[order]
     return _in_sequence(shown_below(against, rest, rate, risk / len(starts))[order], rows, starts)[order]
 
 
@@ -109,6 +114,18 @@ def _in_sequence(passes: Array, rows: Array, starts: Array) -> Array:
     begins = np.diff(starts.searchsorted(rows, "right"), axis=-1, prepend=0) > 0
     last_start = np.maximum.accumulate(np.where(begins, places, -1), axis=-1)
     accepted: Array = last_start > np.maximum.accumulate(np.where(passes, -1, places), axis=-1)
+    return accepted
+
+
+def _in_relay(passes_by_share: list[Array], rows: Array, starts: Array) -> Array:
+    """As `_in_sequence`, but a sequence that reaches the next start hands its risk on: Wiens's (2003) fallback."""
+    stretches = starts.searchsorted(rows, "right")
+    accepted, inherited = np.zeros(rows.shape, bool), np.zeros((*rows.shape[:-1], 1), np.intp)
+    for stretch in range(1, len(starts) + 1):
+        inside = stretches == stretch
+        failed = np.logical_or.accumulate(inside & ~np.choose(inherited, passes_by_share), axis=-1)
+        accepted |= inside & ~failed
+        inherited = np.where(failed[..., -1:], 0, inherited + 1)
     return accepted
 
 

@@ -26,6 +26,8 @@ class Requirement:
     """The one label, branch or group that it is for, in place of the common bounds."""
     review: bool = False
     """It is on the flagged and the reviewed rows together."""
+    hands_risk_on: bool = False
+    """Its sequences of tests pass their risk along. Abstention needs the power: accuracy falls slowly with coverage."""
     periods: int = 1
     """Where a total was bounded per period: how many of those `bound` is for."""
 
@@ -36,7 +38,7 @@ class Requirement:
     def on_decided_rows(self) -> "tuple[RowSet, Requirement] | None":
         """The same bound as `abstention.on_decided_rows` restates its metric."""
         restated = abstention.on_decided_rows(self.metric)
-        return restated and (restated[0], replace(self, metric=restated[1]))
+        return restated and (restated[0], replace(self, metric=restated[1], hands_risk_on=True))
 
     @property
     def is_ceiling(self) -> bool:
