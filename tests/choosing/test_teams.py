@@ -371,3 +371,9 @@ def test_each_group_has_the_daily_capacity_and_the_value_goal():
     assert choice.expected["value_recall"].value == pytest.approx(found, abs=0.02)
     assert choice.to_dict()["periods"]["mean_flagged"] == pytest.approx(len(flagged) / 30)
     assert len(choice.to_dict()["periods"]["bounds"]) == 3
+
+
+def test_groups_that_differ_only_in_spelling_are_refused():
+    rows = table().with_columns(pl.col("country").replace("XX", "de"))
+    with pytest.raises(cl.InputError, match='"DE" and "de" of "country" differ only in spelling'):
+        cl.choose(data=rows, **KINDS["per group"])

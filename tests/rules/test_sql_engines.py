@@ -186,7 +186,7 @@ def test_the_score_of_the_predicted_class(engine, scale, classes, dtype):
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32], ids=["double", "real"])
-@pytest.mark.parametrize("groups", [["DE", "de", "it's", "new"], [1, 2, 30, 4]], ids=["text", "integers"])
+@pytest.mark.parametrize("groups", [["DE", "FR", "it's", "de"], [1, 2, 30, 4]], ids=["text", "integers"])
 @pytest.mark.parametrize("scale", ["plain", "percent", "log", "logits"])
 def test_bands_abstention_and_groups(engine, scale, groups, dtype):
     rows, options = pl.concat([scored_rows(scale)] * 3), SCALES[scale][1] | {"in_sample": True}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from math import isnan, nan
 from typing import NamedTuple
+from unicodedata import normalize
 from zlib import crc32
 
 import numpy as np
@@ -22,7 +23,7 @@ from cutline.evaluation.any_task import evaluate_source
 from cutline.evaluation.binary.evaluating import evaluate_binary
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
-from cutline.messages import Infeasible, listed, message, message_of, threshold_text
+from cutline.messages import Infeasible, InputError, listed, message, message_of, threshold_text
 from cutline.metrics import decisions
 from cutline.metrics.catalogue import COVERAGE
 from cutline.metrics.record import Metric
@@ -84,6 +85,7 @@ def _selection(tuned: Tuned, goal: Goal, confidence: float) -> Selection:
 def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Settings, column: str) -> ChosenRule:
     """A rule for each group that has enough rows, and a common one for the others."""
     by_group = source.tallies_by_group(tuner.views)
+    _refuse_twins(list(by_group), column)
     refuse_unknown_parts(goal, list(by_group))
     # Each group may use a total in full, so a common threshold is a fair rival only with the sum of them.
     for_all = goal.for_part(None)
@@ -140,6 +142,22 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
     )
 
 
+def _refuse_twins(names: list[str], column: str) -> None:
+    """Refuses groups such as "US" and "us", which would silently get a threshold each."""
+    by_spelling: dict[str, str] = {}
+    for name in names:
+        if (twin := by_spelling.setdefault(normalize("NFKC", name).strip().casefold(), name)) != name:
+            raise InputError(
+                message(
+                    'the groups "{twin}" and "{name}" of "{column}" differ only in spelling. Make them one, or give '
+                    "them distinct names.",
+                    twin=twin,
+                    name=name,
+                    column=column,
+                )
+            )
+
+
 class _Group(NamedTuple):
     rule: CutRule
     selection: Selection
@@ -158,7 +176,7 @@ def _of_group(
     tally, tuned, own_goal = tallies[0], None, goal.for_part(name)
     if not tally.sample.clustered:
         # With one seed, all groups would draw alike and their noise would not cancel. Clusters must be split alike.
-        settings = replace(settings, seed=settings.seed + crc32(name.encode(errors="replace")))
+        settings = replace(settings, seed=settings.seed + crc32(tally.keys[:: len(tally) // 64 + 1].tobytes()))
     rows = Cells.of_tally(tally, 0).rows
     few = (rows.sum() if common.rule.abstains else rows.min()) < _FEWEST_ROWS_OF_A_CLASS - 1e-9
     has_own_bounds = own_goal.requirements != goal.for_part(None).requirements

@@ -402,6 +402,8 @@ class Cells:
     def _estimates(self, metric: Metric, confidence: float) -> Estimates:
         known = self._known
         value, undefined, no_interval = metric.of(self.counts), metric.undefined, ONE_CLUSTER
+        if self.cross is None:
+            no_interval = message("a class has no rows, so the error cannot be estimated")
         if np.isnan(self.counts.tn).any():
             no_interval = message("tn was not given")
             undefined = undefined if np.isnan(metric.of(replace(known, tn=1.0))).all() else no_interval
