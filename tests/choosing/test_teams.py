@@ -7,6 +7,8 @@ from reference import codes_of
 from scipy import special, stats
 
 import cutline as cl
+from cutline.choosing.guarantees import first_tested
+from cutline.request.metric_values import requirement
 
 SEEDS = range(24)
 NAMES = ["a", "b", "c"]
@@ -133,6 +135,25 @@ def test_skipping_thresholds_on_many_rows_changes_nothing(seed, in_sample, monke
     assert cl.choose(label, score, **options).threshold == among_all
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_guarantee_of_abstention_is_the_fallback_procedure(seed):
+    label, score, _ = two_classes(seed, 1500, 6)
+    top = np.maximum(score, 1 - score).round(9)
+    sizes = np.array([decided.sum() for decided in flag_sets(top)])
+    wrong = np.cumsum(((score >= 0.5) != label)[np.argsort(-top)])[sizes - 1]
+    starts, risk, most = first_tested(requirement("precision>=0.88"), 1500, 0.05), 0, 0
+    for first, end in zip(starts, [*starts[1:], np.inf], strict=True):
+        risk += 0.05 / len(starts)
+        for size, errors in zip(sizes, wrong, strict=True):
+            if first <= size < end:
+                if stats.binom.cdf(errors, size, 0.12) > risk:
+                    risk = 0
+                    break
+                most = size
+    choice = cl.choose(label, score, abstain=True, require="accuracy>=0.88")
+    assert choice["coverage"].value == pytest.approx(most / 1500)
+
+
 def table(seed=0, rows=3000):
     random = np.random.default_rng(seed)
     country = random.choice(["DE", "FR", "it's", "XX"], rows, p=[0.4, 0.3, 0.296, 0.004])
@@ -167,6 +188,15 @@ def test_the_price_of_the_guarantee_in_every_group():
         cl.choose("y", "p", data=rows, per="country", require="fpr<=0.05", in_sample=way) for way in (False, True)
     )
     assert f"price: recall {sure['recall'].value:.3f}, against {bold['recall'].value:.3f}" in str(sure)
+
+
+def test_the_noise_of_many_groups_cancels():
+    label, score, _ = two_classes(1, 40_000, 3)
+    options = {"require": "fpr<=0.1", "in_sample": True}
+    apart, common = (
+        cl.choose(label, score, per=per, **options).expected["recall"] for per in (np.arange(40_000) % 40, None)
+    )
+    assert apart.high - apart.low < 1.5 * (common.high - common.low)
 
 
 def test_separate_thresholds_are_said_to_gain_only_where_the_groups_differ():
@@ -341,3 +371,9 @@ def test_each_group_has_the_daily_capacity_and_the_value_goal():
     assert choice.expected["value_recall"].value == pytest.approx(found, abs=0.02)
     assert choice.to_dict()["periods"]["mean_flagged"] == pytest.approx(len(flagged) / 30)
     assert len(choice.to_dict()["periods"]["bounds"]) == 3
+
+
+def test_groups_that_differ_only_in_spelling_are_refused():
+    rows = table().with_columns(pl.col("country").replace("XX", "de"))
+    with pytest.raises(cl.InputError, match='"DE" and "de" of "country" differ only in spelling'):
+        cl.choose(data=rows, **KINDS["per group"])
