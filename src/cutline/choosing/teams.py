@@ -42,6 +42,7 @@ from cutline.uncertainty.halves import Halves
 from cutline.uncertainty.proportions import normal_quantile, tail_of
 
 _FEWEST_ROWS_OF_A_CLASS = 20
+_LONG_GROUP = 200_000
 
 
 def choose_tuned(source: Source, tuner: Tuner, goal: Goal, settings: Settings) -> ChosenRule:
@@ -64,7 +65,7 @@ def _shown_metrics(tuned: Tuned, goal: Goal) -> list[Metric]:
     """The metrics of the main threshold that a forecast gives."""
     if tuned.rule.abstains:
         return [restated(COVERAGE), restated(decisions.accuracy)]
-    usual = decisions.precision, decisions.recall, decisions.fpr, decisions.flagged
+    usual = decisions.precision, decisions.recall, decisions.fpr
     return list({metric.name: metric for metric in (*tuned.goal.metrics, goal.objective, *usual)}.values())
 
 
@@ -95,13 +96,10 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
     )
     common = tuner.tune(source.tallies(tuner.views), replace(for_all, requirements=tuple(pooled)), settings)
     tune = partial(_of_group, tuner, goal, replace(settings, searches=len(by_group)), common)
-    outcomes = dict(
-        zip(
-            by_group,
-            in_parallel(tune, list(tracked(list(by_group.items()), "Choosing thresholds", len(by_group)))),
-            strict=True,
-        )
-    )
+    waiting = tracked(list(by_group.items()), "Choosing thresholds", len(by_group))
+    # Threads pay only on long groups: on short ones they queue for the interpreter lock.
+    are_long = sum(len(tallies[0]) for tallies in by_group.values()) > _LONG_GROUP * len(by_group)
+    outcomes = dict(zip(by_group, in_parallel(tune, list(waiting)) if are_long else map(tune, waiting), strict=True))
     refuse_failures(
         {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, str)}, message("the group")
     )
@@ -119,7 +117,7 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
         metric.name: forecast(
             metric, evaluation.metrics[metric.name], metric.of(left_out) - metric.of(whole), settings.confidence
         )
-        for metric in _shown_metrics(common, goal)
+        for metric in (*_shown_metrics(common, goal), *([] if rule.abstains else [decisions.flagged]))
     }
     objective = restated(goal.objective) if rule.abstains else goal.objective
     in_sample = _pooled([group.in_sample for group in groups.values()])
@@ -189,7 +187,7 @@ def _of_group(
             # A group that meets its bounds in-sample lacks only the rows to show it.
             if has_own_bounds or not (few or _is_feasible(tuner, tallies, own_goal, settings)):
                 return message_of(failure)
-    halves, shared = Halves(tally.sample, settings.seed), tuned is None
+    halves, shared = Halves(tally.sample, settings.seed, settings.searches), tuned is None
     if tuned is None:
         best = held_at(tally, common.rule.threshold, settings.costs)
         tuned = common._replace(best=best, trials=run_trials(best, None, halves, settings.searches), others=())

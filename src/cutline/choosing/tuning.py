@@ -68,7 +68,7 @@ def tuned_threshold(tallies: Sequence[ScoreTally], goal: Goal, settings: Setting
 
 def tuned_among(search: Search, goal: Goal, settings: Settings) -> Tuned:
     best = best_of(search, goal)
-    trials = run_trials(best, goal, Halves(search.tally.sample, settings.seed), settings.searches)
+    trials = run_trials(best, goal, Halves(search.tally.sample, settings.seed, settings.searches), settings.searches)
     return Tuned(Threshold(best.search.threshold(best.place)), goal, best, trials, strengths_of(goal, best.seen))
 
 

@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print."""
 
+import gc
 import os
 import re
 import signal
@@ -85,7 +86,11 @@ def main() -> NoReturn:
         # Windows has no SIGHUP, and `nohup` has asked for it to be ignored.
         if (ending := getattr(signal, name, None)) and signal.getsignal(ending) != signal.SIG_IGN:
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    # Most of a short run is imports, whose objects the collector would walk again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     try:
         sys.stdout.flush()
     except OSError:

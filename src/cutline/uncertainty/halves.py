@@ -15,19 +15,22 @@ from cutline.counts.tally import ScoreTally, accumulated
 
 GROUPS = 128
 SPLITS = 200
+# Many groups that each have a search of their own share the time for resampling.
+_MANY_SEARCHES, _FEWER_SPLITS = 32, 80
 
 
 class Halves:
     """Many random splits of a sample's units into two halves."""
 
-    def __init__(self, sample: Sample, seed: int) -> None:
+    def __init__(self, sample: Sample, seed: int, searches: int = 1) -> None:
+        splits = SPLITS if searches <= _MANY_SEARCHES else _FEWER_SPLITS
         self._random = np.random.default_rng(seed)
         groups = GROUPS if sample.units is None else min(GROUPS, sample.unit_count)
         self._unit_groups = None if sample.units is None else self._random.permutation(sample.unit_count) % groups
-        self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (SPLITS, 1)), axis=1)
+        self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (splits, 1)), axis=1)
         # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
-        self._chosen[SPLITS // 2 :] = 1 - self._chosen[: SPLITS // 2]
-        self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / SPLITS)
+        self._chosen[splits // 2 :] = 1 - self._chosen[: splits // 2]
+        self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / splits)
         """The degrees of freedom of a variance taken over the splits."""
 
     def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
