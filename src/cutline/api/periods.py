@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from cutline.api.policy_building import total_of
 from cutline.checking.by_period import check_by_period, dated_without_labels
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
@@ -16,6 +15,7 @@ from cutline.counts.calendar import Calendar
 from cutline.counts.rows import Predictions
 from cutline.data.slicing import dates_named
 from cutline.request.period import PeriodColumn, column_name, period_column
+from cutline.sources.memory import total_of
 from cutline.sources.source import Source
 
 

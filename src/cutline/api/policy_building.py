@@ -9,7 +9,6 @@ from cutline.api.loading import Loaded
 from cutline.api.policy import Policy
 from cutline.checking.saved_forecast import measured_to_store
 from cutline.choosing.policy_record import KEEP_FIGURES, PolicyRecord, ReadWith
-from cutline.counts.rows import Predictions, Rows
 from cutline.drifting.references import reference_of, reference_of_tally
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.formats.reference_json import reference_document
@@ -18,8 +17,8 @@ from cutline.request.period import column_name
 from cutline.request.specs import ColumnSpec, InputSpec
 from cutline.rules.per_label import PerLabel
 from cutline.rules.rule import Cost, PolicyRule
-from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE, Group, Source
+from cutline.sources.memory import total_of
+from cutline.sources.source import Source
 from cutline.uncertainty.estimate import Estimate
 
 
@@ -80,15 +79,6 @@ def _as_measured(policy: PolicyRecord, evaluation: EvaluationRecord, source: Sou
 
 def _is_one_threshold(rule: PolicyRule) -> bool:
     return rule.task == "binary" and rule.counted_directly and len(rule.score_thresholds) == 1
-
-
-def total_of(source: Source, work: Callable[[Predictions], Any]) -> Any:
-    """The sum of `work` over all of a source's rows."""
-    return work(source.head) if isinstance(source, InMemory) else source.total(partial(_of_whole, work))[WHOLE]
-
-
-def _of_whole(work: Callable[[Predictions], Any], group: Group, rows: Rows) -> Any:
-    return work(rows) if group is WHOLE else None
 
 
 def _cost_names(columns: ColumnSpec) -> tuple[Cost, Cost] | None:

@@ -34,8 +34,8 @@ from cutline.rules.per_group import PerGroup
 from cutline.rules.review_band import ZONES
 from cutline.rules.rule import PolicyRule
 from cutline.rules.threshold import Threshold
-from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE, Group, Source
+from cutline.sources.memory import total_of
+from cutline.sources.source import Source
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.halves import Halves
@@ -253,12 +253,9 @@ def zones_of(source: Source, rule: PolicyRule) -> Array | None:
     """The rows and the positives in each zone of a rule with a review band, from cleared to flagged."""
     if "review_threshold" not in rule.stored_fields:
         return None
-    work = partial(_zone_sums, rule)
-    return work(WHOLE, source.head) if isinstance(source, InMemory) else source.total(work)[WHOLE]
+    return total_of(source, partial(_zone_sums, rule))
 
 
-def _zone_sums(rule: PolicyRule, group: Group, rows: Rows) -> Array | None:
-    if group is not WHOLE:
-        return None
+def _zone_sums(rule: PolicyRule, rows: Rows) -> Array:
     table = np.bincount(2 * rule.decide(rows) + rows.truth, rows.sample.weights, 2 * len(ZONES)).reshape(-1, 2)
     return np.column_stack([table.sum(axis=1), table[:, 1]])

@@ -20,8 +20,8 @@ from cutline.rules.abstain import abstaining_rule
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
 from cutline.rules.untuned import AsGiven, TopScore
-from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE, Group, Source
+from cutline.sources.memory import InMemory, total_of
+from cutline.sources.source import Source
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
 
@@ -43,9 +43,7 @@ def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
     return completed(evaluation, source.head)
 
 
-def _coverage_cells(rule: Rule, group: Group, rows: Rows) -> tuple[Cells, int] | None:
-    if group is not WHOLE:
-        return None
+def _coverage_cells(rule: Rule, rows: Rows) -> tuple[Cells, int]:
     is_decided = np.zeros(len(rows), bool)
     is_decided[rule.judged(replace(rows, positions=None)).positions] = True
     return Cells.of_decisions(is_decided, is_decided, replace(rows.sample, stratified=False)), rows.count
@@ -53,10 +51,7 @@ def _coverage_cells(rule: Rule, group: Group, rows: Rows) -> tuple[Cells, int] |
 
 def _of_decided_rows(source: Source, rule: Rule, settings: Settings) -> EvaluationRecord:
     """The evaluation of a rule that abstains: its coverage, and every other metric on the rows that it decides."""
-    work = partial(_coverage_cells, rule)
-    totals = work(WHOLE, source.head) if isinstance(source, InMemory) else source.total(work)[WHOLE]
-    assert totals is not None
-    cells, rows = totals
+    cells, rows = total_of(source, partial(_coverage_cells, rule))
     any_decided = bool(cells.counts.tp)
     # With no row decided, the likeliest classes give the evaluation its form, and none of its figures.
     decided_source = source.deciding(rule if any_decided else replace(abstaining_rule(source.head), value=-inf))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
 from cutline.rules.rule import Rule
-from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores, tally_of
+from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores, tally_of
 
 T = TypeVar("T")
 
@@ -42,11 +42,11 @@ class InMemory:
         }
 
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
-        def total_of(group: Group) -> T:
+        def sum_of(group: Group) -> T:
             rows = self.groups[group]
             return sum_in_parallel(lambda part: work(group, rows.subset(part)), batches(rows))
 
-        return {group: total_of(group) for group in self.groups}
+        return {group: sum_of(group) for group in self.groups}
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
         def one(group: Group, part: Rows, index: int) -> T:
@@ -91,6 +91,17 @@ class InMemory:
 
     def revisit(self, views: Sequence[View], first: int) -> Callable[[int], ScoreTally]:
         return partial(_tally_of, self.head, views[first:])
+
+
+def total_of(source: Source, work: Callable[[Rows], T]) -> T:
+    """The sum of `work` over all of a source's rows."""
+    if isinstance(source, InMemory):
+        return work(source.head)
+    return cast("T", source.total(partial(_of_whole, work))[WHOLE])
+
+
+def _of_whole(work: Callable[[Rows], T], group: Group, rows: Rows) -> T | None:
+    return work(rows) if group is WHOLE else None
 
 
 def _tally_of(rows: Rows, views: Sequence[View], index: int) -> ScoreTally:
