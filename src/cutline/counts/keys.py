@@ -17,7 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts, thread_count
+from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts
+from cutline.counts.sorting import sort_in_place
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +97,6 @@ def _packed(codec: Codec, scores: Array, positive: Array) -> Array:
     keys = np.empty(len(scores), codec.key_dtype)
     in_parallel(lambda part: codec.pack(scores[part], positive[part], keys[part]), blocks(len(keys)))
     return keys
-
-
-def sort_in_place(values: Array) -> None:
-    """One part for each thread, split at the middle value so that no merge is needed."""
-    parts = [values]
-    while len(parts[0]) > BLOCK and 2 * len(parts) <= thread_count():
-        in_parallel(lambda part: part.partition(len(part) // 2), parts)
-        parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
-    in_parallel(np.ndarray.sort, parts)
 
 
 def sorted_keys(codec: Codec, scores: Array, positive: Array) -> Array:
