@@ -22,8 +22,8 @@ class Explorer(NamedTuple):
     titles: dict[str, str]
     columns: dict[str, list[str]]
     """For the rule, its threshold, each cell, each metric and a remark: the text at each stop."""
-    basis: str
-    """What the counts are for."""
+    caption: str
+    """What the counts are for, and how to move the threshold."""
 
 
 def _texts(name: str, values: list[float]) -> list[str]:
@@ -73,4 +73,9 @@ def explorer_of(subject: Subject) -> Explorer | None:
         **{name: _texts(name, stops.values(name).tolist()) for name in names},
     }
     titles = {name: metric_title(name) for name in names}
-    return Explorer(start, titles, reworded(columns, subject.about.voice), basis(evaluation.cells))
+    caption = message(
+        "Each stop is a real threshold with its counts {basis}. A ring marks the decisions in force. The dot follows "
+        "the slider, and can be dragged.",
+        basis=basis(evaluation.cells),
+    )
+    return Explorer(start, titles, reworded(columns, subject.about.voice), caption)

@@ -24,6 +24,7 @@ from cutline.present.charts.style import (
     titled,
 )
 from cutline.present.charts.subject import Subject
+from cutline.present.first_screen import metric_title
 
 _MOST_STRETCHES = 40
 
@@ -136,7 +137,7 @@ def one_metric(subject: Subject, metric: str) -> Chart:
     y = alt.Y(
         "y:Q", title=name, scale=scale, axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g")
     )
-    return _against_threshold(subject, [name], message("{metric} by threshold", metric=name.capitalize()), y)
+    return _against_threshold(subject, [name], message("{metric} by threshold", metric=metric_title(name)), y)
 
 
 def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:

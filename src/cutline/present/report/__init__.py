@@ -8,6 +8,7 @@ from cutline.messages import Message, Voice, message, worded
 from cutline.present.charts.painter import painter
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.report.gallery import Figure, Gallery
+from cutline.present.report.words import WORDS
 from cutline.present.terminal import printable
 from cutline.present.view import View
 from cutline.version import __version__
@@ -40,7 +41,7 @@ def _environment(voice: Voice) -> "Environment":
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, finalize=plain, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals["message"] = message
+    environment.globals["words"] = WORDS
     return environment
 
 

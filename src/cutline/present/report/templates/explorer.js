@@ -18,7 +18,7 @@ const tracks = [...explorer.querySelectorAll(".track_marks path")].map((path) =>
 
 function show(stop) {
   slider.value = stop;
-  slider.setAttribute("aria-valuetext", `threshold ${columns.threshold[stop]}`);
+  slider.setAttribute("aria-valuetext", `${columns.rule[stop]} ${columns.threshold[stop]}`);
   reset.disabled = slider.value === slider.defaultValue;
   for (const element of explorer.querySelectorAll("[data-show]")) {
     element.textContent = columns[element.dataset.show][stop];

@@ -1,0 +1,22 @@
+"""The fixed words of a page. The templates hold none of their own, so that the catalogue finds them all."""
+
+from cutline.messages import message
+
+WORDS = {
+    "explore": message("Try another threshold"),
+    "reset": message("Reset"),
+    "flag_more": message("flag more"),
+    "flag_fewer": message("flag fewer"),
+    "flagged": message("flagged"),
+    "not_flagged": message("not flagged"),
+    "positive": message("positive"),
+    "negative": message("negative"),
+    "tp": message("true positives (TP)"),
+    "fn": message("false negatives (FN)"),
+    "fp": message("false positives (FP)"),
+    "tn": message("true negatives (TN)"),
+    "curves": message("Curves"),
+    "provenance": message("How this was made"),
+    "command": message("Command"),
+    "findings": message("What to watch"),
+}
