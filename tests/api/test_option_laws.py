@@ -485,6 +485,7 @@ OUTPUT_FLAGS = {
     "sql": True,
     "dialect": "duckdb",
     "report": "report.md",
+    "title": "Weekly",
     "table": "metrics",
     "save": "saved",
 }

@@ -30,12 +30,12 @@ from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
-from cutline.present.markdown import as_markdown
+from cutline.present.markdown import as_markdown, escaped
 from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
-from cutline.request.values import switch
+from cutline.request.values import switch, text
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -58,6 +58,10 @@ def report_format(path: str | os.PathLike[str], table: str | None = None) -> str
             message("{--table} names the table for a .csv or .tsv file, and {path} is neither.", path=path)
         )
     return suffix
+
+
+def _title(title: str | None) -> str:
+    return "" if title is None else " ".join(text("title", title).split())
 
 
 class Result(ABC):
@@ -102,15 +106,16 @@ class Result(ABC):
         """`to_dict()` as strict JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
-    def to_markdown(self, *, everything: bool = False) -> str:
-        """The summary as Markdown. With `everything`, no table is cut short."""
-        return as_markdown(self.outline(everything=everything))
+    def to_markdown(self, *, everything: bool = False, title: str | None = None) -> str:
+        """The summary as Markdown, under any `title`. With `everything`, no table is cut short."""
+        heading = f"# {escaped(title)}\n\n" if (title := _title(title)) else ""
+        return heading + as_markdown(self.outline(everything=everything))
 
-    def to_html(self) -> str:
-        """One page that works offline."""
+    def to_html(self, *, title: str | None = None) -> str:
+        """One page that works offline. A `title` heads it and names its tab."""
         from cutline.present.report import page
 
-        return page(self._view)
+        return page(self._view, _title(title))
 
     def plot(self, name: str, path: str | os.PathLike[str] | None = None, **choices: Any) -> Any:
         """An Altair chart. With a path, it is also saved there as SVG or PNG."""
@@ -122,14 +127,23 @@ class Result(ABC):
                 temporary.write_bytes(content)
         return drawn
 
-    def save(self, path: str | os.PathLike[str], table: str | None = None) -> None:
-        """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix."""
-        if (suffix := report_format(path, table)) in TABLE_FORMATS:
+    def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
+        """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.
+
+        A `title` heads an .html or .md report.
+        """
+        suffix = report_format(path, table)
+        if title is not None and suffix in (".json", *TABLE_FORMATS):
+            raise InputError(message("{--title} heads an .html or .md report, and {path} is neither.", path=path))
+        if suffix in TABLE_FORMATS:
             write_frame(self.to_frame(table), path)
             return
-        text = {".md": self.to_markdown, ".json": self.to_json}.get(suffix, self.to_html)()
+        if suffix == ".json":
+            content = self.to_json()
+        else:
+            content = self.to_markdown(title=title) if suffix == ".md" else self.to_html(title=title)
         with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+            temporary.write_text(content, encoding="utf-8", errors="backslashreplace")
 
     def __repr__(self) -> str:
         return as_text(self.outline())

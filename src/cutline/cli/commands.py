@@ -8,7 +8,7 @@ import cutline as cl
 from cutline.api.policy import Policy
 from cutline.api.results import report_format
 from cutline.api.tally import Tally
-from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, TableName, flags_of
+from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, TableName, Title, flags_of
 from cutline.cli.output import present, say, show, tell, writing_to_stdout
 from cutline.cli.overwriting import refuse_overwriting
 from cutline.files.writing import format_of
@@ -71,13 +71,20 @@ def evaluate(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """Metrics with intervals, and what stands out."""
     data = None if options["confusion"] and not files else _inputs(files, options, report, save)
     present(
-        cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report, table=table, save=save
+        cl.evaluate(data=data, **options),
+        as_json=as_json,
+        everything=everything,
+        report=report,
+        title=title,
+        table=table,
+        save=save,
     )
 
 
@@ -92,12 +99,13 @@ def choose(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    present(choice, as_json=as_json, everything=everything, report=report, table=table, save=save)
+    present(choice, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -111,12 +119,13 @@ def calibrate(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """A map from scores to probabilities that mean what they say."""
     fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
-    present(fit, as_json=as_json, everything=everything, report=report, table=table, save=save)
+    present(fit, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
 
 
 @app.command(cls=EachFlagOnce)
@@ -127,12 +136,13 @@ def compare(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether a model really differs from the baseline, which is the first --score."""
     comparison = cl.compare(data=_inputs(files, options, report), **options)
-    present(comparison, as_json=as_json, everything=everything, report=report, table=table)
+    present(comparison, as_json=as_json, everything=everything, report=report, title=title, table=table)
     raise typer.Exit(_EXIT_STATUS[comparison.gate])
 
 
@@ -182,12 +192,13 @@ def check(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether a policy's requirements and its forecast still hold on new labelled data."""
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
     raise typer.Exit(_EXIT_STATUS[result.status])
 
 
@@ -200,12 +211,13 @@ def drift(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
     """Whether new scores, and the share of them that is flagged, have moved. It needs no labels."""
     result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
     raise typer.Exit(_EXIT_STATUS[result.status])
 
 
@@ -225,6 +237,7 @@ def mistakes(
     as_json: AsJson = False,
     everything: Everything = False,
     report: Report = None,
+    title: Title = None,
     table: TableName = None,
     **options: Any,
 ) -> None:
@@ -239,7 +252,7 @@ def mistakes(
     if output is not None:
         format_of(output)
     result = cl.mistakes(data=data, **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table, output=output)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table, output=output)
 
 
 @app.command(cls=EachFlagOnce)

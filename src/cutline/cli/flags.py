@@ -29,6 +29,9 @@ Report = Annotated[
         metavar="FILE", help="Also write a report: .html, .md or .json; or a table: .csv.", rich_help_panel="Output"
     ),
 ]
+Title = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="A heading for the .html or .md report.", rich_help_panel="Output")
+]
 TableName = Annotated[
     str | None,
     typer.Option(

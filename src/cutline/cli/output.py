@@ -52,6 +52,7 @@ def present(
     as_json: bool,
     everything: bool,
     report: str | None,
+    title: str | None,
     table: str | None,
     save: str | None = None,
     output: str | None = None,
@@ -63,12 +64,14 @@ def present(
     printed_table = table if report is None else None
     if printed_table is not None and (as_json or everything):
         refuse(["json" if as_json else "all"], message("{--table} prints the whole table as CSV"))
+    if title is not None and report is None:
+        raise InputError(message("{--title} heads a report, so it needs {--report}."))
     pipe_closed = False
     with all_or_none():
         if save is not None:
             cast("Evaluation", result).policy.save(save)
         if report is not None:
-            result.save(report, table)
+            result.save(report, table, title=title)
         if output is not None:
             write_frame(result.to_frame(), output)
         try:

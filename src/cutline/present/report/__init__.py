@@ -69,7 +69,7 @@ def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> s
     )
 
 
-def page(view: View[Any]) -> str:
+def page(view: View[Any], title: str = "") -> str:
     """The whole report, with its charts inline."""
     with painter() as paint:
         view, gallery = view.showing(everything=False), Gallery(paint, view.about.voice)
@@ -81,7 +81,7 @@ def page(view: View[Any]) -> str:
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]
         parts = {"blocks": blocks, "lead": plan.lead, "explorer": plan.explorer, "curves": gallery.figures(plan.curves)}
-        return _render("page.html", view, outline, facts=facts, command=view.about.command, **parts)
+        return _render("page.html", view, outline, title=title, facts=facts, command=view.about.command, **parts)
 
 
 def fragment(view: View[Any]) -> str:
