@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ settings.register_profile(
     report_multiple_bugs=False,
 )
 settings.load_profile("repeatable")
+# The tests expect English unless they ask for another language.
+os.environ.pop("CUTLINE_LANG", None)
 
 
 def pytest_addoption(parser):

@@ -17,7 +17,7 @@ from cutline.api.quick import average_precision, confusion, roc_auc
 from cutline.api.results import Check, Choice, Comparison, Evaluation
 from cutline.api.tally import Tally
 from cutline.evaluation.records import Finding
-from cutline.messages import Infeasible, InputError
+from cutline.messages import Infeasible, InputError, set_language
 from cutline.uncertainty.estimate import Estimate
 from cutline.version import __version__
 
@@ -50,4 +50,5 @@ __all__ = [
     "evaluate",
     "mistakes",
     "roc_auc",
+    "set_language",
 ]

@@ -66,7 +66,7 @@ class Wordless(gettext.NullTranslations):
     """Translates a template to its fields alone, so that any English that is left was never a message."""
 
     def gettext(self, template):
-        return " ".join(re.findall(r"\{(?!--)[^}]*\}", template))
+        return " ".join(re.findall(r"\{(?!--)[^}]*\}", template)) or "-"
 
     def ngettext(self, one, many, count):
         return self.gettext(one)

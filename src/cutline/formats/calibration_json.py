@@ -4,7 +4,7 @@ from typing import Any
 
 from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.formats.result_json import FORMAT, Document, estimate_document
-from cutline.messages import SHELL, reworded
+from cutline.messages import STORED, reworded
 from cutline.uncertainty.estimate import Estimate
 
 
@@ -24,8 +24,8 @@ def calibration_result_document(record: CalibrationRecord, policy: Document) -> 
         "confidence": record.confidence,
         **{key: {name: estimate_document(each) for name, each in table.items()} for key, table in tables.items()},
         "log_loss_change": estimate_document(record.change),
-        "findings": reworded([finding._asdict() for finding in record.findings], SHELL),
-        "notes": reworded(list(record.notes), SHELL),
+        "findings": reworded([finding._asdict() for finding in record.findings], STORED),
+        "notes": reworded(list(record.notes), STORED),
     }
     if calibration.prevalence is not None:
         document["prevalence"] = calibration.prevalence

@@ -2,7 +2,7 @@
 
 from cutline.drifting.drift_record import DriftRecord, RateShift, ScoreShift, Shift
 from cutline.formats.result_json import FORMAT, Document, estimate_document
-from cutline.messages import SHELL, reworded
+from cutline.messages import STORED, reworded
 
 
 def drift_document(drift: DriftRecord) -> Document:
@@ -29,7 +29,7 @@ def drift_document(drift: DriftRecord) -> Document:
                 column: {name: of_shift(shift) | {"like_for_like": shift.like_for_like} for name, shift in each.items()}
                 for column, each in drift.slices.items()
             },
-            "notes": reworded(list(drift.notes), SHELL),
+            "notes": reworded(list(drift.notes), STORED),
         }
     )
 

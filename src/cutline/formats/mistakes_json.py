@@ -5,7 +5,7 @@ from typing import Any
 
 from cutline.evaluation.mistakes import MistakesRecord
 from cutline.formats.result_json import FORMAT, Document, finite
-from cutline.messages import SHELL, reworded
+from cutline.messages import STORED, reworded
 
 
 def mistakes_document(record: MistakesRecord) -> Document:
@@ -18,8 +18,8 @@ def mistakes_document(record: MistakesRecord) -> Document:
         "threshold": rule and rule.threshold,
         "count": worst.count,
         "cost": finite(worst.cost) if "cost" in worst.columns else None,
-        "findings": reworded([finding._asdict() for finding in record.findings], SHELL),
-        "notes": reworded(list(record.notes), SHELL),
+        "findings": reworded([finding._asdict() for finding in record.findings], STORED),
+        "notes": reworded(list(record.notes), STORED),
         "mistakes": [
             row | {name: _plain(row[name]) for name in record.shown} for row in record.table.iter_rows(named=True)
         ],

@@ -12,7 +12,7 @@ from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.evaluation.records import Band, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.formats.periods_json import periods_entry
-from cutline.messages import SHELL, reworded, worded
+from cutline.messages import STORED, reworded, worded
 from cutline.rules.review_band import ZONES
 from cutline.uncertainty.estimate import Estimate, Estimates
 
@@ -36,12 +36,12 @@ def estimate_document(estimate: Estimate) -> Document:
         "low": finite(estimate.low),
         "high": finite(estimate.high),
         "std_error": finite(estimate.std_error),
-        "method": estimate.method and worded(estimate.method, SHELL),
+        "method": estimate.method and worded(estimate.method, STORED),
     }
     if estimate.p_value is not None:
         document["p_value"] = finite(estimate.p_value)
     if estimate.reason:
-        document["reason"] = worded(estimate.reason, SHELL)
+        document["reason"] = worded(estimate.reason, STORED)
     if estimate.bounds:
         document["bounds"] = list(estimate.bounds)  # type: ignore[assignment]
     return document
@@ -59,7 +59,7 @@ def _column_documents(column: Estimates) -> list[Document]:
     """A document for each of a column's estimates. There can be millions, so the usual ones never become objects."""
     if column.bounds and any(column.bounds):
         return list(map(estimate_document, column.each()))
-    in_words = cache(partial(worded, voice=SHELL))
+    in_words = cache(partial(worded, voice=STORED))
     return [
         {"value": value, "low": low, "high": high, "std_error": error, "method": method}
         if method and math.isfinite(value + error)
@@ -130,8 +130,8 @@ def evaluation_document(evaluation: EvaluationRecord) -> Document:
         "confidence": settings.confidence,
         "confusion": confusion_document(evaluation.confusion),
         "metrics": _each(evaluation.metrics),
-        "findings": reworded([finding._asdict() for finding in evaluation.findings], SHELL),
-        "notes": reworded(list(evaluation.notes), SHELL),
+        "findings": reworded([finding._asdict() for finding in evaluation.findings], STORED),
+        "notes": reworded(list(evaluation.notes), STORED),
         "slices": {column: _table(table, "rows") for column, table in evaluation.slices.items()},
     }
     document |= {name: value for name in ("prevalence", "max_fpr") if (value := getattr(settings, name)) is not None}
@@ -271,7 +271,9 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
 
 def _tested(test: BoundTest) -> Document:
     document = {"text": test.requirement.text, "of": test.subject, "status": test.status}
-    return document | estimate_document(test.estimate) | ({"reason": worded(test.reason, SHELL)} if test.reason else {})
+    return (
+        document | estimate_document(test.estimate) | ({"reason": worded(test.reason, STORED)} if test.reason else {})
+    )
 
 
 def check_document(check: CheckRecord) -> Document:
@@ -280,7 +282,7 @@ def check_document(check: CheckRecord) -> Document:
         "status": check.goal.status,
         "decides": check.goal.decides,
         "tests": [_tested(test) | {"limit": test.requirement.bound} for test in check.goal.tests],
-        "reason": check.goal.reason and worded(check.goal.reason, SHELL),
+        "reason": check.goal.reason and worded(check.goal.reason, STORED),
     }
     requirements = list(map(_tested, check.tests))
     document = evaluation_document(check.evaluation) | periods_entry(check.periods)

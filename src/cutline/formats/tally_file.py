@@ -21,7 +21,7 @@ from cutline.files import replacing
 from cutline.files.json_documents import parse_json
 from cutline.formats.labelling_file import dropped_document, with_stored_dropped
 from cutline.formats.validation import fields_of, layout, validated
-from cutline.messages import SHELL, InputError, message, reworded
+from cutline.messages import STORED, InputError, message, reworded
 from cutline.request.specs import Layout
 
 FORMAT = 2
@@ -55,7 +55,7 @@ def write_tally(summary: TallyContents, path: str | os.PathLike[str]) -> None:
     }
     origin = summary.origin
     added = {"units": origin.units, "layout": origin.layout.stated}
-    remarks = {"ignored": rows.ignored, "doubts": reworded(rows.doubts, SHELL), "empty_cells": bool(rows.label_gaps)}
+    remarks = {"ignored": rows.ignored, "doubts": reworded(rows.doubts, STORED), "empty_cells": bool(rows.label_gaps)}
     header = {
         "format": 2 if any(added.values()) or arrays.keys() & {"known", "top_scores"} else 1,
         "task": rows.task,

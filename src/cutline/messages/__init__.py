@@ -1,10 +1,13 @@
 """Messages as data, and the errors that carry them."""
 
+from cutline.messages.choosing_language import set_language, speaking
 from cutline.messages.errors import Infeasible, InputError, message_of, remedy_of
+from cutline.messages.languages import LANGUAGES, language
 from cutline.messages.numbers import amount, as_typed, percent, threshold_text
 from cutline.messages.templates import (
     PYTHON,
     SHELL,
+    STORED,
     ByReader,
     Message,
     Options,
@@ -12,6 +15,7 @@ from cutline.messages.templates import (
     command,
     joined,
     message,
+    message_in,
     option,
     options,
     plural,
@@ -22,8 +26,10 @@ from cutline.messages.templates import (
 from cutline.messages.wording import counted, listed, suggestion
 
 __all__ = [
+    "LANGUAGES",
     "PYTHON",
     "SHELL",
+    "STORED",
     "ByReader",
     "Infeasible",
     "InputError",
@@ -35,8 +41,10 @@ __all__ = [
     "command",
     "counted",
     "joined",
+    "language",
     "listed",
     "message",
+    "message_in",
     "message_of",
     "option",
     "options",
@@ -44,7 +52,9 @@ __all__ = [
     "plural",
     "remedy_of",
     "reworded",
+    "set_language",
     "shell_word",
+    "speaking",
     "suggestion",
     "threshold_text",
     "worded",

@@ -2,10 +2,21 @@
 
 from typing import Any
 
-from cutline.messages.templates import ByReader, Message, Options
+from cutline.messages.templates import PYTHON, ByReader, Message, Options, worded
 
 
-class InputError(ValueError):
+class _Worded(Exception):
+    """An error that prints its message in the language in force."""
+
+    def __str__(self) -> str:
+        return (
+            worded(self.args[0], PYTHON)
+            if len(self.args) == 1 and isinstance(self.args[0], Message)
+            else super().__str__()
+        )
+
+
+class InputError(_Worded, ValueError):
     """The data or the arguments are wrong. The message names the cause and the remedy.
 
     Examples
@@ -16,7 +27,7 @@ class InputError(ValueError):
     """
 
 
-class Infeasible(Exception):
+class Infeasible(_Worded):
     """No threshold meets the requirements. The message says how near one can get.
 
     Examples
@@ -28,7 +39,7 @@ class Infeasible(Exception):
 
 
 def message_of(error: BaseException) -> str:
-    """The message that an error holds. `str(error)` gives only its English for Python."""
+    """The message that an error holds. `str(error)` gives only its words for Python."""
     return error.args[0] if len(error.args) == 1 and isinstance(error.args[0], str) else str(error)
 
 

@@ -10,14 +10,21 @@ from dataclasses import is_dataclass, replace
 from string import Formatter
 from typing import Any, NamedTuple, Self
 
+from cutline.messages.languages import CONTEXT_END, ENGLISH, catalogue, language
 from cutline.messages.numbers import amount, percent
+from cutline.messages.spacing import without_stray_spaces
 
 
 class Voice(NamedTuple):
     """How messages are worded: in which language, and whether options are flags or keywords."""
 
     shell: bool
-    translations: gettext.NullTranslations = gettext.NullTranslations()
+    translations: gettext.NullTranslations | None = None
+    """None follows the language in force."""
+
+    def settled(self) -> "Voice":
+        """The same voice, held to the language that is in force now."""
+        return self if self.translations else Voice(self.shell, catalogue(language()))
 
 
 class ByReader(NamedTuple):
@@ -28,6 +35,11 @@ class ByReader(NamedTuple):
 
 
 PYTHON, SHELL = Voice(shell=False), Voice(shell=True)
+STORED = Voice(shell=True, translations=ENGLISH)
+"""The voice of JSON and of stored files, which no language changes."""
+_AS_STRING = Voice(shell=False, translations=ENGLISH)
+SEPARATOR, SEPARATORS = "separator", (", ", "; ", ": ", ". ")
+"""The context of the punctuation that `joined` translates, and that punctuation."""
 command: ContextVar[str] = ContextVar("command", default="")
 """The Python call or the shell command that is running."""
 _FORMS = {"amount": amount, "percent": percent}
@@ -44,7 +56,7 @@ class Message(str):
     values: dict[str, Any]
 
     def __new__(cls, template: str, plural: str | None, values: dict[str, Any]) -> Self:
-        self = super().__new__(cls, cls.filled(template, plural, values, PYTHON))
+        self = super().__new__(cls, cls.filled(template, plural, values, _AS_STRING))
         self.template, self.plural, self.values = template, plural, values
         return self
 
@@ -53,16 +65,18 @@ class Message(str):
 
     @staticmethod
     def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        translations = voice.translations or ENGLISH
         if plural is not None:
-            template = voice.translations.ngettext(template, plural, 1 if values["count"] == 1 else 2)
+            template = translations.ngettext(template, plural, 1 if values["count"] == 1 else 2)
         elif template:
-            template = voice.translations.gettext(template)
-        parts = []
-        for text, name, form, conversion in Formatter().parse(template):
-            parts.append(text)
+            template = translations.gettext(template)
+        pieces = []
+        for text, name, form, conversion in Formatter().parse(template.rpartition(CONTEXT_END)[2]):
+            pieces.append((text, True))
             if name is not None:
-                parts.append(_field(name, form or "", conversion, values, voice))
-        return "".join(parts)
+                value = _field(name, form or "", conversion, values, voice)
+                pieces.append((value, isinstance(values.get(name), Message | ByReader)))
+        return _run_together(pieces, voice)
 
 
 def message(template: str, /, **values: Any) -> Message:
@@ -73,6 +87,11 @@ def message(template: str, /, **values: Any) -> Message:
     `{label:--positive}` is `--positive spam` or `positive='spam'`.
     """
     return Message(template, None, values)
+
+
+def message_in(context: str, template: str, /, **values: Any) -> Message:
+    """A message whose English has another meaning elsewhere. The context tells them apart, and is never shown."""
+    return Message(context + CONTEXT_END + template, None, values)
 
 
 def plural(one: str, many: str, /, *, count: float, **values: Any) -> Message:
@@ -100,15 +119,27 @@ def options(**values: Any) -> Options:
     return Options("", None, values)
 
 
+class _Joined(Message):
+    """Several messages as one. Its template is what stands between them."""
+
+    @staticmethod
+    def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        translated = template in SEPARATORS and voice.translations is not ENGLISH
+        separator = worded(message_in(SEPARATOR, template), voice) if translated else template
+        pieces = []
+        for part in values.values():
+            pieces += [(separator, True), (format(worded(part, voice)), isinstance(part, Message))]
+        return _run_together(pieces[1:], voice)
+
+
 def joined(parts: Iterable[str], separator: str = " ") -> Message:
-    """Several messages as one, without the empty ones."""
-    values = {f"part{place}": part for place, part in enumerate(parts) if part}
-    return Message(separator.join(f"{{{name}}}" for name in values), None, values)
+    """Several messages as one, without the empty ones. A separator among `SEPARATORS` follows the language."""
+    return _Joined(separator, None, {f"part{place}": part for place, part in enumerate(parts) if part})
 
 
 def worded(text: str, voice: Voice) -> str:
     """Plain text for a reader. Text that is no message stays as it is."""
-    return text.filled(text.template, text.plural, text.values, voice) if isinstance(text, Message) else text
+    return text.filled(text.template, text.plural, text.values, voice.settled()) if isinstance(text, Message) else text
 
 
 def reworded(content: Any, voice: Voice) -> Any:
@@ -123,6 +154,12 @@ def reworded(content: Any, voice: Voice) -> Any:
     if is_dataclass(content) and not isinstance(content, type):
         return replace(content, **reworded(vars(content), voice))
     return content
+
+
+def _run_together(pieces: list[tuple[str, bool]], voice: Voice) -> str:
+    if voice.translations is ENGLISH:
+        return "".join([text for text, _ in pieces])
+    return without_stray_spaces(pieces)
 
 
 def _flag(keyword: str) -> str:

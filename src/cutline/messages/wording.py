@@ -13,7 +13,10 @@ def counted(count: float, noun: str, plural: str | None = None) -> Message:
 
 def listed(names: Sequence[object], most: int = 5, *, quoted: bool = True) -> Message:
     """Names as in `"a", "b" and "c"`, cut short with a count of the rest."""
-    shown = [f'"{str(name)[:60]}"' if quoted else name if isinstance(name, str) else str(name) for name in names[:most]]
+    shown = [
+        message('"{name}"', name=str(name)[:60]) if quoted else name if isinstance(name, str) else str(name)
+        for name in names[:most]
+    ]
     if len(names) > most:
         shown.append(message("{count:,} more", count=len(names) - most))
     if len(shown) < 2:
