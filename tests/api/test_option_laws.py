@@ -534,7 +534,7 @@ def flags_of(command):
     """The flags in a command's help, spelt as keywords."""
     flags = re.findall(r"(?m)^\W{0,8}--([a-z][a-z-]*)", shell([command, "--help"])[1])
     assert "help" in flags
-    return [flag.replace("-", "_") for flag in flags if flag != "help"]
+    return [flag.replace("-", "_") for flag in flags if flag not in ("help", "lang")]
 
 
 def flag_for(option):

@@ -41,6 +41,7 @@ from cutline.request.options import (
     Margin,
     Match,
     MaxFpr,
+    ModelScores,
     Nesting,
     NoHeader,
     Positive,
@@ -51,7 +52,6 @@ from cutline.request.options import (
     Reverse,
     SameOrder,
     ScaleName,
-    Scores,
     Seed,
     Sheet,
     Tags,
@@ -70,7 +70,7 @@ from cutline.request.thresholds import Thresholds
 @public
 def compare(
     label: Labels = None,
-    score: Scores = None,
+    score: ModelScores = None,
     *,
     data: Any = None,
     predicted: Predicted = None,

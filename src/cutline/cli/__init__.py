@@ -10,11 +10,13 @@ from contextlib import suppress
 from contextvars import copy_context
 from typing import NoReturn
 
+from cutline.cli.dispatch import BAD_INPUT, dispatch
+from cutline.cli.printing import PipeClosed, with_progress_bar
 from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, worded
 from cutline.present.terminal import printable
 from cutline.progress import watcher
 
-FAILED, BAD_INPUT = 1, 2
+FAILED = 1
 # As a shell reports a program that these signals ended.
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -46,14 +48,13 @@ def _unquoted(arguments: Sequence[str]) -> list[str]:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    from cutline.cli.commands import app
-    from cutline.cli.output import with_progress_bar
-
     arguments = _unquoted(arguments)
     command.set(" ".join(["cutline", *map(shell_word, arguments)]))
     watcher.set(with_progress_bar)
     try:
-        app(args=list(arguments), prog_name="cutline")
+        return dispatch(arguments)
+    except PipeClosed:
+        return PIPE_CLOSED
     except SystemExit as finished:
         return int(finished.code or 0)
     except InputError as error:

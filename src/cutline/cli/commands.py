@@ -1,53 +1,63 @@
-"""The commands."""
+"""The commands. Their flags follow from their signatures, and their help is in `guides`."""
 
-from typing import Annotated, Any
-
-import typer
+import sys
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
 
 import cutline as cl
-from cutline.api.policy import Policy
 from cutline.api.results import report_format
-from cutline.api.tally import Tally
-from cutline.cli.flags import AsJson, EachFlagOnce, Everything, Files, PolicyFile, Report, TableName, flags_of
-from cutline.cli.output import present, say, show, tell, writing_to_stdout
+from cutline.cli.flags import (
+    AsJson,
+    AsSql,
+    DecisionsFile,
+    Dialect,
+    Everything,
+    Files,
+    MistakesFile,
+    PolicyFile,
+    ReferenceFile,
+    Report,
+    SaveMap,
+    SavePolicy,
+    SaveTally,
+    SaveThreshold,
+    Syntax,
+    TableName,
+    Term,
+    syntax_of,
+)
+from cutline.cli.output import present
 from cutline.cli.overwriting import refuse_overwriting
+from cutline.cli.printing import show, tell, writing_to_stdout
 from cutline.files.writing import format_of
 from cutline.messages import InputError, counted, joined, message
-from cutline.present.glossary import explanation
-from cutline.present.views.mistakes import ON_SCREEN
 from cutline.request.parsing import refuse
-from cutline.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+Command = Callable[..., int | None]
+"""Returns its exit status, where that may be other than 0."""
+COMMANDS: dict[str, tuple[Command, str | None]] = {}
 _EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3, "stable": 0, "shifted": 1}
+_TASKS = {"binary": message("binary"), "multiclass": message("multiclass"), "multilabel": message("multilabel")}
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        say(f"cutline {__version__}")
-        raise typer.Exit
+def syntax_for(name: str) -> Syntax:
+    """A command's own arguments and flags, after those of the Python function that it passes `**options` to."""
+    command, function = COMMANDS[name]
+    return syntax_of(command) if function is None else syntax_of(attrgetter(function)(cl), command)
 
 
-@app.callback()
-def cutline(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Evaluate a classifier, choose its threshold, and tell whether a new model is really better.
+def _command(function: str | None) -> Callable[[Command], Command]:
+    """Lists a command. Its Python function is only named, so that each command imports no other's."""
 
-    Exit status: 0 done or passed; 1 failed or infeasible; 2 bad input; 3 inconclusive.
-    """
+    def register(command: Command) -> Command:
+        COMMANDS[command.__name__] = command, function
+        return command
+
+    return register
 
 
-def _inputs(
-    files: list[str] | None, options: dict[str, Any], report: str | None = None, *others: str | None
-) -> list[str]:
+def _inputs(files: list[str], options: dict[str, Any], report: str | None = None, *others: str | None) -> list[str]:
     """The data files, once the outputs are known to be safe to write."""
     if report is not None:
         report_format(report)
@@ -60,175 +70,129 @@ def _inputs(
     return files
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.evaluate)
+@_command("evaluate")
 def evaluate(
-    files: Files = None,
+    files: Files,
     *,
-    save: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Save the threshold as a policy.", rich_help_panel="Output")
-    ] = None,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    save: SaveThreshold,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
 ) -> None:
-    """Metrics with intervals, and what stands out."""
     data = None if options["confusion"] and not files else _inputs(files, options, report, save)
     present(
         cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report, table=table, save=save
     )
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.choose)
+@_command("choose")
 def choose(
-    files: Files = None,
+    files: Files,
     *,
-    save: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Save the policy as JSON.", rich_help_panel="Output")
-    ] = None,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    save: SavePolicy,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
 ) -> None:
-    """The threshold that best meets a goal, and what can be promised of it on new data."""
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
     present(choice, as_json=as_json, everything=everything, report=report, table=table, save=save)
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.calibrate)
+@_command("calibrate")
 def calibrate(
-    files: Files = None,
+    files: Files,
     *,
-    save: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Save the map as JSON.", rich_help_panel="Output")
-    ] = None,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    save: SaveMap,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
 ) -> None:
-    """A map from scores to probabilities that mean what they say."""
     fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
     present(fit, as_json=as_json, everything=everything, report=report, table=table, save=save)
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.compare)
+@_command("compare")
 def compare(
-    files: Files = None,
-    *,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
-    **options: Any,
-) -> None:
-    """Whether a model really differs from the baseline, which is the first --score."""
+    files: Files, *, as_json: AsJson, everything: Everything, report: Report, table: TableName, **options: Any
+) -> int:
     comparison = cl.compare(data=_inputs(files, options, report), **options)
     present(comparison, as_json=as_json, everything=everything, report=report, table=table)
-    raise typer.Exit(_EXIT_STATUS[comparison.gate])
+    return _EXIT_STATUS[comparison.gate]
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.Policy.apply)
+@_command("Policy.apply")
 def apply(
-    policy: PolicyFile,
-    files: Files = None,
-    *,
-    output: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Where to write. Default: CSV on standard output.")
-    ] = None,
-    sql: Annotated[bool, typer.Option("--sql", help="Print the rule as a SQL expression instead.")] = False,
-    dialect: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The engine for --sql: sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake or tsql.",
-        ),
-    ] = None,
-    **options: Any,
+    policy: PolicyFile, files: Files, *, output: DecisionsFile, sql: AsSql, dialect: Dialect, **options: Any
 ) -> None:
-    """Add a policy's decisions to new rows."""
-    own = Policy.load(policy)
+    own = cl.Policy.load(policy)
     if sql:
         if output is not None or files or any(options.values()):
             raise InputError(message("{--sql} prints the policy's own rule, so no file or other option applies."))
         with writing_to_stdout():
             # As bytes, since an escape in place of a character would name another column or class.
-            return typer.echo(own.sql(dialect).encode())
+            sys.stdout.buffer.write(own.sql(dialect).encode() + b"\n")
+        return
     if dialect is not None:
         raise InputError(message("{--dialect} applies only with {--sql}."))
     with writing_to_stdout():
         rows = own.apply(_inputs(files, options | {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
-        tell(f"Wrote {counted(rows, 'row')} to {output}")
+        tell(message("Wrote {rows} to {path}", rows=counted(rows, "row"), path=output))
     if rows.summary:
         tell(rows.summary)
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.check)
+@_command("check")
 def check(
     policy: PolicyFile,
-    files: Files = None,
+    files: Files,
     *,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
-) -> None:
-    """Whether a policy's requirements and its forecast still hold on new labelled data."""
+) -> int:
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report, table=table)
-    raise typer.Exit(_EXIT_STATUS[result.status])
+    return _EXIT_STATUS[result.status]
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.drift)
+@_command("drift")
 def drift(
-    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="A policy, a tally, or a file of scores.")],
-    files: Files = None,
+    reference: ReferenceFile,
+    files: Files,
     *,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
-) -> None:
-    """Whether new scores, and the share of them that is flagged, have moved. It needs no labels."""
+) -> int:
     result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
     present(result, as_json=as_json, everything=everything, report=report, table=table)
-    raise typer.Exit(_EXIT_STATUS[result.status])
+    return _EXIT_STATUS[result.status]
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.mistakes)
+@_command("mistakes")
 def mistakes(
-    files: Files = None,
+    files: Files,
     *,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Write the mistakes as .csv, .jsonl or .parquet; - prints CSV.",
-            rich_help_panel="Output",
-        ),
-    ] = None,
-    as_json: AsJson = False,
-    everything: Everything = False,
-    report: Report = None,
-    table: TableName = None,
+    output: MistakesFile,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    table: TableName,
     **options: Any,
 ) -> None:
-    """The rows that are decided wrongly, worst first."""
+    from cutline.present.views.mistakes import ON_SCREEN
+
     data = _inputs(files, options, report, output)
     if output == "-":
         output, table = None, table or "mistakes"
@@ -242,27 +206,25 @@ def mistakes(
     present(result, as_json=as_json, everything=everything, report=report, table=table, output=output)
 
 
-@app.command(cls=EachFlagOnce)
-@flags_of(cl.Tally.from_scores)
-def tally(
-    files: Files = None,
-    *,
-    save: Annotated[str, typer.Option(metavar="FILE", help="Where to write the tally.")],
-    **options: Any,
-) -> None:
-    """Save an exact summary that `evaluate` and `choose` can add to others."""
-    own = Tally.from_scores(data=_inputs(files, options, None, save), **options)
+@_command("Tally.from_scores")
+def tally(files: Files, *, save: SaveTally, **options: Any) -> None:
+    if save is None:
+        raise InputError(message("say where to write the tally: {--save} FILE."))
+    own = cl.Tally.from_scores(data=_inputs(files, options, None, save), **options)
     own.save(save)
-    tell(f"Wrote a {own.task} tally of {counted(own.rows, 'row')} to {save}")
+    tell(
+        message(
+            "Wrote a {task} tally of {rows} to {path}", task=_TASKS[own.task], rows=counted(own.rows, "row"), path=save
+        )
+    )
     for note in own.contents.rows.notes:
         tell(note)
     for code, advice in own.findings:
         tell(joined([code, advice], ": "))
 
 
-@app.command(cls=EachFlagOnce)
-def explain(
-    name: Annotated[list[str] | None, typer.Argument(metavar="[NAME]", help="A metric or a term.")] = None,
-) -> None:
-    """What a metric or a term means, and when to use it."""
+@_command(None)
+def explain(name: Term) -> None:
+    from cutline.present.glossary import explanation
+
     show(explanation(" ".join(name) if name else None))

@@ -1,86 +1,96 @@
-"""Makes a command's flags from the signature of the Python function behind it."""
+"""A command's arguments and flags, read from its signature and from that of the Python function behind it."""
 
 import inspect
-from collections import Counter
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-import typer
-from typer.core import TyperCommand
+from cutline.messages import message
+from cutline.request.flag import GENERAL, OUTPUT, Flag
 
-from cutline.messages import InputError, message
-from cutline.request.options import Flag
+Declared = TypeVar("Declared")
+
+
+class Argument(NamedTuple):
+    """A word that has no flag. One that repeats takes all the words that are left, and may have none."""
+
+    metavar: str
+    help: str
+    repeats: bool = False
+
+
+class Syntax(NamedTuple):
+    """What may follow a command's name, by the keyword that each part is passed as."""
+
+    arguments: dict[str, Argument]
+    flags: dict[str, Flag]
+
+
+LANGUAGE = {"lang": Flag(message("en (English) or zh (Chinese). CUTLINE_LANG sets it too."), "LANGUAGE", GENERAL)}
+HELP = {"help": Flag(message("Show this help. So does -h."), panel=GENERAL)}
+VERSION = {"version": Flag(message("Print the version."), panel=GENERAL)}
 
 Files = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="FILE...",
-        help="CSV, Parquet, JSON, Arrow, NumPy or xlsx files; folders; tallies; or - for standard input.",
+    list[str],
+    Argument(
+        "FILE",
+        message("CSV, Parquet, JSON, Arrow, NumPy or xlsx files; folders; tallies; or - for standard input."),
+        repeats=True,
     ),
 ]
-PolicyFile = Annotated[str, typer.Argument(metavar="POLICY", help="A file from `cutline choose --save`.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.", rich_help_panel="Output")]
-Everything = Annotated[
-    bool, typer.Option("--all", help="Show every metric, class and slice.", rich_help_panel="Output")
-]
+PolicyFile = Annotated[str, Argument("POLICY", message("A file from `cutline choose --save`."))]
+ReferenceFile = Annotated[str, Argument("REFERENCE", message("A policy, a tally, or a file of scores."))]
+Term = Annotated[list[str], Argument("NAME", message("A metric or a term, in English or Chinese."), repeats=True)]
+
+AsJson = Annotated[bool, Flag(message("Print the result as JSON."), panel=OUTPUT)]
+Everything = Annotated[bool, Flag(message("Show every metric, class and slice."), panel=OUTPUT)]
 Report = Annotated[
-    str | None,
-    typer.Option(
-        metavar="FILE", help="Also write a report: .html, .md or .json; or a table: .csv.", rich_help_panel="Output"
-    ),
+    str | None, Flag(message("Also write a report: .html, .md or .json; or a table: .csv."), "FILE", OUTPUT)
 ]
 TableName = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME",
-        help="Print this table as CSV, or write it to the --report: metrics, slices, bands, roc, decision, ...",
-        rich_help_panel="Output",
+    Flag(
+        message("Print this table as CSV, or write it to the --report: metrics, slices, bands, roc, decision, ..."),
+        "NAME",
+        OUTPUT,
+    ),
+]
+SaveThreshold = Annotated[str | None, Flag(message("Save the threshold as a policy."), "FILE", OUTPUT)]
+SavePolicy = Annotated[
+    str | None, Flag(message("Save the policy as JSON, for apply, check and drift."), "FILE", OUTPUT)
+]
+SaveMap = Annotated[str | None, Flag(message("Save the map as JSON."), "FILE", OUTPUT)]
+SaveTally = Annotated[str | None, Flag(message("Where to write the tally. Required."), "FILE", OUTPUT)]
+DecisionsFile = Annotated[str | None, Flag(message("Where to write. Default: CSV on standard output."), "FILE", OUTPUT)]
+MistakesFile = Annotated[
+    str | None, Flag(message("Write the mistakes as .csv, .jsonl or .parquet; - prints CSV."), "FILE", OUTPUT)
+]
+AsSql = Annotated[bool, Flag(message("Print the rule as a SQL expression instead."), panel=OUTPUT)]
+Dialect = Annotated[
+    str | None,
+    Flag(
+        message("The engine for --sql: sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake or tsql."),
+        "ENGINE",
+        OUTPUT,
     ),
 ]
 
-
-class EachFlagOnce(TyperCommand):
-    """A command that refuses a second use of any flag that does not repeat, where the last would otherwise win."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, used = self.make_parser(ctx).parse_args(list(args))
-        for parameter, times in Counter(used).items():
-            if times > 1 and not parameter.multiple and parameter.nargs != -1:
-                raise InputError(
-                    message("{flag} is given {times} times, and does not repeat.", flag=parameter.opts[0], times=times)
-                )
-        return super().parse_args(ctx, args)
+# As keywords, these two would hide a module and a builtin.
+_SPELT_OTHERWISE = {"as_json": "--json", "everything": "--all"}
 
 
-def flags_of(function: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Gives a command a flag for each parameter of `function` that declares one, as `**options`."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        signature = inspect.signature(command)
-        declared = [
-            parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD
-        ]
-        arguments = [parameter for parameter in declared if parameter.kind is not parameter.KEYWORD_ONLY]
-        annotated = inspect.signature(function).parameters.values()
-        flags = [
-            _parameter(parameter.name, flag)
-            for parameter in annotated
-            for flag in getattr(parameter.annotation, "__metadata__", ())
-        ]
-        parameters = [*arguments, *flags, *declared[len(arguments) :]]
-        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return command
-
-    return decorate
+def spelt(keyword: str) -> str:
+    """A keyword's flag."""
+    return _SPELT_OTHERWISE.get(keyword, "--" + keyword.replace("_", "-"))
 
 
-def _parameter(name: str, flag: Flag) -> inspect.Parameter:
-    declared = typer.Option(
-        f"--{name.replace('_', '-')}", help=flag.help, metavar=flag.metavar, rich_help_panel=flag.panel
-    )
-    kind: Any = bool if flag.metavar is None else list[str] | None if flag.repeats else str | None
-    default = False if flag.metavar is None else None
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
-    )
+def syntax_of(*functions: Callable[..., Any]) -> Syntax:
+    """The arguments and flags that these functions declare in their annotations."""
+    return Syntax(dict(_declared(Argument, functions)), dict(_declared(Flag, functions)) | LANGUAGE | HELP)
+
+
+def _declared(kind: type[Declared], functions: tuple[Callable[..., Any], ...]) -> Iterator[tuple[str, Declared]]:
+    for function in functions:
+        for keyword, parameter in inspect.signature(function).parameters.items():
+            for declaration in getattr(parameter.annotation, "__metadata__", ()):
+                if isinstance(declaration, kind):
+                    yield keyword, declaration

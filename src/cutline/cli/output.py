@@ -1,49 +1,15 @@
-"""What a command writes: the result, a report, and progress."""
+"""What a command writes: the result, and its files."""
 
 import json
-import os
-import shutil
 import sys
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import chain
-from typing import Any, cast
-
-import typer
+from typing import cast
 
 from cutline.api.results import Evaluation, Result
-from cutline.cli import PIPE_CLOSED
+from cutline.cli.printing import PipeClosed, say, show, tell, writing_to_stdout
 from cutline.files.atomic import all_or_none
 from cutline.files.writing import write_frame
-from cutline.messages import SHELL, InputError, message, worded
-from cutline.present.outline import Outline
-from cutline.present.terminal import WIDEST, as_text, printable
+from cutline.messages import message
 from cutline.request.parsing import refuse
-
-_PATIENCE = 1.0
-
-
-@contextmanager
-def writing_to_stdout() -> Iterator[None]:
-    try:
-        yield
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise typer.Exit(PIPE_CLOSED) from None
-    except OSError as error:
-        raise InputError(message("cannot write to standard output: {cause}.", cause=error.strerror)) from None
-
-
-def say(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    with writing_to_stdout():
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
-def show(outline: Outline) -> None:
-    width = min(WIDEST, max(20, shutil.get_terminal_size((WIDEST, 24)).columns))
-    say(as_text(outline.in_voice(SHELL), width, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
 
 
 def present(
@@ -73,13 +39,13 @@ def present(
             write_frame(result.to_frame(), output)
         try:
             _print(result, printed_table, as_json=as_json, everything=everything)
-        except typer.Exit:
+        except PipeClosed:
             # A reader that has seen enough, as `head` has, still wants the files.
             pipe_closed = True
     for path in filter(None, (report, save, output)):
         tell(message("Wrote {path}", path=path))
     if pipe_closed:
-        raise typer.Exit(PIPE_CLOSED)
+        raise PipeClosed
 
 
 def _print(result: Result, table: str | None, *, as_json: bool, everything: bool) -> None:
@@ -94,27 +60,3 @@ def _print(result: Result, table: str | None, *, as_json: bool, everything: bool
         say(json.dumps(result.to_dict(), ensure_ascii=True, indent=2) if plain else result.to_json())
     else:
         show(result.outline(everything=everything))
-
-
-def tell(text: str) -> None:
-    with suppress(OSError):
-        print(printable(worded(text, SHELL)), file=sys.stderr)
-
-
-def with_progress_bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-    """Quick work stays silent: the bar appears only once the user has waited."""
-    deadline, remaining = time.monotonic() + _PATIENCE, iter(items)
-    for done, item in enumerate(remaining):
-        if time.monotonic() < deadline:
-            yield item
-            continue
-        from rich.console import Console
-        from rich.progress import Progress
-
-        console = Console(stderr=True)
-        with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
-            task = bar.add_task(description, total=total, completed=done)
-            for later in chain([item], remaining):
-                yield later
-                bar.advance(task)
-            bar.update(task, total=bar.tasks[0].completed)
