@@ -25,6 +25,7 @@ from cutline.cli.flags import (
     Syntax,
     TableName,
     Term,
+    Title,
     syntax_of,
 )
 from cutline.cli.output import present
@@ -78,12 +79,19 @@ def evaluate(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> None:
     data = None if options["confusion"] and not files else _inputs(files, options, report, save)
     present(
-        cl.evaluate(data=data, **options), as_json=as_json, everything=everything, report=report, table=table, save=save
+        cl.evaluate(data=data, **options),
+        as_json=as_json,
+        everything=everything,
+        report=report,
+        title=title,
+        table=table,
+        save=save,
     )
 
 
@@ -95,11 +103,12 @@ def choose(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> None:
     choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    present(choice, as_json=as_json, everything=everything, report=report, table=table, save=save)
+    present(choice, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
 
 
 @_command("calibrate")
@@ -110,19 +119,27 @@ def calibrate(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> None:
     fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
-    present(fit, as_json=as_json, everything=everything, report=report, table=table, save=save)
+    present(fit, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
 
 
 @_command("compare")
 def compare(
-    files: Files, *, as_json: AsJson, everything: Everything, report: Report, table: TableName, **options: Any
+    files: Files,
+    *,
+    as_json: AsJson,
+    everything: Everything,
+    report: Report,
+    title: Title,
+    table: TableName,
+    **options: Any,
 ) -> int:
     comparison = cl.compare(data=_inputs(files, options, report), **options)
-    present(comparison, as_json=as_json, everything=everything, report=report, table=table)
+    present(comparison, as_json=as_json, everything=everything, report=report, title=title, table=table)
     return _EXIT_STATUS[comparison.gate]
 
 
@@ -156,11 +173,12 @@ def check(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> int:
     result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
     return _EXIT_STATUS[result.status]
 
 
@@ -172,11 +190,12 @@ def drift(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> int:
     result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
     return _EXIT_STATUS[result.status]
 
 
@@ -188,6 +207,7 @@ def mistakes(
     as_json: AsJson,
     everything: Everything,
     report: Report,
+    title: Title,
     table: TableName,
     **options: Any,
 ) -> None:
@@ -203,7 +223,7 @@ def mistakes(
     if output is not None:
         format_of(output)
     result = cl.mistakes(data=data, **options)
-    present(result, as_json=as_json, everything=everything, report=report, table=table, output=output)
+    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table, output=output)
 
 
 @_command("Tally.from_scores")

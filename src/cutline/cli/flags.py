@@ -46,6 +46,7 @@ Everything = Annotated[bool, Flag(message("Show every metric, class and slice.")
 Report = Annotated[
     str | None, Flag(message("Also write a report: .html, .md or .json; or a table: .csv."), "FILE", OUTPUT)
 ]
+Title = Annotated[str | None, Flag(message("A heading for the .html or .md report."), "TEXT", OUTPUT)]
 TableName = Annotated[
     str | None,
     Flag(
