@@ -50,7 +50,7 @@ Title = Annotated[str | None, Flag(message("A heading for the .html or .md repor
 TableName = Annotated[
     str | None,
     Flag(
-        message("Print this table as CSV, or write it to the --report: metrics, slices, bands, roc, decision, ..."),
+        message("Print this table as CSV, or write it to the {--report}: metrics, slices, bands, roc, decision, ..."),
         "NAME",
         OUTPUT,
     ),
@@ -69,7 +69,7 @@ AsSql = Annotated[bool, Flag(message("Print the rule as a SQL expression instead
 Dialect = Annotated[
     str | None,
     Flag(
-        message("The engine for --sql: sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake or tsql."),
+        message("The engine for {--sql}: sqlite, duckdb, postgres, mysql, spark, bigquery, snowflake or tsql."),
         "ENGINE",
         OUTPUT,
     ),

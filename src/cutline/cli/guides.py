@@ -69,7 +69,7 @@ GUIDES = {
         ("label", "score", "positive", "method", "prevalence", "save", "report", "as_json"),
     ),
     "compare": Guide(
-        message("Whether a model really differs from the baseline, which is the first --score."),
+        message("Whether a model really differs from the baseline, which is the first {--score}."),
         {
             "cutline compare val.csv --label y --score old --score new": message("Two models on the same rows"),
             "cutline compare val.csv --label y --score old --score new --match fpr=0.05": message(

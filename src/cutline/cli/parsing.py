@@ -42,7 +42,7 @@ def refuse_unknown_flags(command: str, words: Iterable[str], known: Iterable[str
             name = word.partition("=")[0][:80]
             raise InputError(
                 message(
-                    "`{command}` has no option {flag}.{hint}\n`{command} --help` lists its options.",
+                    "`{command}` has no option {flag}.{hint}\n`{command} {--help}` lists its options.",
                     command=command,
                     flag=name,
                     hint=suggestion(name, map(spelt, known)),
@@ -87,7 +87,7 @@ def _arguments(command: str, words: list[str], arguments: Mapping[str, Argument]
         else:
             raise InputError(
                 message(
-                    "`{command}` needs a {argument}. {help}\n`{command} --help` gives examples.",
+                    "`{command}` needs a {argument}. {help}\n`{command} {--help}` gives examples.",
                     command=command,
                     argument=argument.metavar,
                     help=argument.help,

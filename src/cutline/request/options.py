@@ -89,7 +89,7 @@ CalibrationMethod = Annotated[
 ]
 
 TopScores = Annotated[
-    Values, Flag(message("With --predicted: the score of the predicted class."), "COLUMN", INPUT, True)
+    Values, Flag(message("With {--predicted}: the score of the predicted class."), "COLUMN", INPUT, True)
 ]
 Renames = Annotated[
     Mapping[Any, Label] | str | Sequence[str] | None,
@@ -117,7 +117,9 @@ ScaleName = Annotated[
         INPUT,
     ),
 ]
-LabelsFrom = Annotated[Any, Flag(message("The labels are in this file. Needs --id or --same-order."), "FILE", READING)]
+LabelsFrom = Annotated[
+    Any, Flag(message("The labels are in this file. Needs {--id} or {--same-order}."), "FILE", READING)
+]
 Id = Annotated[
     str | None, Flag(message("The column that joins the labels' file, or a file for each model."), "COLUMN", READING)
 ]
@@ -138,7 +140,7 @@ By = Annotated[
     Values, Flag(message("Slice by this column, or date:month, or amount:q5. Repeats."), "COLUMN", SAMPLE, True)
 ]
 Reference = Annotated[
-    Any, Flag(message("With --by: give each slice's differences from this one. Repeats."), "VALUE", SAMPLE, True)
+    Any, Flag(message("With {--by}: give each slice's differences from this one. Repeats."), "VALUE", SAMPLE, True)
 ]
 Prevalence = Annotated[float | None, Flag(message("The share of positives in production."), "SHARE", SAMPLE)]
 PrevalenceNow = Annotated[
