@@ -29,7 +29,6 @@ MODELS = Limit("models", 100)
 TREE_DEPTH = Limit("levels in the hierarchy", 64)
 RESAMPLES = Limit("resamples", 1_000_000)
 REQUIREMENTS = Limit("requirements", 100)
-MATCHED_ROWS = Limit("counted rows for a matched comparison", 100_000_000)
 COUNTED_ROWS = Limit("rows in all counts together", 2**53)
 LARGEST_COST = 1e100
 """Costs are squared for their intervals."""

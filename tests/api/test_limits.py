@@ -62,7 +62,6 @@ CALLS = {
     "tree depth": "cl.Hierarchy(nested(limits.TREE_DEPTH.most + 1))",
     "resamples": "cl.bootstrap(Y, P, resamples=10**12)",
     "requirements": "cl.choose(Y, P, require=[f'flagged<={rows}' for rows in past(limits.REQUIREMENTS)])",
-    "matched rows": "cl.compare(Y, {'a': P, 'b': P[::-1]}, count=[10**10] * 4, match='fpr=0.5')",
     "counted rows": "cl.evaluate(Y, P, count=[2**62] * 4)",
     "policy size": "cl.Policy.load(hollow('policy.json'))",
     "endless policy": "cl.Policy.load('/dev/zero')",
@@ -74,6 +73,7 @@ CALLS = {
 WITHIN = {
     "many classes": "cl.evaluate(np.arange(50_000), predicted=np.arange(50_000) // 2)",
     "huge counts": "cl.choose(Y, P, count=[10**12] * 4, require='fpr<=0.1')",
+    "matched counts": "cl.compare(Y, {'a': P, 'b': P[::-1]}, count=[10**10] * 4, match='fpr=0.5', reverse='b')",
     "the deepest tree": "cl.Hierarchy(nested(limits.TREE_DEPTH.most - 1))",
 }
 

@@ -180,6 +180,23 @@ def test_the_error_of_a_matched_difference_includes_the_matching():
     assert change.std_error == pytest.approx(spread, rel=0.25)
 
 
+@pytest.mark.parametrize("question", [{"match": "fpr=0.1", "metric": "recall"}, {"metric": "recall at fpr<=10%"}])
+@pytest.mark.parametrize("most", [4, 400])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_counted_rows_are_resampled_as_repeated_ones(question, most, weighted):
+    random, entries = np.random.default_rng(0), len(LABELS)
+    counts, weights = random.integers(most, size=entries), random.uniform(1, 3, entries)
+
+    def change(rows, **options):
+        models = {"old": GOOD[rows], "new": POOR[rows]}
+        result = cl.compare(LABELS[rows], models, weight=weights[rows] if weighted else None, **question, **options)
+        return result.differences["new"][question["metric"]]
+
+    counted, repeated = change(np.arange(entries), count=counts), change(np.repeat(np.arange(entries), counts))
+    assert counted.value == pytest.approx(repeated.value)
+    assert counted.std_error == pytest.approx(repeated.std_error, rel=0.3)
+
+
 def joined(folder, change=lambda frame: frame):
     old = pl.DataFrame({"id": [f"{row:04}" for row in range(300)], "y": LABELS[:300].astype(int), "p": GOOD[:300]})
     old.write_csv(folder / "old.csv")

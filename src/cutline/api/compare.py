@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from cutline import limits
 from cutline.api.calls import public
 from cutline.api.results import Comparison
 from cutline.comparing.verdicts import compare_models
@@ -157,19 +154,14 @@ def compare(
         refuse_unused_reading(data, spec, costs)
     models = load_models(data, spec)
     first = next(iter(models.values()))
-    if question.match is not None:
-        if (
-            first.task != "binary"
-            or threshold is not None
-            or any(rows.predicted is not None for rows in models.values())
-        ):
-            raise InputError(
-                message(
-                    "{--match} sets each binary model's threshold from its scores, so it needs "
-                    "those and no {--threshold}."
-                )
+    if question.match is not None and (
+        first.task != "binary" or threshold is not None or any(rows.predicted is not None for rows in models.values())
+    ):
+        raise InputError(
+            message(
+                "{--match} sets each binary model's threshold from its scores, so it needs those and no {--threshold}."
             )
-        models = {name: _row_by_row(rows) for name, rows in models.items()}
+        )
     verdict_metric = analysis.metric[0] if analysis.metric else _usual_metric(models)
     analysis = replace(analysis, metric=(*analysis.metric, *([question.gate] if question.gate else [])))
     prepared = {}
@@ -219,13 +211,3 @@ def _thresholds_by_model(models: dict[str, Rows], thresholds: Thresholds | None)
         name: Thresholds(thresholds.common if value is None and name in undecided else value)
         for name, value in named.items()
     }
-
-
-def _row_by_row(rows: Rows) -> Rows:
-    """Paired resampling deals out single rows, so counted ones are repeated."""
-    copies = rows.sample.copies()
-    if copies is None or rows.sample.clustered:
-        return rows
-    limits.MATCHED_ROWS.check(copies.sum(), message("Give each model a threshold instead."))
-    repeated = rows.subset(np.repeat(np.arange(len(rows)), copies.round().astype(np.int64)))
-    return replace(repeated, sample=replace(repeated.sample, weights=repeated.sample.row_weights))

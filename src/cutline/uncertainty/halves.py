@@ -12,6 +12,7 @@ from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.keys import labels_of
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally, accumulated
+from cutline.uncertainty.counted_rows import CountedRows
 
 GROUPS = 128
 SPLITS = 200
@@ -25,8 +26,11 @@ class Halves:
     def __init__(self, sample: Sample, seed: int, searches: int = 1) -> None:
         splits = SPLITS if searches <= _MANY_SEARCHES else _FEWER_SPLITS
         self._random = np.random.default_rng(seed)
-        groups = GROUPS if sample.units is None else min(GROUPS, sample.unit_count)
-        self._unit_groups = None if sample.units is None else self._random.permutation(sample.unit_count) % groups
+        counted = sample.units is not None and not sample.clustered and sample.copies() is not None
+        whole_units = sample.units is not None and not counted
+        groups = min(GROUPS, sample.unit_count) if whole_units else GROUPS
+        self._unit_groups = self._random.permutation(sample.unit_count) % groups if whole_units else None
+        self._counted = CountedRows(sample, groups, self._random) if counted else None
         self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (splits, 1)), axis=1)
         # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
         self._chosen[splits // 2 :] = 1 - self._chosen[: splits // 2]
@@ -35,7 +39,7 @@ class Halves:
 
     def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
         """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
-        weights, figures = self._by_group(tally, starts)
+        weights, figures = (self._counted.by_group if self._counted else self._by_group)(tally, starts)
 
         def half(chosen: Array) -> ConfusionCounts:
             return accumulated(2 * chosen @ weights, *(None if each is None else 2 * chosen @ each for each in figures))
