@@ -67,23 +67,33 @@ def _as_error_rate(bound: Requirement, counts: ConfusionCounts, seen: Cells, ris
 
 def certified(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> Array:
     """The thresholds among which one may be picked freely, with the bound then broken at most `risk` of the time."""
-    among = (bound.metric.in_rows or bound.metric).binomial_among
-    if among not in _SEQUENCE_STEP:
+    if not is_tested_in_sequence(bound):
         return shown_to_meet(bound, counts, seen, risk)
+    order = np.s_[..., :: _SEQUENCE_STEP[(bound.metric.in_rows or bound.metric).binomial_among]]
+    sequences, *passes_by_share = (test[order] for test in tests_of(bound, counts, seen, risk))
+    if len(passes_by_share) > 1:
+        return _in_relay(passes_by_share, sequences)[order]
+    return _in_sequence(passes_by_share[0], sequences)[order]
+
+
+def tests_of(bound: Requirement, counts: ConfusionCounts, seen: Cells, risk: float) -> list[Array]:
+    """All that `certified` asks of each threshold by itself.
+
+    For a bound that is tested in sequence: how many sequences have begun, and whether the threshold passes with each
+    share of the risk that its sequence could have.
+    """
+    if not is_tested_in_sequence(bound):
+        return [shown_to_meet(bound, counts, seen, risk)]
     if bound.metric.needs_values and seen.by_value is not None:
         # The sequence starts among few rows, which the largest amount of a looser threshold would swamp. Its starts
         # share the risk, and that leaves the room for a long tail instead.
         seen = replace(seen, by_value=seen.by_value.with_typical_unseen)
     against, rest, rate = _as_error_rate(bound, counts, seen, risk)
-    order = np.s_[..., :: _SEQUENCE_STEP[among]]
-    rows = (against + rest)[order]
+    rows = against + rest
     starts = _starting_ranks(float(np.mean(rate)), float(rows.max()), risk)
-    if bound.hands_risk_on and not seen.weighted and seen.cross is None:
-        by_share = [
-            shown_below(against, rest, rate, risk * share / len(starts))[order] for share in range(1, len(starts) + 1)
-        ]
-        return _in_relay(by_share, rows, starts)[order]
-    return _in_sequence(shown_below(against, rest, rate, risk / len(starts))[order], rows, starts)[order]
+    most_shares = len(starts) if bound.hands_risk_on and not seen.weighted and seen.cross is None else 1
+    passes = (shown_below(against, rest, rate, risk * share / len(starts)) for share in range(1, most_shares + 1))
+    return [starts.searchsorted(rows, "right"), *passes]
 
 
 def is_tested_in_sequence(bound: Requirement) -> bool:
@@ -108,21 +118,20 @@ def _starting_ranks(error_rate: float, rows: float, risk: float) -> Array:
     return np.geomspace(first, max(rows / 4, min(rows, first * 3 ** (count - 1)), first), count).round()
 
 
-def _in_sequence(passes: Array, rows: Array, starts: Array) -> Array:
+def _in_sequence(passes: Array, sequences: Array) -> Array:
     """Learn then Test (Angelopoulos et al. 2021): from each start, accept thresholds until the first that fails."""
     places = np.arange(passes.shape[-1])
-    begins = np.diff(starts.searchsorted(rows, "right"), axis=-1, prepend=0) > 0
+    begins = np.diff(sequences, axis=-1, prepend=0) > 0
     last_start = np.maximum.accumulate(np.where(begins, places, -1), axis=-1)
     accepted: Array = last_start > np.maximum.accumulate(np.where(passes, -1, places), axis=-1)
     return accepted
 
 
-def _in_relay(passes_by_share: list[Array], rows: Array, starts: Array) -> Array:
+def _in_relay(passes_by_share: list[Array], sequences: Array) -> Array:
     """As `_in_sequence`, but a sequence that reaches the next start hands its risk on: Wiens's (2003) fallback."""
-    stretches = starts.searchsorted(rows, "right")
-    accepted, inherited = np.zeros(rows.shape, bool), np.zeros((*rows.shape[:-1], 1), np.intp)
-    for stretch in range(1, len(starts) + 1):
-        inside = stretches == stretch
+    accepted, inherited = np.zeros(sequences.shape, bool), np.zeros((*sequences.shape[:-1], 1), np.intp)
+    for sequence in range(1, len(passes_by_share) + 1):
+        inside = sequences == sequence
         failed = np.logical_or.accumulate(inside & ~np.choose(inherited, passes_by_share), axis=-1)
         accepted |= inside & ~failed
         inherited = np.where(failed[..., -1:], 0, inherited + 1)

@@ -1,11 +1,13 @@
 """The exact search for the best threshold."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from cutline.choosing.guarantees import first_tested, is_tested_in_sequence, permitted
-from cutline.counts.arrays import Array
+from cutline.choosing.passed_over import could_matter
+from cutline.counts.arrays import Array, distinct, spaced_ranks
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.decimals import threshold_from
 from cutline.counts.lazy import lazy
@@ -15,6 +17,7 @@ from cutline.uncertainty.cells import Cells
 
 NONE = -1
 _WORTH_SKIPPING_GAPS = 100_000
+_WORTH_A_COARSE_SEARCH, _FIRST_ANCHORS, _SPLIT_INTO = 20_000, 2048, 32
 
 
 def best_places(goal: Goal, counts: ConfusionCounts, allowed: Array, *, whole_counts: bool = True) -> Array:
@@ -40,28 +43,36 @@ class Search:
     tally: ScoreTally
     starts: Array
     costs: tuple[float, float] | None = None
+    anchors: Array | None = None
+    """Of a coarse search: the entries at and above whose scores all its thresholds lie. `starts` has only some."""
 
     @staticmethod
     def over(tally: ScoreTally, goal: Goal, costs: tuple[float, float] | None, searches: int = 1) -> "Search":
         # Skipping can move where a sequence of tests begins, and a group must get the threshold that it would alone.
         entries = len(tally) * (1 if any(map(is_tested_in_sequence, goal.promised)) else searches)
-        skip_gaps = entries > _WORTH_SKIPPING_GAPS and tally.floors is None and not goal.can_gain_from_false_alarms
-        return Search(tally, tally.gap_ends() if skip_gaps else tally.score_starts(), costs)
+        if entries <= _WORTH_SKIPPING_GAPS or tally.floors is not None:
+            return Search(tally, tally.score_starts(), costs)
+        anchors = np.arange(len(tally)) if goal.can_gain_from_false_alarms else tally.labels().nonzero()[0]
+        return Search._around(tally, anchors, costs)
 
     @staticmethod
     def for_most_flagged(tally: ScoreTally, goal: Goal) -> "Search":
         """For a goal that a further hit never harms, and so a cut inside a stretch of positives never serves."""
-        if (
-            len(tally) <= _WORTH_SKIPPING_GAPS
-            or tally.floors is not None
-            or tally.sample.weights is not None
-            or tally.sample.clustered
-        ):
+        if len(tally) <= _WORTH_SKIPPING_GAPS or tally.floors is not None:
             return Search(tally, tally.score_starts())
+        if tally.sample.weights is not None or tally.sample.clustered:
+            return Search._around(tally, np.arange(len(tally)), None)
         # A sequence of tests must begin where it would among all the thresholds, or its start would follow the labels.
         ranks = [rank for bound in goal.promised for rank in first_tested(bound, len(tally), goal.risk).tolist()]
-        beginnings = tally.keys[np.clip(len(tally) - np.array(ranks, np.intp), 0, None)]
-        return Search(tally, tally.starts_around(np.append(tally.keys[~tally.labels()], beginnings)))
+        is_anchor = ~tally.labels()
+        is_anchor[np.clip(len(tally) - np.array(ranks, np.intp), 0, None)] = True
+        return Search._around(tally, is_anchor.nonzero()[0], None)
+
+    @staticmethod
+    def _around(tally: ScoreTally, anchors: Array, costs: tuple[float, float] | None) -> "Search":
+        if len(anchors) <= _WORTH_A_COARSE_SEARCH:
+            return Search(tally, tally.starts_around(anchors), costs)
+        return Search(tally, tally.starts_around(anchors[spaced_ranks(len(anchors), _FIRST_ANCHORS)]), costs, anchors)
 
     @lazy
     def counts(self) -> ConfusionCounts:
@@ -74,29 +85,67 @@ class Search:
             return Cells(self.counts.pick(place))
         return Cells.of_tally(self.tally, int(self.starts[place]), self.costs)
 
-    def best(self, goal: Goal, seen: Cells) -> tuple[int, Array]:
-        allowed = permitted(goal, self.counts, seen)
-        whole_counts = self.tally.sample.row_weights is None and not goal.objective.needs_values
+    def best(self, goal: Goal, *seen: Cells) -> tuple[int, Array]:
+        """The best of `starts` or NONE, and which of them meet the bounds as read from each of the `seen`."""
+        allowed = reduce(np.logical_and, (permitted(goal, self.counts, cells) for cells in seen))
+        whole_counts = self.tally.sample.row_weights is None and not goal.objective.needs_values and len(seen) == 1
         return int(best_places(goal, self.counts, allowed, whole_counts=whole_counts)), allowed
 
-    def settled(self, goal: Goal) -> tuple[int, int, Array, Cells]:
-        """The best place or NONE, the best in-sample, which places qualify, and the cells that they were tested by."""
+    def settled(self, goal: Goal) -> "BestThreshold":
+        """The exact outcome, on a search that is as fine as that needs. Its place is NONE where nothing qualifies."""
         # With nothing to promise, the search reads no weights or clusters, so bare counts spare a pass over the rows.
-        in_sample, allowed = self.best(replace(goal, in_sample=True), Cells(self.counts.pick(0)))
-        place, seen = in_sample, self.cells(len(self.starts) // 2 if in_sample == NONE else in_sample)
-        if in_sample == NONE or not goal.promised:
-            return place, in_sample, allowed, seen
-        place, allowed = self.best(goal, seen)
+        search, place, allowed = self._refined(replace(goal, in_sample=True), Cells(self.counts.pick(0)))
+        seen = search.cells(len(search.starts) // 2 if place == NONE else place)
+        if place == NONE or not goal.promised:
+            return BestThreshold(search, place, place, allowed, seen)
+        in_sample_start = search.starts[place]
+        search, place, allowed = search._refined(goal, seen)
         uneven = not self.tally.sample.independent or any(bound.metric.needs_values for bound in goal.promised)
         if place != NONE and uneven:
             # Weights, values and clusters were read at another threshold, so the bounds must also hold as read here.
-            seen = self.cells(place)
-            allowed &= permitted(goal, self.counts, seen)
-            place = int(best_places(goal, self.counts, allowed, whole_counts=False))
-        return place, in_sample, allowed, seen
+            earlier, seen = seen, search.cells(place)
+            search, place, allowed = search._refined(goal, earlier, seen)
+        return BestThreshold(search, place, int(search.starts.searchsorted(in_sample_start)), allowed, seen)
+
+    def _refined(self, goal: Goal, *seen: Cells) -> tuple["Search", int, Array]:
+        """As `best`, once no threshold that the search passes over could change what is said of the best."""
+        search = self
+        while True:
+            place, allowed = search.best(goal, *seen)
+            if search.anchors is None:
+                return search, place, allowed
+            if place == NONE:
+                search = Search(search.tally, search.tally.starts_around(search.anchors), search.costs)
+                continue
+            starts, keys, anchors = search.starts, search.tally.keys, search.anchors
+            firsts = anchors.searchsorted(starts)
+            hides = (firsts[1:] > firsts[:-1]) & (keys[starts[:-1]] >> 1 < keys[starts[1:] - 1] >> 1)
+            stretches = could_matter(search.counts, hides, goal, seen, place, allowed)
+            if not len(stretches):
+                return search, place, allowed
+            first, count = firsts[stretches, None], (firsts[stretches + 1] - firsts[stretches])[:, None]
+            picked = anchors[distinct(first + count * np.arange(_SPLIT_INTO) // _SPLIT_INTO)]
+            search = replace(search, starts=distinct(np.append(starts, search.tally.starts_around(picked))))
 
     def thinned(self, most: int, *around: int) -> "Search":
-        return replace(self, starts=self.tally.spaced_starts(most, [int(self.starts[place]) for place in around]))
+        starts = self.tally.spaced_starts(most, [int(self.starts[place]) for place in around])
+        return Search(self.tally, starts, self.costs)
 
     def threshold(self, place: int) -> float | None:
         return threshold_from(self.tally, int(self.starts[place]))
+
+
+@dataclass(frozen=True, eq=False)
+class BestThreshold:
+    """The outcome of a search: the chosen place among its thresholds, and which of them qualify."""
+
+    search: Search
+    place: int
+    in_sample_place: int
+    allowed: Array
+    seen: Cells
+    """The cells that the bounds were tested by."""
+
+    @property
+    def start(self) -> int:
+        return int(self.search.starts[self.place])

@@ -147,7 +147,7 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
         eased = (rounded + unit * (2**times - 1) * (1 if bound.is_ceiling else -1) for times in range(10))
         offers = (replace(bound, bound=level) for level in eased if least < level < most)
         kept = next(
-            (offer for offer in offers if search.settled(goal.with_requirements([*others, offer]))[0] != NONE), None
+            (offer for offer in offers if search.settled(goal.with_requirements([*others, offer])).place != NONE), None
         )
         if kept is None:
             return nothing

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from cutline.choosing.choice_record import Selection
-from cutline.choosing.forecast import Trials, find_threshold, forecast, run_trials, select
+from cutline.choosing.forecast import Trials, find_threshold, forecast, run_trials
+from cutline.choosing.selecting import Draft, completed, draft, select
 from cutline.choosing.tuning import held_at, strengths_of, tuned_threshold
 from cutline.counts.arrays import Array, weighted_sum
 from cutline.counts.confusion import ConfusionCounts
@@ -163,44 +164,52 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
     views = views_of(source.head, settings)
 
     refuse_unknown_parts(goal, names)
-    whole_goal = goal
-
-    def tune(tally: ScoreTally, index: int, shared: list[float | None] | None = None) -> tuple[Selection, Trials] | str:
-        goal = whole_goal.for_part(names[index])
-        try:
-            best = held_at(tally, shared[0], settings.costs) if shared else find_threshold(tally, goal, settings.costs)
-        except Infeasible as failure:
-            return message_of(failure)
-        trials = run_trials(best, None if shared else goal, Halves(tally.sample, settings.seed))
-        defaults = settings.score_thresholds
-        selection = select(best, goal, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
-        selection = replace(selection, strengths=strengths_of(whole_goal, best.seen))
-        return replace(selection, threshold=shared[0], stability=None, shared=True) if shared else selection, trials
-
     tally_of = source.revisit(views, 0)
-    results = {}
-    shared: list[float | None] = []
-    for index, name in tracked(list(enumerate(names)), "Choosing thresholds", len(names)):
-        tally = tally_of(FIRST_CLASS_VIEW + index)
-        of_label = goal.for_part(name)
-        few = not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
-        if few and not shared:
-            everything = find_threshold(tally_of(0), of_label, settings.costs)
-            shared.append(everything.search.threshold(everything.place))
-        results[name] = tune(tally, index, shared if few else None)
+
+    @cache
+    def threshold_for_all(unbounded: Goal) -> float | None:
+        everything = find_threshold(tally_of(0), unbounded, settings.costs)
+        return everything.search.threshold(everything.place)
+
+    def tune(index: int) -> Draft | str:
+        tally, of_label = tally_of(FIRST_CLASS_VIEW + index), goal.for_part(names[index])
+        shared = (
+            not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
+        )
+        if shared:
+            best = held_at(tally, threshold_for_all(of_label), settings.costs)
+        else:
+            try:
+                best = find_threshold(tally, of_label, settings.costs)
+            except Infeasible as failure:
+                return message_of(failure)
+        trials = run_trials(
+            best, None if shared else of_label, Halves(tally.sample, settings.seed, len(names)), len(names)
+        )
+        defaults = settings.score_thresholds
+        drafted = draft(best, of_label, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
+        selection = replace(drafted.selection, strengths=strengths_of(goal, best.seen))
+        if shared:
+            selection = replace(selection, threshold=threshold_for_all(of_label), stability=None, shared=True)
+        return drafted._replace(selection=selection)
+
+    waiting = tracked(range(len(names)), message("Choosing thresholds"), len(names))
+    results = dict(zip(names, map(tune, waiting), strict=True))
     refuse_failures({name: result for name, result in results.items() if isinstance(result, str)}, message("the label"))
 
-    tuned = {name: result for name, result in results.items() if not isinstance(result, str)}
-    selections = {name: selection for name, (selection, _) in tuned.items()}
+    drafts = [result for result in results.values() if not isinstance(result, str)]
+    selections = dict(
+        zip(names, completed(drafts, settings, priced=settings.is_priced(source.head.sample)), strict=True)
+    )
     rule = PerLabel({name: selection.threshold for name, selection in selections.items()})
     evaluation = evaluate_source(source, settings.with_rule(rule))
-    expected = _expected_averages(evaluation, [trials for _, trials in tuned.values()])
+    expected = _expected_averages(evaluation, [each.trials for each in drafts])
     if sharing := [name for name, selection in selections.items() if selection.shared]:
         text = message(
             "With fewer than {fewest} positives, a label's own threshold would fit noise. So the threshold that is "
             "best for all labels together, {threshold}, is shared by {labels}.",
             fewest=FEWEST_POSITIVES_FOR_OWN_THRESHOLD,
-            threshold=shared[0],
+            threshold=selections[sharing[0]].threshold,
             labels=listed(sharing),
         )
         evaluation = at_choice(evaluation, Finding("shared-threshold", text))

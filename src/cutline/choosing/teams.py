@@ -5,14 +5,14 @@ from functools import partial
 from math import isnan, nan
 from typing import NamedTuple
 from unicodedata import normalize
-from zlib import crc32
 
 import numpy as np
 
 from cutline.choosing.abstention import restated, trade_off
 from cutline.choosing.choice_record import Alternative, Selection
-from cutline.choosing.forecast import Trials, forecast, run_trials, select
+from cutline.choosing.forecast import Trials, forecast, run_trials
 from cutline.choosing.guarantees import Strength
+from cutline.choosing.selecting import select
 from cutline.choosing.strategies import ChosenRule, at_choice, refuse_failures, refuse_unknown_parts
 from cutline.choosing.tuning import Tuned, Tuner, held_at, strengths_of
 from cutline.counts.arrays import Array, in_parallel
@@ -174,7 +174,7 @@ def _of_group(
     tally, tuned, own_goal = tallies[0], None, goal.for_part(name)
     if not tally.sample.clustered:
         # With one seed, all groups would draw alike and their noise would not cancel. Clusters must be split alike.
-        settings = replace(settings, seed=settings.seed + crc32(tally.keys[:: len(tally) // 64 + 1].tobytes()))
+        settings = replace(settings, seed=settings.seed + tally.fingerprint)
     rows = Cells.of_tally(tally, 0).rows
     few = (rows.sum() if common.rule.abstains else rows.min()) < _FEWEST_ROWS_OF_A_CLASS - 1e-9
     has_own_bounds = own_goal.requirements != goal.for_part(None).requirements
@@ -199,7 +199,7 @@ def _of_group(
         tuned.rule,
         selection,
         tuned.trials,
-        halves.counts(tally, distinct)[0].priced(settings.costs).pick(np.s_[:, places]),
+        halves.counts(tally, distinct).priced(settings.costs).pick(np.s_[:, places]),
         tuned.best.search.counts.pick(tuned.best.in_sample_place),
     )
 

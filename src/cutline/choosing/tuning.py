@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.choosing.forecast import BestThreshold, Trials, best_of, forecast, run_trials
+from cutline.choosing.forecast import Trials, best_of, expected_of, run_trials
 from cutline.choosing.guarantees import Strength, strength
-from cutline.choosing.search import Search
+from cutline.choosing.search import BestThreshold, Search
+from cutline.counts.arrays import distinct
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.settings import Settings
 from cutline.metrics.record import Metric
@@ -37,16 +38,7 @@ class Tuned(NamedTuple):
 
     def expected(self, metrics: Iterable[Metric], confidence: float) -> dict[str, Estimate]:
         """The forecast of some metrics of the main threshold's counts."""
-        cells, trials = self.best.search.cells(self.best.place), self.trials
-        return {
-            metric.name: forecast(
-                metric,
-                cells.estimates(metric, confidence).only(),
-                (metric.of(trials.left_out) - metric.of(trials.whole))[trials.usable],
-                confidence,
-            )
-            for metric in metrics
-        }
+        return expected_of(metrics, [self.best.search.cells(self.best.place)], [self.trials], confidence)[0]
 
 
 class Tuner(NamedTuple):
@@ -91,7 +83,7 @@ def tuned_band(tallies: Sequence[ScoreTally], goal: Goal, settings: Settings) ->
 def held_at(tally: ScoreTally, threshold: float | None, costs: tuple[float, float] | None) -> BestThreshold:
     """A threshold that was not searched for on this tally."""
     start = tally.index(tally.scale.cut(threshold))
-    search = Search(tally, np.union1d(tally.spaced_starts(4096, [start]), [start]), costs)
+    search = Search(tally, distinct(np.append(tally.spaced_starts(4096, [start]), start)), costs)
     place = int(search.starts.searchsorted(start))
     return BestThreshold(search, place, place, np.ones(len(search.starts), bool), search.cells(place))
 

@@ -159,7 +159,7 @@ def _resampled(
     """The spreads of what `values_of` takes from counts by resample and threshold. Those near `starts` matter most."""
     halves = Halves(tallies[0].sample, settings.seed)
     old, new = (
-        values_of(halves.counts(tally, tally.spaced_starts(2048, [start]))[0].priced(settings.costs))
+        values_of(halves.counts(tally, tally.spaced_starts(2048, [start])).priced(settings.costs))
         for tally, start in zip(tallies, starts, strict=True)
     )
     spreads = {}

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import copy_context
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -131,6 +131,12 @@ def run_starts(ordered: Array) -> Array:
     return changed.nonzero()[0]
 
 
+def distinct(values: Array) -> Array:
+    """As `np.unique`, which hashes integers at many times the cost of sorting them."""
+    ordered = np.sort(values, axis=None)
+    return ordered[run_starts(ordered)]
+
+
 def value_range(values: Array) -> tuple[Any, Any]:
     """The least and greatest value as Python numbers; NaN if any value is NaN."""
     if values.size <= 4 * BLOCK:
@@ -152,8 +158,7 @@ def dense_codes(values: Array) -> tuple[Array, Array]:
             seen[offsets] = True
             codes = offsets if seen.all() else gather(np.cumsum(seen) - 1, offsets)
             return (seen.nonzero()[0] + low).astype(values.dtype), codes
-    distinct, codes = np.unique(values, return_inverse=True)
-    return distinct, codes
+    return np.unique(values, return_inverse=True)
 
 
 def spaced_ranks(length: int, most: int, around: Iterable[int] = ()) -> Array:
@@ -161,7 +166,13 @@ def spaced_ranks(length: int, most: int, around: Iterable[int] = ()) -> Array:
     if length <= most:
         return np.arange(length)
     centres = np.array([0, length - 1, *around])
-    offsets = np.geomspace(1, length, most // (4 * len(centres) - 4)).astype(np.int64) - 1
+    offsets, even = _spacings(length, most, len(centres))
     near = centres[:, None] + np.concatenate([offsets, -offsets])
-    even = np.linspace(0, length - 1, most // 2).astype(np.int64)
-    return np.unique(np.concatenate([even, near.ravel().clip(0, length - 1)]))
+    return distinct(np.concatenate([even, near.ravel().clip(0, length - 1)]))
+
+
+@lru_cache(16)
+def _spacings(length: int, most: int, centres: int) -> tuple[Array, Array]:
+    """Distances from a centre, and even ranks. Every class of a task asks for the same."""
+    offsets = np.geomspace(1, length, most // (4 * centres - 4)).astype(np.int64) - 1
+    return offsets, np.linspace(0, length - 1, most // 2).astype(np.int64)

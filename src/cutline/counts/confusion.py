@@ -1,6 +1,7 @@
 """The four counts behind every decision metric."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -95,7 +96,26 @@ class ConfusionCounts:
 
     def pick(self, index: Any) -> Self:
         """The counts at some of the thresholds or classes."""
-        return type(self)(**{name: value[index] if np.ndim(value) else value for name, value in self.parts.items()})
+        parts = self.parts.items()
+        return type(self)(**{name: part[index] if getattr(part, "ndim", 0) else part for name, part in parts})
+
+    @classmethod
+    def stack(cls, parts: Sequence["ConfusionCounts"]) -> Self:
+        """Several counts as one, along a new first axis."""
+        shape = np.shape(parts[0].tp)
+        stacked = {name: np.array([getattr(part, name) for part in parts]) for name in parts[0].parts}
+        return cls(
+            **{name: each if each.ndim > 1 else each.reshape(-1, *[1] * len(shape)) for name, each in stacked.items()}
+        )
+
+
+def corners(looser: ConfusionCounts, stricter: ConfusionCounts) -> ConfusionCounts:
+    """The extremes of what a cut between two others can count: none or all of each class, along a new first axis."""
+    sides = {name: [0, 0, 1, 1] if name.endswith(("tp", "fn")) else [0, 1, 0, 1] for name in looser.parts}
+    ends = {name: (value, getattr(stricter, name)) for name, value in looser.parts.items()}
+    return ConfusionCounts(
+        **{name: np.array(pair)[sides[name]] if np.ndim(pair[0]) else pair[0] for name, pair in ends.items()}
+    )
 
 
 def mean_of(total: Any, rows: Any) -> Any:

@@ -1,9 +1,8 @@
 """The decimal that names a threshold."""
 
-import math
+import operator
 from collections.abc import Callable, Iterator
 from decimal import ROUND_FLOOR, Context, Decimal
-from fractions import Fraction
 
 import numpy as np
 
@@ -27,8 +26,10 @@ def shortest_decimal(below: float | None, flagged: float, scale: Scale) -> float
     It parts them in their own type, after widening, and after they have been printed and parsed again.
     """
     if below is not None:
-        low, high = Fraction(below), Fraction(flagged)
-        for candidate in _roundings((low + high) / 2, max(abs(low), abs(high)), high - low, round):
+        (low, low_unit), (high, high_unit) = below.as_integer_ratio(), flagged.as_integer_ratio()
+        size = max(abs(below), abs(flagged))
+        middle = low * high_unit + high * low_unit, 2 * low_unit * high_unit
+        for candidate in _roundings(*middle, size, min(flagged - below, size), _nearest):
             if below < candidate < flagged and _parts(below, candidate, flagged, scale):
                 return candidate
     if below is None and scale.dtype == "float64" and abs(flagged) < 1e300:
@@ -37,8 +38,8 @@ def shortest_decimal(below: float | None, flagged: float, scale: Scale) -> float
     if scale.dtype in ("float64", "int64"):
         return flagged
     printed = float(str(np.dtype("float16" if scale.dtype == "float16" else "float32").type(flagged)))
-    floor = Fraction(min(flagged, printed))
-    roundings = _roundings(floor, abs(floor), abs(floor), math.floor) if floor else iter(())
+    floor = min(flagged, printed)
+    roundings = _roundings(*floor.as_integer_ratio(), abs(floor), abs(floor), operator.floordiv) if floor else iter(())
     return next((candidate for candidate in roundings if scale.rounded(candidate) == flagged), flagged)
 
 
@@ -46,12 +47,20 @@ def _parts(below: float, candidate: float, flagged: float, scale: Scale) -> bool
     return scale.dtype == "int64" or below < scale.rounded(candidate) < flagged
 
 
-def _roundings(target: Fraction, size: Fraction, gap: Fraction, to_whole: Callable[[Fraction], int]) -> Iterator[float]:
-    """`target` to ever more decimal places. Whole numbers past 2**53 stay exact."""
+def _roundings(top: int, bottom: int, size: float, gap: float, to_whole: Callable[[int, int], int]) -> Iterator[float]:
+    """`top / bottom` to ever more decimal places, from those of `size` to well past those of `gap`.
 
-    def place_of(value: Fraction) -> int:
-        return (Decimal(value.numerator) / value.denominator).adjusted()
+    Whole numbers past 2**53 stay exact.
+    """
+    first = min(Decimal(size).adjusted() + 1, 307)
+    for place in range(first, Decimal(gap).adjusted() - 12, -1):
+        unit = 10 ** abs(place)
+        digits = to_whole(top, bottom * unit) * unit if place >= 0 else to_whole(top * unit, bottom)
+        value, rest = (digits, 0) if place >= 0 else divmod(digits, unit)
+        yield value if not rest and 2**53 < abs(value) < 2**63 else digits / (1 if place >= 0 else unit)
 
-    units = (Fraction(10) ** place for place in range(min(place_of(size) + 1, 307), place_of(gap) - 12, -1))
-    values = (to_whole(target / unit) * unit for unit in units)
-    return (int(value) if value.denominator == 1 and 2**53 < abs(value) < 2**63 else float(value) for value in values)
+
+def _nearest(top: int, bottom: int) -> int:
+    """The whole number nearest `top / bottom`, and the even one of two."""
+    whole, rest = divmod(top, bottom)
+    return whole + (2 * rest + whole % 2 > bottom)

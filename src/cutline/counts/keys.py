@@ -13,7 +13,7 @@ rounding. At one score the negatives come first, and a tie between the classes i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,6 +89,33 @@ def labels_of(keys: Array) -> Array:
     lowest: Array = keys.astype(np.uint8)
     lowest &= 1
     return lowest.view(bool)
+
+
+class LabelBits(NamedTuple):
+    """Some keys' labels, 64 to a word, so that the positives before any place are counted without a pass."""
+
+    words: Array
+    before_word: Array
+
+    @staticmethod
+    def of(keys: Array) -> "LabelBits":
+        words = np.zeros(len(keys) // 64 + 1, "<u8")
+
+        def pack(part: slice) -> None:
+            packed = np.packbits(labels_of(keys[part]), bitorder="little")
+            words.view(np.uint8)[part.start // 8 :][: len(packed)] = packed
+
+        in_parallel(pack, blocks(len(keys)))
+        counts = np.bitwise_count(words)
+        return LabelBits(words, counts.cumsum(dtype=np.int64) - counts)
+
+    def positives_before(self, places: Array) -> Array:
+        word = places >> 6
+        earlier = self.words.take(word) & _LOWER_BITS.take(places & 63)
+        return np.asarray(self.before_word.take(word) + np.bitwise_count(earlier))
+
+
+_LOWER_BITS = (1 << np.arange(64, dtype=np.uint64)) - 1
 
 
 def _packed(codec: Codec, scores: Array, positive: Array) -> Array:

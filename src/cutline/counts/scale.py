@@ -106,8 +106,7 @@ class Scale:
 
 def sigmoid(logits: Array) -> Array:
     with np.errstate(over="ignore"):
-        odds_against: Array = np.exp(-logits)
-    return np.asarray(1 / (1 + odds_against))
+        return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 def softmax(logits: Array) -> Array:

@@ -5,12 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, dot, in_parallel, run_starts, spaced_ranks, sum_in_parallel, value_range
+from cutline.counts.arrays import (
+    BLOCK,
+    Array,
+    distinct,
+    in_parallel,
+    run_starts,
+    spaced_ranks,
+    sum_in_parallel,
+    value_range,
+)
 from cutline.counts.confusion import ConfusionCounts, mean_of
-from cutline.counts.keys import Codec, labels_of, ordered_keys, sorted_keys, with_codec
+from cutline.counts.keys import Codec, LabelBits, labels_of, ordered_keys, sorted_keys, with_codec
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
@@ -111,6 +121,11 @@ class ScoreTally:
     def negatives(self) -> float:
         return float(self._beyond[0][1])
 
+    @property
+    def fingerprint(self) -> int:
+        """A number that tells this tally from others, to seed its own random draws."""
+        return crc32(self.keys[:: len(self) // 64 + 1].tobytes())
+
     def labels(self) -> Array:
         return labels_of(self.keys)
 
@@ -133,19 +148,15 @@ class ScoreTally:
     @lazy
     def _beyond(self) -> list[tuple[float, float]]:
         """The positives and negatives from each block's start upwards."""
-        weights = self.sample.weights
+        if self.sample.weights is None and len(self) <= BLOCK:
+            positives = float(np.count_nonzero(self.labels()))
+            return [(positives, len(self) - positives), (0.0, 0.0)]
+        by_block = self.between(np.array([part.start for part in self.blocks[1:]], np.intp))
+        return [*zip(*by_block[:, ::-1].cumsum(axis=1)[:, ::-1].tolist(), strict=True), (0.0, 0.0)]
 
-        def count(part: slice) -> tuple[float, float]:
-            positive = labels_of(self.keys[part])
-            if weights is None:
-                positives = int(np.count_nonzero(positive))
-                return positives, len(positive) - positives
-            return dot(weights[part], positive), dot(weights[part], ~positive)
-
-        sums = [(0.0, 0.0)]
-        for positives, negatives in reversed(in_parallel(count, self.blocks)):
-            sums.append((sums[-1][0] + positives, sums[-1][1] + negatives))
-        return sums[::-1]
+    @lazy
+    def _label_bits(self) -> LabelBits:
+        return LabelBits.of(self.keys)
 
     def _steps(self, index: int, *, by_entry: bool = False) -> Steps:
         part, weights = self.blocks[index], self.sample.weights
@@ -167,6 +178,13 @@ class ScoreTally:
         With `per_row`, each entry's weight is first multiplied by its value there.
         """
         weights = self.sample.weights
+        if weights is None and per_row is None:
+            ends = np.concatenate([[0], starts, [len(self)]])
+            before = self._label_bits.positives_before(ends)
+            sums = np.empty((2, len(starts) + 1))
+            np.subtract(before[1:], before[:-1], out=sums[0])
+            np.subtract(ends[1:] - ends[:-1], sums[0], out=sums[1])
+            return sums
 
         def count(part: slice) -> tuple[int, Array]:
             low, high = starts.searchsorted([part.start + 1, part.stop])
@@ -177,9 +195,6 @@ class ScoreTally:
                 mass = per_row[part] if mass is None else mass * per_row[part]
             lengths = np.append(cuts[1:], len(positive)) - cuts
             # For an empty stretch, reduceat gives the element there rather than 0.
-            if mass is None:
-                positives = np.minimum(np.add.reduceat(positive, cuts, dtype=np.int32), lengths)
-                return low, np.array([positives, lengths - positives])
             return low, np.array([np.add.reduceat(mass * side, cuts) for side in (positive, ~positive)]) * (lengths > 0)
 
         sums = np.zeros((2, len(starts) + 1))
@@ -215,7 +230,7 @@ class ScoreTally:
     def spaced_starts(self, most: int, around: Sequence[int] = ()) -> Array:
         """About `most` of `score_starts`, dense at both ends and near the entries `around`."""
         ranks = spaced_ranks(len(self), most, [min(index, len(self) - 1) for index in around])
-        return np.unique(np.append(self.keys.searchsorted(self.keys[ranks] >> 1 << 1), len(self)))
+        return distinct(np.append(self.keys.searchsorted(self.keys[ranks] >> 1 << 1), len(self)))
 
     def sketch(self, most: int) -> Entries:
         """About `most` scores that stand in for all: each takes the weight of its neighbours."""
@@ -230,18 +245,19 @@ class ScoreTally:
 
     def gap_ends(self) -> Array:
         """Those of `score_starts` that do not merely split a stretch of negatives."""
-        steps = self.passing_ranking().whole().keys
-        assert steps is not None
-        return self.starts_around(steps)
+        return self.starts_around(self.labels().nonzero()[0])
 
-    def starts_around(self, keys: Array) -> Array:
-        """Those of `score_starts` at and just above the scores of some keys, and at both ends."""
-        lowest = np.append(keys, self.keys[-1:]) >> 1 << 1
-        # Marking is many times faster than np.unique, where there are millions.
-        is_start = np.zeros(len(self) + 1, bool)
-        is_start[0] = is_start[self.keys.searchsorted(lowest)] = True
-        is_start[self.keys.searchsorted(lowest | 1, "right")] = True
-        return is_start.nonzero()[0]
+    def starts_around(self, entries: Array) -> Array:
+        """Those of `score_starts` at and just above the scores of some entries, and at both ends."""
+        entries = np.append(entries, len(self) - 1)
+        lowest = self.keys.take(entries) >> 1 << 1
+        firsts, ends = entries.copy(), entries + 1
+        # Most scores are one entry long, and a look at the neighbour is much cheaper than a search.
+        tied = self.keys.take(firsts - 1, mode="clip") >= lowest
+        firsts[tied] = self.keys.searchsorted(lowest[tied])
+        tied = self.keys.take(ends, mode="clip") <= lowest | 1
+        ends[tied] = self.keys.searchsorted(lowest[tied] | 1, "right")
+        return distinct(np.concatenate([[0], firsts, ends]))
 
     def lowest_scores(self, starts: Array) -> Array:
         return self.codec.scores(self.keys[starts]) if self.floors is None else self.floors[starts]

@@ -1,7 +1,6 @@
 """Choosing a threshold on streamed data: any gap that could hide a better cut is opened by a further pass."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from cutline.choosing.guarantees import certified
 from cutline.choosing.search import NONE, Search
 from cutline.choosing.strategies import ChosenRule, choose_threshold
 from cutline.counts.arrays import Array
+from cutline.counts.confusion import corners
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
 from cutline.messages import Infeasible, message, message_of
@@ -27,19 +27,17 @@ def _hopeful_gaps(search: Search, goal: Goal) -> Array:
     place, _ = search.best(goal, seen)
 
     # A cut inside a gap takes anything from none to all of each class there.
-    whole, none = counts.cells, counts.cells[:, np.minimum(np.arange(len(counts.tp)) + 1, len(starts))]
-    corners = [counts.recounted([a[0], b[1], a[2], b[3]]) for a, b in product((whole, none), repeat=2)]
+    above = counts.pick(np.minimum(np.arange(len(counts.tp)) + 1, len(starts)))
+    extremes = corners(counts, above)
     hopeful = np.ones(len(counts.tp), bool)
     for bound in goal.requirements:
         promised = bound in goal.promised
-        meets = [
-            bound.met_by(corner) & (not promised or certified(bound, corner, seen, goal.risk)) for corner in corners
-        ]
-        hopeful &= np.any(meets, axis=0)
+        meets = bound.met_by(extremes) & (not promised or certified(bound, extremes, seen, goal.risk))
+        hopeful &= meets.any(axis=0)
     if place != NONE:
-        hopeful &= np.any([goal.merit(corner) >= goal.merit(counts.pick(place)) for corner in corners], axis=0)
+        hopeful &= (goal.merit(extremes) >= goal.merit(counts.pick(place))).any(axis=0)
     if not goal.can_gain_from_false_alarms:
-        hopeful &= whole[0] > none[0]
+        hopeful &= counts.tp > above.tp
     return np.asarray(hopeful[:-1] & (tally.lowest_scores(starts) < tally.codec.scores(tally.keys[starts])))
 
 

@@ -106,13 +106,11 @@ class Cells:
         def stacked(values: list[Any]) -> Any:
             return None if values[0] is None else np.stack(values, axis=-1)
 
-        counts = {name: np.array([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
+        counts = ConfusionCounts.stack([part.counts for part in parts])
         squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
         unseen = stacked([part.unseen for part in parts])
         by_value = parts[0].by_value and Cells.stack([part.by_value for part in parts if part.by_value])
-        return replace(
-            parts[0], counts=ConfusionCounts(**counts), squares=squares, cross=cross, unseen=unseen, by_value=by_value
-        )
+        return replace(parts[0], counts=counts, squares=squares, cross=cross, unseen=unseen, by_value=by_value)
 
     def __add__(self, other: "Cells") -> "Cells":
         counts = self.counts.recounted(self.counts.cells + other.counts.cells)

@@ -34,22 +34,25 @@ class Halves:
         self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (splits, 1)), axis=1)
         # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
         self._chosen[splits // 2 :] = 1 - self._chosen[: splits // 2]
+        self.others = np.roll(np.arange(splits), splits // 2)
+        """For each split, the one whose half is the rest of the rows."""
+        self._seed, self._one_of_many = seed, searches > _MANY_SEARCHES
         self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / splits)
         """The degrees of freedom of a variance taken over the splits."""
 
-    def counts(self, tally: ScoreTally, starts: Array) -> tuple[ConfusionCounts, ConfusionCounts]:
-        """Both halves' doubled counts when flagging from each of `starts`. Axes: split, start."""
+    def counts(self, tally: ScoreTally, starts: Array) -> ConfusionCounts:
+        """One half's doubled counts when flagging from each of `starts`. Axes: split, start."""
         weights, figures = (self._counted.by_group if self._counted else self._by_group)(tally, starts)
 
-        def half(chosen: Array) -> ConfusionCounts:
-            return accumulated(2 * chosen @ weights, *(None if each is None else 2 * chosen @ each for each in figures))
-
-        return half(self._chosen), half(1 - self._chosen)
+        doubled = 2 * self._chosen
+        return accumulated(doubled @ weights, *(None if each is None else doubled @ each for each in figures))
 
     def _by_group(self, tally: ScoreTally, starts: Array) -> tuple[Array, list[Array | None]]:
         """The weight, and any costs of errors and amounts, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
-        if sample.units is None and not sample.has_row_figures:
+        # Dealing each row costs less than a binomial draw for each bin and group, where there are few rows to a bin.
+        row_by_row = self._one_of_many and sample.bare and len(tally) < 4 * groups * bins
+        if sample.units is None and not sample.has_row_figures and not row_by_row:
             weights = rows = tally.between(starts)
             if sample.row_weights is not None:
                 # Unequal rows in a bin act as fewer equal ones.
@@ -63,6 +66,11 @@ class Halves:
 
         if self._unit_groups is not None and sample.units is not None:
             group = self._unit_groups[sample.units]
+        elif row_by_row:
+            # With one seed, the top rows of every search would share their groups.
+            group = np.random.default_rng(self._seed + tally.fingerprint).integers(
+                groups, size=len(tally), dtype=np.uint8
+            )
         else:
             group = self._random.integers(groups, size=len(tally))
         figures = sample.error_costs, sample.amounts

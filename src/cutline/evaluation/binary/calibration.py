@@ -96,38 +96,41 @@ class _Derivatives(NamedTuple):
     moments: Moments | None
 
 
-def _logits(entries: Entries) -> Array:
+def _logits_and_odds(entries: Entries) -> tuple[Array, Array]:
     if entries.scale.logits:
-        return entries.scores.astype(np.float64).clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)
-    probabilities = entries.scale.probabilities(entries.scores).clip(EPSILON, 1 - EPSILON)
-    logits: Array = np.log(probabilities / (1 - probabilities))
-    return logits
+        logits = entries.scores.astype(np.float64).clip(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+        return logits, np.exp(logits)
+    odds = entries.scale.probabilities(entries.scores).clip(EPSILON, 1 - EPSILON)
+    odds /= 1 - odds
+    return np.log(odds), odds
 
 
-def _derivatives(point: _Point, inverse: Array | None, entries: Entries, logits: Array | None = None) -> _Derivatives:
+def _derivatives(
+    point: _Point, inverse: Array | None, entries: Entries, stated: tuple[Array, Array] | None = None
+) -> _Derivatives:
     """The log likelihood's derivatives. Given the inverse curvature, it adds the influence values' moments."""
-    sample = entries.sample
+    sample, positive = entries.sample, entries.positive.astype(np.float64)
     weights = None if sample.weights is None else sample.weights / sample.magnitude
-    logits = _logits(entries) if logits is None else logits
+    logits, odds = stated or _logits_and_odds(entries)
     centred = logits - point.centre
-    if entries.scale.logits:
-        shifted = sigmoid(logits + point.shift)
-    else:
-        # Shifting the log odds multiplies the odds, which needs no exponential for each row.
-        stated = entries.scale.probabilities(entries.scores).clip(EPSILON, 1 - EPSILON)
-        shifted = stated / (stated + (1 - stated) * np.exp(-point.shift))
+    # Shifting the log odds multiplies the odds, which needs no exponential for each row.
+    shifted = odds / (odds + np.exp(-point.shift))
     fitted = sigmoid(point.level + point.slope * centred)
 
-    shift_error, error = entries.positive - shifted, entries.positive - fitted
+    errors = np.empty((2, len(logits)))
+    error, shift_error = np.subtract(positive, fitted, out=errors[0]), np.subtract(positive, shifted, out=errors[1])
     shifted *= 1 - shifted
     fitted *= 1 - fitted
-    leaning, spread = error * centred, fitted * centred
-    gradient = np.array([weighted_sum(values, weights) for values in (shift_error, error, leaning)])
-    curvature = np.array([weighted_sum(values, weights) for values in (shifted, fitted, spread, spread * centred)])
+    leaning = centred if weights is None else centred * weights
+    gradient = np.array([weighted_sum(shift_error, weights), weighted_sum(error, weights), dot(error, leaning)])
+    curvature = [weighted_sum(shifted, weights), weighted_sum(fitted, weights), dot(fitted, leaning)]
+    fitted *= centred
+    curvature.append(dot(fitted, leaning))
     if inverse is None:
-        return _Derivatives(gradient, curvature, None)
-    influence = np.array([inverse[2, 1] * error + inverse[2, 2] * leaning, inverse[0, 0] * shift_error])
-    return _Derivatives(gradient, curvature, moments(influence, sample, entries.positive))
+        return _Derivatives(gradient, np.array(curvature), None)
+    error *= inverse[2, 1] + inverse[2, 2] * centred
+    shift_error *= inverse[0, 0]
+    return _Derivatives(gradient, np.array(curvature), moments(errors, sample, entries.positive))
 
 
 def _inverse(curvature: Array, *, has_slope: bool) -> Array:
@@ -172,13 +175,13 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
     if not (tally.positives and tally.negatives):
         return undefined, undefined
     sketch = tally.sketch(_SKETCH_SIZE)
-    logits = _logits(sketch)
+    logits, odds = _logits_and_odds(sketch)
     has_slope = overlap and bool(logits[-1] > logits[0])
     cold = _Point(0.0, float(np.log(tally.positives / tally.negatives)), 0.0, float(np.median(logits)))
     flat = np.zeros((3, 3))
 
     def on_sketch(point: _Point, _: Array) -> _Derivatives:
-        return _derivatives(point, None, sketch, logits)
+        return _derivatives(point, None, sketch, (logits, odds))
 
     def on_rows(point: _Point, inverse: Array) -> Any:
         return total(partial(_derivatives, point, inverse))

@@ -160,9 +160,7 @@ def _error(influences: Array, cells: Cells) -> float:
 def _optimism(goal: Goal, tally: ScoreTally, start: int, settings: Settings) -> float:
     """How much the best of many noisy values flatters its threshold, as resamples show it."""
     starts = tally.spaced_starts(_THRESHOLDS_TO_RESAMPLE, [start])
-    places, best = best_within(
-        goal, Halves(tally.sample, settings.seed).counts(tally, starts)[0].priced(settings.costs)
-    )
+    places, best = best_within(goal, Halves(tally.sample, settings.seed).counts(tally, starts).priced(settings.costs))
     gains = best - goal.objective.of(tally.counts_from(starts).priced(settings.costs))[places]
     gains = gains[np.isfinite(gains)] * (1 if goal.maximize else -1)
     return max(0.0, float(gains.mean())) if len(gains) else 0.0
