@@ -15,6 +15,7 @@ from cutline.messages import counted, message_in
 from cutline.messages.languages import CONTEXT_END
 from cutline.messages.templates import SEPARATOR, SEPARATORS
 from cutline.metrics.record import METRICS
+from cutline.present.first_screen import metric_title
 
 SOURCE = Path(cutline.__file__).parent
 CATALOGUES = SOURCE / "messages" / "catalogues"
@@ -56,6 +57,7 @@ def _messages_made_at_run_time():
     for metric in METRICS.values():
         yield "metrics", metric.meaning
         yield "metrics", metric.formula
+        yield "metrics", metric_title(metric.name)
 
 
 def templates():

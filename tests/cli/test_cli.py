@@ -20,7 +20,7 @@ import pytest
 import cutline as cl
 from cutline.cli import run
 from cutline.metrics.record import METRICS
-from cutline.present.glossary import TERMS
+from cutline.present.terms import TERMS
 
 BINARY = ["rows.csv", "--label", "y", "--score", "p"]
 MODELS = ["rows.csv", "--label", "y", "--score", "weak", "--score", "p"]

@@ -117,3 +117,21 @@ def test_flags_and_files_come_in_any_order_and_may_start_with_a_dash(cutline, li
 @pytest.mark.parametrize("value", ["-x", "--"])
 def test_a_value_is_taken_as_typed(cutline, value):
     assert f'class is "{value}"' in cutline(f"evaluate val.csv --label sign --score p --positive {value}")[1]
+
+
+@pytest.mark.parametrize("line", ["--help", "choose --help", "evalute", "check --nonsense", f"evaluate {BINARY}"])
+def test_the_language_is_a_flag_anywhere_or_a_variable(cutline, monkeypatch, line):
+    english, chinese = cutline(line), cutline(f"--lang zh {line}")
+    assert cutline(f"{line} --lang=zh") == chinese
+    assert cutline(line) == english
+    monkeypatch.setenv("CUTLINE_LANG", "zh")
+    assert (cutline(line), cutline(f"{line} --lang en")) == (chinese, english)
+
+
+def test_an_error_is_in_the_chosen_language(cutline):
+    assert re.search(r"[\u4e00-\u9fff]", cutline("evaluate --lang zh absent.csv")[2])
+
+
+@pytest.mark.parametrize("line", ["--lang", "--lang klingon explain", "--lang zh explain --lang en"])
+def test_a_language_that_is_missing_unknown_or_given_twice_is_refused(cutline, line):
+    assert cutline(line)[:2] == (2, "")

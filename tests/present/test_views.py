@@ -13,9 +13,10 @@ from cutline.api.results import Result
 from cutline.messages import Voice, message
 from cutline.metrics.catalogue import lookup
 from cutline.present.charts.style import marks, titled
-from cutline.present.glossary import TERMS, explanation
+from cutline.present.glossary import explanation
 from cutline.present.outline import About, Grid, Outline, Section
 from cutline.present.terminal import as_text
+from cutline.present.terms import TERMS
 from cutline.present.view import View
 from cutline.present.views import VIEWS
 

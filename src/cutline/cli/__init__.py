@@ -6,13 +6,15 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from typing import NoReturn
 
 from cutline.cli.dispatch import BAD_INPUT, dispatch
+from cutline.cli.flags import LANGUAGE
+from cutline.cli.parsing import take_flags
 from cutline.cli.printing import PipeClosed, with_progress_bar
-from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, worded
+from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, speaking, worded
 from cutline.present.terminal import printable
 from cutline.progress import watcher
 
@@ -22,9 +24,10 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 def _complain(kind: str, text: str) -> None:
+    lead = worded(kind, SHELL)
     first, *rest = map(printable, worded(text, SHELL).split("\n"))
     with suppress(OSError):
-        print(f"{kind}: {first}", *(" " * (len(kind) + 2) + line for line in rest), sep="\n", file=sys.stderr)
+        print(lead + first, *(" " * len(lead) + line for line in rest), sep="\n", file=sys.stderr)
 
 
 def _unquoted(arguments: Sequence[str]) -> list[str]:
@@ -51,29 +54,34 @@ def _run(arguments: Sequence[str]) -> int:
     arguments = _unquoted(arguments)
     command.set(" ".join(["cutline", *map(shell_word, arguments)]))
     watcher.set(with_progress_bar)
-    try:
-        return dispatch(arguments)
-    except PipeClosed:
-        return PIPE_CLOSED
-    except SystemExit as finished:
-        return int(finished.code or 0)
-    except InputError as error:
-        _complain("error", message_of(error))
-    except Infeasible as error:
-        _complain("infeasible", message_of(error))
-        return FAILED
-    except MemoryError:
-        _complain("error", "out of memory. Try --stream, or fewer rows.")
-    except OSError as error:
-        _complain(
-            "error",
-            message("cannot write to standard output: {reason}.", reason=error.strerror)
-            if error.filename is None
-            else str(error),
-        )
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    return BAD_INPUT
+    with ExitStack() as until_the_end:
+        try:
+            # The language is settled first, as it is also that of any complaint about the other words.
+            chosen, arguments = take_flags(arguments, LANGUAGE)
+            until_the_end.enter_context(speaking(chosen["lang"]))
+            return dispatch(arguments)
+        except PipeClosed:
+            return PIPE_CLOSED
+        except SystemExit as finished:
+            return int(finished.code or 0)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except Infeasible as error:
+            _complain(message("infeasible: "), message_of(error))
+            return FAILED
+        except (InputError, MemoryError, OSError) as error:
+            _complain(message("error: "), _reason(error))
+            return BAD_INPUT
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return message("out of memory. Try {--stream}, or fewer rows.")
+    if not isinstance(error, OSError):
+        return message_of(error)
+    if error.filename is None:
+        return message("cannot write to standard output: {cause}.", cause=error.strerror)
+    return message("cannot use {path}: {cause}.", path=error.filename, cause=error.strerror)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -24,7 +24,7 @@ from cutline.cli.flags import (
     SaveThreshold,
     Syntax,
     TableName,
-    Term,
+    TermName,
     Title,
     syntax_of,
 )
@@ -244,7 +244,7 @@ def tally(files: Files, *, save: SaveTally, **options: Any) -> None:
 
 
 @_command(None)
-def explain(name: Term) -> None:
+def explain(name: TermName) -> None:
     from cutline.present.glossary import explanation
 
     show(explanation(" ".join(name) if name else None))

@@ -39,7 +39,7 @@ Files = Annotated[
 ]
 PolicyFile = Annotated[str, Argument("POLICY", message("A file from `cutline choose --save`."))]
 ReferenceFile = Annotated[str, Argument("REFERENCE", message("A policy, a tally, or a file of scores."))]
-Term = Annotated[list[str], Argument("NAME", message("A metric or a term, in English or Chinese."), repeats=True)]
+TermName = Annotated[list[str], Argument("NAME", message("A metric or a term, in English or Chinese."), repeats=True)]
 
 AsJson = Annotated[bool, Flag(message("Print the result as JSON."), panel=OUTPUT)]
 Everything = Annotated[bool, Flag(message("Show every metric, class and slice."), panel=OUTPUT)]
