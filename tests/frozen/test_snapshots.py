@@ -318,8 +318,7 @@ def cutline(command):
     with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
         status = run(arguments)
     out, err = (stream.buffer.getvalue().decode().replace(f"{Path.cwd()}/", "") for stream in streams)
-    # A progress bar shows only on a slow machine.
-    return status, out, "".join(line for line in err.splitlines(keepends=True) if "━" not in line)
+    return status, out, err
 
 
 def transcript(command, status, out, err):

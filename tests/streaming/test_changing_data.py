@@ -7,10 +7,10 @@ import pytest
 from check_cases import binary
 
 import cutline as cl
-from cutline import progress
 from cutline.data.opening import gathered
 from cutline.data.schema import ModelColumns
 from cutline.request.specs import ColumnSpec, InputSpec
+from cutline.streaming import file_engine
 from cutline.streaming.fingerprint import fingerprint
 
 ROWS = binary(900).to_pandas().assign(job=lambda rows: np.array(["a", "b", "c"])[rows.user % 3])
@@ -63,19 +63,16 @@ def test_another_order_and_partitioning_is_the_same_frame(lazy_frame, options):
     assert found == pytest.approx(wanted)
 
 
-def test_a_file_that_is_rewritten_between_passes_is_refused(tmp_path):
+def test_a_file_that_is_rewritten_between_passes_is_refused(tmp_path, monkeypatch):
     def rewriting(items, description, _):
         if description == "Counting":
             CHANGES["labels shuffled"](ROWS).to_csv(tmp_path / "rows.csv")
         return items
 
     ROWS.to_csv(tmp_path / "rows.csv")
-    token = progress.watcher.set(rewriting)
-    try:
-        with pytest.raises(cl.InputError, match="changed between two passes"):
-            cl.evaluate("y", "p", data=tmp_path / "rows.csv", stream=True)
-    finally:
-        progress.watcher.reset(token)
+    monkeypatch.setattr(file_engine, "tracked", rewriting)
+    with pytest.raises(cl.InputError, match="changed between two passes"):
+        cl.evaluate("y", "p", data=tmp_path / "rows.csv", stream=True)
 
 
 def test_the_short_cut_for_two_labels_gives_the_general_sum():

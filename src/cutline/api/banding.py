@@ -9,6 +9,7 @@ from cutline.counts.arrays import Array
 from cutline.evaluation import band_sums
 from cutline.evaluation.bands import with_bands
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
+from cutline.messages import message
 from cutline.sources.memory import InMemory
 from cutline.streaming.streamed import Streamed
 
@@ -25,9 +26,9 @@ def banded(evaluation: EvaluationRecord, source: InMemory | Streamed, count: int
         sums = by_grade(source.head)
     elif count is not None:
         by_floor = partial(band_sums.sums_by_floor, _exact_floors(source, count), probabilities=probabilities)
-        sums = source.over_batches(by_floor, "Summing the bands")
+        sums = source.over_batches(by_floor, message("Summing the bands"))
     else:
-        sums = source.over_batches(by_grade, "Summing the bands")
+        sums = source.over_batches(by_grade, message("Summing the bands"))
         limits.BANDS.check(len(sums))
     return with_bands(evaluation, sums, count)
 

@@ -29,6 +29,7 @@ from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message, option
 from cutline.metrics.catalogue import on_request
 from cutline.present.views.choice import telling_metrics
+from cutline.progress import stage
 from cutline.request.goal import Goal
 from cutline.request.options import (
     AbstainFlag,
@@ -265,6 +266,7 @@ def _tuner(head: Rows, settings: Settings, aims: GoalSpec, goal: Goal) -> Tuner:
     return REVIEW_BAND if aims.review else THRESHOLD
 
 
+@stage(message("Choosing thresholds"))
 def _chosen(settings: Settings, aims: GoalSpec, per: str | None, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name

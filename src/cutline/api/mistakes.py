@@ -204,7 +204,7 @@ def _worst(source: InMemory | Streamed, settings: Settings, most: int | None, gi
         assert isinstance(source.engine, FileEngine)
         numbered = replace(source, engine=Numbered(source.engine))
         return numbered.over_batches(
-            partial(worst_of, settings, most or _MOST_STREAMED, given), "Finding mistakes"
+            partial(worst_of, settings, most or _MOST_STREAMED, given), message("Finding mistakes")
         ).ordered()
     rows = source.head
     return Worst.of_all(

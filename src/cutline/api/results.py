@@ -35,6 +35,7 @@ from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
+from cutline.progress import stage
 from cutline.request.values import switch, text
 from cutline.uncertainty.estimate import Estimate
 
@@ -127,6 +128,7 @@ class Result(ABC):
                 temporary.write_bytes(content)
         return drawn
 
+    @stage(message("Writing the report"))
     def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
         """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.
 

@@ -63,7 +63,7 @@ class UnlabelledSource:
             total = _unless_empty(work, self._columns)
         else:
             on_batch = partial(_on_batch, self.spec.with_reading(may_be_empty=True), work)
-            total, self.dropped = self._engine.total(self._resolved, on_batch, "Reading") or (None, 0)
+            total, self.dropped = self._engine.total(self._resolved, on_batch, message("Reading")) or (None, 0)
         if total is None:
             raise InputError(message("there are no rows in {title}.", title=self._title))
         return total

@@ -20,6 +20,7 @@ from cutline.evaluation.binary.calibration import loss_moments
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message
+from cutline.progress import stage
 from cutline.rules.calibration_map import CalibrationMap, Curve, Method
 from cutline.rules.fitted_rows import FittedRows
 from cutline.uncertainty.estimate import Estimate
@@ -36,6 +37,7 @@ class _Tried(NamedTuple):
     held_out: Array
 
 
+@stage(message("Fitting the calibration"))
 def calibrate_rows(rows: Rows, method: Method | None, settings: Settings, fitted_on: FittedRows) -> CalibrationRecord:
     """The map by the given method or else the best, with the losses before it and, cross-validated, after it."""
     _require_enough(rows)

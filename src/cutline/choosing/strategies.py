@@ -180,7 +180,7 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
     tally_of = source.revisit(views, 0)
     results = {}
     shared: list[float | None] = []
-    for index, name in tracked(list(enumerate(names)), "Choosing thresholds", len(names)):
+    for index, name in tracked(list(enumerate(names)), message("Choosing thresholds"), len(names)):
         tally = tally_of(FIRST_CLASS_VIEW + index)
         of_label = goal.for_part(name)
         few = not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9

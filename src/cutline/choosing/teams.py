@@ -96,7 +96,7 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
     )
     common = tuner.tune(source.tallies(tuner.views), replace(for_all, requirements=tuple(pooled)), settings)
     tune = partial(_of_group, tuner, goal, replace(settings, searches=len(by_group)), common)
-    waiting = tracked(list(by_group.items()), "Choosing thresholds", len(by_group))
+    waiting = tracked(list(by_group.items()), message("Choosing thresholds"), len(by_group))
     # Threads pay only on long groups: on short ones they queue for the interpreter lock.
     are_long = sum(len(tallies[0]) for tallies in by_group.values()) > _LONG_GROUP * len(by_group)
     outcomes = dict(zip(by_group, in_parallel(tune, list(waiting)) if are_long else map(tune, waiting), strict=True))

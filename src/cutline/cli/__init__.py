@@ -11,10 +11,9 @@ from contextvars import copy_context
 from typing import NoReturn
 
 from cutline.cli.dispatch import BAD_INPUT, dispatch
-from cutline.cli.printing import PipeClosed, with_progress_bar
+from cutline.cli.printing import PipeClosed
 from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, worded
 from cutline.present.terminal import printable
-from cutline.progress import watcher
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -50,7 +49,6 @@ def _unquoted(arguments: Sequence[str]) -> list[str]:
 def _run(arguments: Sequence[str]) -> int:
     arguments = _unquoted(arguments)
     command.set(" ".join(["cutline", *map(shell_word, arguments)]))
-    watcher.set(with_progress_bar)
     try:
         return dispatch(arguments)
     except PipeClosed:

@@ -151,13 +151,14 @@ def apply(
     if sql:
         if output is not None or files or any(options.values()):
             raise InputError(message("{--sql} prints the policy's own rule, so no file or other option applies."))
+        expression = own.sql(dialect)
         with writing_to_stdout():
             # As bytes, since an escape in place of a character would name another column or class.
-            sys.stdout.buffer.write(own.sql(dialect).encode() + b"\n")
+            sys.stdout.buffer.write(expression.encode() + b"\n")
         return
     if dialect is not None:
         raise InputError(message("{--dialect} applies only with {--sql}."))
-    with writing_to_stdout():
+    with writing_to_stdout(while_working=output not in (None, "-") or not sys.stdout.isatty()):
         rows = own.apply(_inputs(files, options | {"policy": policy}, None, output), output, **options)
     if output not in (None, "-"):
         tell(message("Wrote {rows} to {path}", rows=counted(rows, "row"), path=output))

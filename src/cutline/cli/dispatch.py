@@ -8,6 +8,7 @@ from cutline.cli.guides import GUIDES
 from cutline.cli.help import command_help, program_help
 from cutline.cli.parsing import keywords_of, refuse_unknown_flags, take_flags
 from cutline.cli.printing import say, show
+from cutline.cli.status_line import showing_progress
 from cutline.messages import InputError, message, suggestion
 from cutline.version import __version__
 
@@ -48,4 +49,5 @@ def _run_command(name: str, words: Sequence[str], *, wants_help: bool) -> int:
         return DONE
     keywords = keywords_of(f"cutline {name}", words, syntax)
     command, _ = COMMANDS[name]
-    return command(**{key: value for key, value in keywords.items() if key not in LANGUAGE | HELP}) or DONE
+    with showing_progress():
+        return command(**{key: value for key, value in keywords.items() if key not in LANGUAGE | HELP}) or DONE

@@ -9,9 +9,11 @@ from cutline.cli.printing import PipeClosed, say, show, tell, writing_to_stdout
 from cutline.files.atomic import all_or_none
 from cutline.files.writing import write_frame
 from cutline.messages import InputError, message
+from cutline.progress import stage
 from cutline.request.parsing import refuse
 
 
+@stage(message("Laying out the result"))
 def present(
     result: Result,
     *,
@@ -53,8 +55,9 @@ def present(
 
 def _print(result: Result, table: str | None, *, as_json: bool, everything: bool) -> None:
     if table is not None:
-        with writing_to_stdout():
-            write_frame(result.to_frame(table), "-")
+        frame = result.to_frame(table)
+        with writing_to_stdout(while_working=not sys.stdout.isatty()):
+            write_frame(frame, "-")
         # A table has no place to say which rows were left out.
         for note in result.outline().notes:
             tell(note)

@@ -1,19 +1,15 @@
-"""Text on standard output and standard error, and the progress bar."""
+"""Text on standard output and standard error."""
 
 import os
 import shutil
 import sys
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
-from typing import Any
 
+from cutline.cli.status_line import end_progress
 from cutline.messages import SHELL, InputError, message, worded
 from cutline.present.outline import Outline
 from cutline.present.terminal import WIDEST, as_text, printable
-
-_PATIENCE = 1.0
 
 
 class PipeClosed(Exception):
@@ -21,7 +17,10 @@ class PipeClosed(Exception):
 
 
 @contextmanager
-def writing_to_stdout() -> Iterator[None]:
+def writing_to_stdout(*, while_working: bool = False) -> Iterator[None]:
+    """Turns a failed write into its error. Progress ends here, unless the work goes on and is written off screen."""
+    if not while_working:
+        end_progress()
     try:
         yield
         sys.stdout.flush()
@@ -43,24 +42,6 @@ def show(outline: Outline) -> None:
 
 
 def tell(text: str) -> None:
+    end_progress()
     with suppress(OSError):
         print(printable(worded(text, SHELL)), file=sys.stderr)
-
-
-def with_progress_bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-    """Quick work stays silent: the bar appears only once the user has waited."""
-    deadline, remaining = time.monotonic() + _PATIENCE, iter(items)
-    for done, item in enumerate(remaining):
-        if time.monotonic() < deadline:
-            yield item
-            continue
-        from rich.console import Console
-        from rich.progress import Progress
-
-        console = Console(stderr=True)
-        with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
-            task = bar.add_task(worded(description, SHELL), total=total, completed=done)
-            for later in chain([item], remaining):
-                yield later
-                bar.advance(task)
-            bar.update(task, total=bar.tasks[0].completed)

@@ -26,6 +26,7 @@ from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, option
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
+from cutline.progress import stage
 from cutline.request.goal import Requirement
 from cutline.request.specs import ComparisonSpec
 from cutline.rules.threshold import Threshold
@@ -212,6 +213,7 @@ def _judged(metric: Metric, name: str, models: Sequence[_Model]) -> Metric:
     return metric
 
 
+@stage(message("Comparing the models"))
 def compare_models(
     models: dict[str, tuple[Rows, Settings]], question: ComparisonSpec, metric: Metric
 ) -> ComparisonRecord:

@@ -13,6 +13,8 @@ from cutline.counts.labelling import Labelling, class_key
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.counts.tally import ScoreTally
+from cutline.messages import message
+from cutline.progress import stage
 
 Task = Literal["binary", "multiclass", "multilabel"]
 Label = str | int | float | bool
@@ -252,6 +254,7 @@ class Rows(Predictions):
             self, truth=pairs // size, predicted=pairs % size, sample=sample, groupings={}, groups=None, positions=None
         )
 
+    @stage(message("Sorting the scores"))
     def tally(self) -> ScoreTally:
         """Binary rows by score or, without scores, by decision."""
         if self.scores is None:

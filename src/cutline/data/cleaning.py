@@ -14,6 +14,7 @@ from cutline.data.recoding import recoded
 from cutline.data.reshaping import reshaped
 from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, VALUE, WEIGHT, Columns, taken
 from cutline.messages import InputError, joined, message, options
+from cutline.progress import stage
 from cutline.request.specs import InputSpec, Reading
 
 
@@ -25,6 +26,7 @@ class Dropped(NamedTuple):
     ignored: Ignored = Ignored()
 
 
+@stage(message("Checking"))
 def prepared(columns: Columns, spec: InputSpec, gap_remedy: str | None = None) -> tuple[Columns, Dropped]:
     """Gathered columns after the stages that need no other rows than these: reshaping, recoding and cleaning."""
     columns, ignored = recoded(reshaped({role: group for role, group in columns.items() if role != ID}, spec), spec)

@@ -39,6 +39,7 @@ from cutline.files.column_names import holds
 from cutline.files.memory_limit import fits_in_memory, memory_limit
 from cutline.files.reader import Header
 from cutline.messages import InputError, counted, joined, listed, message, message_of, option, options, suggestion
+from cutline.progress import stage
 from cutline.request.specs import ColumnSpec, Reading
 from cutline.request.values import several
 
@@ -153,6 +154,7 @@ class WantedColumns:
             *({role: part[role] for role in part if role in roles} for part in (self.names, self.arrays))
         )
 
+    @stage(message("Reading"))
     def gather(self, data: Any, reading: Reading) -> Columns:
         """The wanted columns of all rows, from data that is open."""
         columns: Columns = {}

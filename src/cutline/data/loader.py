@@ -18,6 +18,7 @@ from cutline.data.survey import ModelColumns
 from cutline.data.unlabelled import with_dropped
 from cutline.files import Table
 from cutline.messages import message
+from cutline.progress import stage
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec
 
@@ -34,6 +35,7 @@ def refuse_unused_reading(data: Any, spec: InputSpec, costs: object = None) -> N
         refuse(sorted(unused.intersection(given(spec.reading))), message("this data is no file"))
 
 
+@stage(message("Checking"))
 def rows_of(columns: Columns, dropped: Dropped, spec: InputSpec, model: str = "") -> tuple[Rows, Schema]:
     """One model's rows from cleaned columns, and the schema that they were read by."""
     part, meaning = ModelColumns.of(columns, model), spec.meaning

@@ -102,7 +102,7 @@ def _picked(data: Any, names: list[str], positions: Array) -> dict[str, Any]:
     rising, start = positions[order], 0
     parts: dict[str, list[pl.Series]] = {name: [] for name in names}
     batches = data.parts([], names, _ROWS_IN_A_BATCH)
-    for batch in tracked(batches, "Fetching the rows", -(-data.estimated_rows() // _ROWS_IN_A_BATCH)):
+    for batch in tracked(batches, message("Fetching the rows"), -(-data.estimated_rows() // _ROWS_IN_A_BATCH)):
         stop = start + len(batch.others[names[0]])
         first, last = rising.searchsorted([start, stop])
         for name in names:

@@ -16,6 +16,7 @@ from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.messages import counted, message
 from cutline.metrics.catalogue import COVERAGE
+from cutline.progress import stage
 from cutline.rules.abstain import abstaining_rule
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
@@ -34,6 +35,7 @@ def decided_by(source: Source, settings: Settings) -> Source:
     return source.deciding(rule)
 
 
+@stage(message("Working out the metrics"))
 def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
     """Every metric of the rows with its interval, by slice and by class, and the findings."""
     if settings.rule is not None and settings.rule.abstains:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +22,9 @@ from cutline.files.number_spelling import parse_numbers
 from cutline.files.reader import Header, Hints, Piece, Reader
 from cutline.files.workbook import Workbook
 from cutline.messages import InputError, listed, message, message_of
+from cutline.progress import stage, tracked
+
+_READING = message("Reading")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Batch:
     """For each column of numbers that joins float32 files with wider ones, the rows that came from float32."""
 
 
+@stage(_READING)
 def open_table(
     paths: Sequence[str | os.PathLike[str]],
     names: Sequence[str],
@@ -128,22 +132,30 @@ class Table:
         """The same in order, in batches of `rows` rows at most."""
         return self._batches(numbers, others, rows)
 
+    def watched(self, parts: Iterator[tuple[Reader, Piece]], description: str) -> Iterable[tuple[Reader, Piece]]:
+        """One pass over the table's pieces, which reports how far it is."""
+        return tracked(parts, description, self.estimated_rows, lambda part: len(part[1]))
+
+    def _pieces(self, names: Sequence[str], others: Sequence[str], rows: int | None) -> Iterator[tuple[Reader, Piece]]:
+        for reader in self.readers:
+            wanted = positions(reader, names)
+            numeric = {position for name, position in zip(names, wanted, strict=True) if name not in others}
+            for piece in pieces(reader, wanted, numeric, rows):
+                yield reader, piece
+
     def _batches(
         self, numbers: Sequence[str], others: Sequence[str], rows: int | None, *, allow_empty: bool = False
     ) -> Iterator[Batch]:
         names = list(dict.fromkeys([*numbers, *others]))
         held: list[tuple[Reader, Piece]] = []
         count = 0
-        for reader in self.readers:
-            wanted = positions(reader, names)
-            numeric = {position for name, position in zip(names, wanted, strict=True) if name not in others}
-            for piece in pieces(reader, wanted, numeric, rows):
-                if rows and count + len(piece) > rows:
-                    yield _emptied(held, names, numbers, others)
-                    count = 0
-                if len(piece):
-                    held.append((reader, piece))
-                    count += len(piece)
+        for reader, piece in self.watched(self._pieces(names, others, rows), _READING):
+            if rows and count + len(piece) > rows:
+                yield _emptied(held, names, numbers, others)
+                count = 0
+            if len(piece):
+                held.append((reader, piece))
+                count += len(piece)
         if held:
             yield _emptied(held, names, numbers, others)
         elif allow_empty:

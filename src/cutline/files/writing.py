@@ -22,9 +22,10 @@ from cutline.files.joining import as_type, shared_type
 from cutline.files.json_lines import JsonLines
 from cutline.files.lazy_polars import pl
 from cutline.files.parquet_metadata import kept_metadata
-from cutline.files.reader import Reader
+from cutline.files.reader import Piece, Reader
 from cutline.files.table import Batch, Table, batch_of, pieces, positions
 from cutline.messages import InputError, listed, message
+from cutline.progress import stage
 
 _BATCH_CELLS = 4_000_000
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
@@ -37,6 +38,7 @@ class _Rows(NamedTuple):
     added: dict[str, pl.Series]
 
 
+@stage(message("Writing"))
 def write_with_columns(
     table: Table,
     numbers: Sequence[str],
@@ -63,6 +65,7 @@ def write_with_columns(
         return sum(_write_json_lines(_frame(rows, table.columns), stream) for rows in batches)
 
 
+@stage(message("Writing"))
 def write_frame(frame: pl.DataFrame, output: str | os.PathLike[str]) -> None:
     """Writes a table of ours in the format that the path names; "-" is CSV on standard output.
 
@@ -149,6 +152,22 @@ def _decided(
     columns = table.columns
     positions(table.readers[0], [*numbers, *others])  # Refuses a repeated name.
     taken = {column.casefold() for column in columns}
+    for reader, piece in table.watched(_whole_rows(table), message("Writing")):
+        added = decide(batch_of([(reader, piece)], columns, numbers, others))
+        if clashes := [name for name in added if name.casefold() in taken]:
+            raise InputError(
+                message(
+                    '{name} already has a column "{clashes}". Rename or remove it.',
+                    name=reader.file.name,
+                    clashes=clashes[0],
+                )
+            )
+        yield _Rows(piece.columns, added)
+
+
+def _whole_rows(table: Table) -> Iterator[tuple[Reader, Piece]]:
+    """Each file's pieces, with all of the table's columns."""
+    columns = table.columns
     for reader in table.readers:
         wanted = range(len(columns)) if reader.columns == columns else positions(reader, columns)
         if extra := [reader.columns[at] for at in sorted(set(range(len(reader.columns))) - set(wanted))]:
@@ -160,16 +179,7 @@ def _decided(
                 )
             )
         for piece in pieces(reader, wanted, (), max(_BATCH_CELLS // len(columns), 1)):
-            added = decide(batch_of([(reader, piece)], columns, numbers, others))
-            if clashes := [name for name in added if name.casefold() in taken]:
-                raise InputError(
-                    message(
-                        '{name} already has a column "{clashes}". Rename or remove it.',
-                        name=reader.file.name,
-                        clashes=clashes[0],
-                    )
-                )
-            yield _Rows(piece.columns, added)
+            yield reader, piece
 
 
 def _write_delimited(batches: Iterator[_Rows], first: Reader, suffix: str, stream: IO[bytes]) -> int:

@@ -22,6 +22,7 @@ from cutline.files.json_documents import parse_json
 from cutline.formats.labelling_file import dropped_document, with_stored_dropped
 from cutline.formats.validation import fields_of, layout, validated
 from cutline.messages import STORED, InputError, message, reworded
+from cutline.progress import stage
 from cutline.request.specs import Layout
 
 FORMAT = 2
@@ -44,6 +45,7 @@ def is_tally_file(path: Any) -> bool:
         return False
 
 
+@stage(message("Writing"))
 def write_tally(summary: TallyContents, path: str | os.PathLike[str]) -> None:
     rows = summary.rows
     arrays = {name: getattr(rows, name) for name in ("truth", "scores", "predicted", "known", "top_scores")}
@@ -78,6 +80,7 @@ def write_tally(summary: TallyContents, path: str | os.PathLike[str]) -> None:
                 member.write(array.reshape(-1).view(np.uint8).data)
 
 
+@stage(message("Reading"))
 def read_tally(path: str | os.PathLike[str]) -> TallyContents:
     try:
         with zipfile.ZipFile(path) as archive:

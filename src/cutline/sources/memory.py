@@ -12,10 +12,13 @@ from cutline.counts.arrays import BLOCK, in_parallel, sum_in_parallel
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
+from cutline.messages import message
+from cutline.progress import tracked
 from cutline.rules.rule import Rule
 from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores, tally_of
 
 T = TypeVar("T")
+_SLICES = message("Working through the slices")
 
 
 class InMemory:
@@ -64,7 +67,8 @@ class InMemory:
             return {WHOLE: each(WHOLE, self.head)}
 
         def slices() -> dict[Group, list[T]]:
-            return {group: each(group, part) for group, part in self.groups.items() if group is not WHOLE}
+            parts = [(group, part) for group, part in self.groups.items() if group is not WHOLE]
+            return {group: each(group, part) for group, part in tracked(parts, _SLICES, len(parts))}
 
         # Many small slices keep one thread in the interpreter, so the whole is worked on beside them.
         count = max((len(grouping.names) for grouping in self.head.groupings.values()), default=1)

@@ -198,7 +198,7 @@ class Streamed:
             )
         resolved = wanted.resolve(engine.columns)
         by_batch = spec.with_reading(may_be_empty=True)
-        overview: _Overview | None = engine.total(resolved, partial(_overview, by_batch), "Checking")
+        overview: _Overview | None = engine.total(resolved, partial(_overview, by_batch), message("Checking"))
         if overview is None:
             raise InputError(message("there are no rows."))
         schema, (lightest, heaviest) = infer_schema(overview.survey, spec), overview.weights
@@ -228,7 +228,9 @@ class Streamed:
         """The source, knowing where along the score any rows or cells without a label lie."""
         source, overview = self, self.overview
         if overview.has_empty_cells:
-            source = replace(source, label_gaps=source._pass(Rows.histograms_by_label, "Placing the empty cells"))
+            source = replace(
+                source, label_gaps=source._pass(Rows.histograms_by_label, message("Placing the empty cells"))
+            )
         if not overview.lacks_labels:
             return source
         return replace(
@@ -259,7 +261,7 @@ class Streamed:
         """The same rows, re-weighted to a share of positives if one is given."""
         if prevalence is None:
             return self
-        factors = reweighting(self._pass(class_weights, "Weighing the classes"), prevalence)
+        factors = reweighting(self._pass(class_weights, message("Weighing the classes")), prevalence)
         return replace(self, reader=self.reader._replace(class_factors=factors), _edges=dict(self._edges), _tallied={})
 
     def exact_at_cut(self, cut: float) -> "Streamed":
@@ -280,7 +282,7 @@ class Streamed:
         return [tallied[WHOLE, index].tally for index in range(len(views))]
 
     def tallies_by_group(self, views: Sequence[View]) -> dict[str, list[ScoreTally]]:
-        names = sorted(self._pass(_group_names, "Listing the groups"), key=natural_order)
+        names = sorted(self._pass(_group_names, message("Listing the groups")), key=natural_order)
         tallies = self.tallies([partial(_of_group, name, view) for name in names for view in views])
         return {name: tallies[place * len(views) :][: len(views)] for place, name in enumerate(names)}
 
@@ -291,7 +293,7 @@ class Streamed:
         }
 
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
-        sums = self._pass(partial(_by_group, work), "Summing")
+        sums = self._pass(partial(_by_group, work), message("Summing"))
         self._seen.update(sums)
         return sums
 
@@ -301,7 +303,7 @@ class Streamed:
         if not self._edges:
             counts = {None: 1} | {column: len(slices.names) for column, slices in self.reader.slices.items()}
             budgets = {column: coarse.Budget.shared_by(len(views) * count) for column, count in counts.items()}
-            candidates = self._pass(partial(_by_view, views, partial(_candidates, budgets)), "Picking edges")
+            candidates = self._pass(partial(_by_view, views, partial(_candidates, budgets)), message("Picking edges"))
             self._edges.update((key, part.edges()) for key, part in candidates.items())
         if not self._tallied:
             probabilities = head.scale.gives_probabilities(*head.ends or (0, 0))
@@ -314,7 +316,7 @@ class Streamed:
                 for key, part in self._edges.items()
             }
             with_losses = probabilities or head.top_scores is not None
-            counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), "Counting")
+            counted = self._pass(partial(_by_view, views, partial(_binned, edges, with_losses)), message("Counting"))
             for (group, index), part in counted.items():
                 like = views[index](head)
                 sample = replace(like.sample, stratified=like.sample.stratified and group is WHOLE)
@@ -327,7 +329,7 @@ class Streamed:
         return self._tallied
 
     def _total_of(self, group: Group, work: Callable[[Entries], T]) -> T:
-        return self._pass(partial(_over_entries, work, group), "Fitting the calibration")[group]
+        return self._pass(partial(_over_entries, work, group), message("Fitting the calibration"))[group]
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
         tallied = self._tallies(views)
@@ -344,7 +346,9 @@ class Streamed:
 
     def with_gaps_opened(self, lows: Array, highs: Array) -> "Streamed | None":
         """The same rows, with each score in these rising ranges as an edge of the whole; None where too many are."""
-        scores = self._pass(partial(coarse.scores_within, lows=lows, highs=highs), "Looking inside gaps").scores
+        scores = self._pass(
+            partial(coarse.scores_within, lows=lows, highs=highs), message("Looking inside gaps")
+        ).scores
         if scores is None:
             return None
         return replace(

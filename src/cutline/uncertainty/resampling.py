@@ -32,7 +32,7 @@ def resampled(
     """The general way: draws rows or whole clusters, and gives the entries that were drawn, with their new weights."""
     random, copies = np.random.default_rng(seed), sample.copies()
     weights: Array
-    for _ in tracked(range(resamples), "Resampling", resamples):
+    for _ in tracked(range(resamples), message("Resampling"), resamples):
         if sample.units is not None:
             times = np.bincount(random.integers(sample.unit_count, size=sample.unit_count), minlength=sample.unit_count)
             weights = sample.mass(length) * times[sample.units]
@@ -91,7 +91,7 @@ def resample_steps(steps: Steps, statistic: Callable[[Ranking], Array], resample
         return statistic(Ranking.of([Steps.from_cells([None] * first + by_kind)]))
 
     rounds = blocks(len(batches), 16 * thread_count())
-    parts = (in_parallel(run, batches[part]) for part in tracked(rounds, "Resampling", len(rounds)))
+    parts = (in_parallel(run, batches[part]) for part in tracked(rounds, message("Resampling"), len(rounds)))
     return np.concatenate([values for part in parts for values in part])
 
 
