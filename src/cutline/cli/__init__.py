@@ -13,10 +13,9 @@ from typing import NoReturn
 from cutline.cli.dispatch import BAD_INPUT, dispatch
 from cutline.cli.flags import LANGUAGE
 from cutline.cli.parsing import take_flags
-from cutline.cli.printing import PipeClosed, with_progress_bar
+from cutline.cli.printing import PipeClosed
 from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, speaking, worded
 from cutline.present.terminal import printable
-from cutline.progress import watcher
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -53,7 +52,6 @@ def _unquoted(arguments: Sequence[str]) -> list[str]:
 def _run(arguments: Sequence[str]) -> int:
     arguments = _unquoted(arguments)
     command.set(" ".join(["cutline", *map(shell_word, arguments)]))
-    watcher.set(with_progress_bar)
     with ExitStack() as until_the_end:
         try:
             # The language is settled first, as it is also that of any complaint about the other words.
