@@ -26,7 +26,7 @@ def could_matter(
     # The two ends tell a sequence of tests how many rows there are.
     places = np.concatenate([[0], hides.nonzero()[0], [len(hides) - 1]])
     extremes, chosen = corners(counts.pick(places), counts.pick(places + 1)), counts.pick(place)
-    best = goal.merit(chosen)
+    best = float(goal.merit(chosen))
     rivals = ~(goal.merit(extremes) < best - 1e-12 * (abs(best) if goal.objective.total else max(abs(best), 1)))
     if goal.objective.needs_costs:
         (low, high), (stricter, looser) = cost_ratios(counts, place, allowed), break_even(extremes, chosen)
@@ -41,4 +41,4 @@ def could_matter(
         matters |= (verdict != verdict[0]).any(axis=0)
     for beside in (place, *stricter_and_looser(counts, place)):
         matters |= (places == beside) | (places == beside - 1)
-    return places[matters & hides[places]]
+    return places.compress(matters & hides[places])

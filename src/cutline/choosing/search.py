@@ -112,12 +112,12 @@ class Search:
         search = self
         while True:
             place, allowed = search.best(goal, *seen)
-            if search.anchors is None:
+            if (anchors := search.anchors) is None:
                 return search, place, allowed
             if place == NONE:
-                search = Search(search.tally, search.tally.starts_around(search.anchors), search.costs)
+                search = Search(search.tally, search.tally.starts_around(anchors), search.costs)
                 continue
-            starts, keys, anchors = search.starts, search.tally.keys, search.anchors
+            starts, keys = search.starts, search.tally.keys
             firsts = anchors.searchsorted(starts)
             hides = (firsts[1:] > firsts[:-1]) & (keys[starts[:-1]] >> 1 < keys[starts[1:] - 1] >> 1)
             stretches = could_matter(search.counts, hides, goal, seen, place, allowed)

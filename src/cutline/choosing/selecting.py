@@ -93,7 +93,7 @@ def completed(drafts: Sequence[Draft], settings: Settings, *, priced: bool) -> l
         }
         name, sign = goal.objective.name, 1 if goal.maximize else -1
         outlook = float(goal.objective.of(seen.counts)) if isnan(expected[name].value) else expected[name].value
-        gains = {
+        gains: dict[str, float] = {
             other: sign * (outlook - options[other].values[name])
             for other in ("default", "nothing")
             if other in options

@@ -69,7 +69,7 @@ def sort_by_dealing(values: Array) -> None:
         piles = pile_of.take(_leading_bits(values[hand].clip(low, high), low, high), mode="wrap")
         order = piles.argsort(kind="stable")
         values[hand].take(order, out=dealt[hand], mode="wrap")
-        return np.append(0, piles.searchsorted(names, "right", order)) + hand.start
+        return np.append(hand.start, hand.start + piles.searchsorted(names, "right", order))
 
     edges = np.array(in_parallel(deal, blocks(len(values), _HAND))).T
     places = (edges - edges[0]).sum(axis=1).tolist()
