@@ -33,7 +33,7 @@ def outcome(label, score, options):
     document = choice.to_dict()
     others = {name: (each["threshold"], each["qualifies"]) for name, each in document["alternatives"].items()}
     ratios = list((document["cost_ratios"] or {}).values())
-    return (choice.threshold, others, choice._choice.selection.allowed), ratios
+    return (choice.threshold, others, choice.record.selection.allowed), ratios
 
 
 @pytest.mark.parametrize("seed", range(4))
