@@ -16,6 +16,7 @@ from cutline.cli.parsing import take_flags
 from cutline.cli.printing import PipeClosed
 from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, speaking, worded
 from cutline.present.terminal import printable
+from cutline.uncertainty import special
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -96,6 +97,7 @@ def main() -> NoReturn:
     # Most of a short run is imports, whose objects the collector would walk again and again.
     gc.freeze()
     gc.set_threshold(50_000)
+    special.allow_shortcut()
     status = run(sys.argv[1:])
     gc.freeze()
     try:
