@@ -425,7 +425,7 @@ def test_a_full_disk_leaves_no_half_file(arguments):
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_while_writing_leaves_no_half_file(name):
     interrupt = (
-        "import signal, cutline.rules as rules\n"
+        "import signal, cutline.rules.threshold as rules\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"rules.Threshold.decide = lambda *_: signal.raise_signal(signal.{name})"
     )

@@ -52,7 +52,7 @@ class DriftResult(Result):
 
 
 def test_a_registered_view_gives_the_screen_markdown_page_and_charts(monkeypatch):
-    monkeypatch.setitem(VIEWS, Drift, DriftView)
+    monkeypatch.setitem(VIEWS, "Drift", f"{__name__}:DriftView")
     result = DriftResult()
     for text in (repr(result), result.to_markdown(), result._repr_html_(), page := result.to_html()):
         assert "The scores moved" in text

@@ -1,23 +1,27 @@
 """Adding bands to an evaluation, from rows in memory or in parts."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import Array
-from cutline.evaluation import band_sums
-from cutline.evaluation.bands import with_bands
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
 from cutline.messages import message
 from cutline.sources.memory import InMemory
-from cutline.streaming.streamed import Streamed
+
+if TYPE_CHECKING:
+    from cutline.streaming.streamed import Streamed
 
 
-def banded(evaluation: EvaluationRecord, source: InMemory | Streamed, count: int | None) -> EvaluationRecord:
+def banded(evaluation: EvaluationRecord, source: "InMemory | Streamed", count: int | None) -> EvaluationRecord:
     """The evaluation with `count` bands of equal size, or with those that its rows name, or else as it is."""
     if not isinstance(evaluation, BinaryEvaluation) or (count is None and source.head.bands is None):
         return evaluation
+    from cutline.evaluation import band_sums
+    from cutline.evaluation.bands import with_bands
+
     probabilities = evaluation.settings.probabilities
     by_grade = partial(band_sums.sums_by_grade, probabilities=probabilities)
     if isinstance(source, InMemory) and count is not None:
@@ -33,8 +37,10 @@ def banded(evaluation: EvaluationRecord, source: InMemory | Streamed, count: int
     return with_bands(evaluation, sums, count)
 
 
-def _exact_floors(source: Streamed, count: int) -> Array:
+def _exact_floors(source: "Streamed", count: int) -> Array:
     """Each band's lowest score. A quantile within a gap of the streamed tally takes a look inside that gap."""
+    from cutline.evaluation import band_sums
+
     tally = source.whole_tally
     holding = np.unique(band_sums.around_quantiles(tally, count)[0])
     lows, highs = tally.lowest_scores(holding), tally.codec.scores(tally.keys[holding])

@@ -12,7 +12,6 @@ from cutline.api.policy_building import policy_in_use
 from cutline.api.results import Evaluation
 from cutline.data.resolving import data_free_settings, require_costs_in_use
 from cutline.evaluation.any_task import evaluate_source
-from cutline.evaluation.ready_counts import evaluate_counts
 from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, command, message
@@ -251,6 +250,8 @@ def _with_metric(source: Source, settings: Settings, metric: Metric) -> Evaluati
 
 
 def _of_counts(matrices: list[Any], data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Evaluation:
+    from cutline.evaluation.ready_counts import evaluate_counts
+
     if data is not None:
         raise InputError(message("ready counts have no rows, so a file does not apply."))
     unused = [name for name in (*spec.given, *given(analysis)) if name not in _FOR_READY_COUNTS]

@@ -1,14 +1,11 @@
 """From a call's data and specs to a source of rows: arrays, frames, files, tallies, streams or a cluster."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.api.calibrated import Calibrated, Choose, policy_with_map
 from cutline.api.tally import Tally
-from cutline.choosing.strategies import ChosenRule
 from cutline.data.containers import is_distributed
 from cutline.data.first_run import refuse_top_score_alone
-from cutline.data.for_calibration import calibrated_spec, map_for
 from cutline.data.frames import is_files
 from cutline.data.loader import labelled_input, read_rows
 from cutline.data.opening import Input
@@ -27,18 +24,21 @@ from cutline.request.values import several
 from cutline.rules.rule import ScoreInputs
 from cutline.sources.memory import InMemory
 from cutline.streaming.dask_and_spark import engine_for
-from cutline.streaming.file_engine import FileEngine
-from cutline.streaming.streamed import Engine, Streamed, whole_rows_needed
+
+if TYPE_CHECKING:
+    from cutline.api.calibrated import Calibrated, Choose
+    from cutline.choosing.strategies import ChosenRule
+    from cutline.streaming.streamed import Engine, Streamed
 
 _HELD_BY_A_TALLY = {"cost_fp", "cost_fn", "hierarchy"}
 """The options of an InputSpec that still apply once the rows are summed."""
 
 
 class Loaded(NamedTuple):
-    source: InMemory | Streamed
+    source: "InMemory | Streamed"
     settings: Settings
     origin: Origin
-    calibrated: Calibrated | None = None
+    calibrated: "Calibrated | None" = None
 
     @property
     def inputs(self) -> ScoreInputs:
@@ -59,7 +59,7 @@ class Loaded(NamedTuple):
             return inputs
         return replace(inputs, score_range=calibrated.score_range, calibration=calibrated.map)
 
-    def chosen(self, choose: Choose, settings: Settings, goal: Goal) -> ChosenRule:
+    def chosen(self, choose: "Choose", settings: Settings, goal: Goal) -> "ChosenRule":
         """What `choose` makes of these rows, allowing for any of them that fitted a calibration map."""
         if self.calibrated is None:
             return choose(self.source, goal)
@@ -102,7 +102,12 @@ def tally_in(data: Any, spec: InputSpec) -> Tally | None:
 
 def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
     """The rows as a source, in memory where they fit and were not asked to stream, with the settings for them."""
-    policy = None if analysis.calibration is None else policy_with_map(analysis.calibration)
+    policy = None
+    if analysis.calibration is not None:
+        from cutline.api.calibrated import Calibrated, policy_with_map
+        from cutline.data.for_calibration import calibrated_spec, map_for
+
+        policy = policy_with_map(analysis.calibration)
     # A tally's classes are set, but it does not hold their order.
     is_ordered = any(metric.needs_class_order for metric in analysis.metric)
     if (tally := tally_in(data, spec.with_meaning(classes=None) if is_ordered else spec)) is not None:
@@ -116,23 +121,25 @@ def load_source(data: Any, spec: InputSpec, analysis: AnalysisSpec) -> Loaded:
     calibrated = None if policy is None else Calibrated.of(policy, map_for(policy, source.head, origin), source)
     source = source if calibrated is None else calibrated.source
     settings = settings_for(source.head, spec, analysis)
-    if isinstance(source, Streamed):
+    if not isinstance(source, InMemory):
         source = source.at_prevalence(analysis.prevalence).exact_at_cut(settings.cut(source.head.scale))
     elif analysis.prevalence is not None:
         source = InMemory(at_prevalence(source.head, analysis.prevalence))
     return Loaded(source, settings, origin, calibrated)
 
 
-def _read(data: Input, spec: InputSpec) -> tuple[InMemory | Streamed, Origin]:
+def _read(data: Input, spec: InputSpec) -> "tuple[InMemory | Streamed, Origin]":
     if (engine := engine_of(data, spec)) is None:
         rows, schema = read_rows(data, spec, lasting=True)
         return InMemory(rows), Origin.of(schema, spec)
+    from cutline.streaming.streamed import Streamed
+
     source = Streamed.of(engine, data.wanted, spec)
     refuse_top_score_alone(data.data, spec, source.reader.schema.survey)
     return source, Origin.of(source.reader.schema, spec)
 
 
-def engine_of(source: Input, spec: InputSpec) -> Engine | None:
+def engine_of(source: Input, spec: InputSpec) -> "Engine | None":
     """What reads the data in parts; None where it is to be held in memory."""
     data = source.data
     if is_distributed(data):
@@ -141,9 +148,13 @@ def engine_of(source: Input, spec: InputSpec) -> Engine | None:
         if spec.reading.stream:
             raise InputError(message("{--stream:on} reads files in chunks, and this data is already in memory."))
         return None
-    if source.wanted.resolve(data.columns).fits(data):
-        return FileEngine(data, source.labels) if spec.reading.stream else None
-    if needs_rows := whole_rows_needed(spec):
+    fits = source.wanted.resolve(data.columns).fits(data)
+    if fits and not spec.reading.stream:
+        return None
+    from cutline.streaming.file_engine import FileEngine
+    from cutline.streaming.streamed import whole_rows_needed
+
+    if not fits and (needs_rows := whole_rows_needed(spec)):
         raise InputError(
             message(
                 "about {rows:,} rows will not fit in memory, and {option} cannot be streamed. Use a sample.",

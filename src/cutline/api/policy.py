@@ -4,12 +4,11 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutline import limits
-from cutline.api.applied import Applied, DecisionShares
 from cutline.api.calls import public
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.arrays import Array
@@ -41,6 +40,9 @@ from cutline.request.options import (
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
 from cutline.rules.probabilities import PROBABILITY_RULES, probability_columns
+
+if TYPE_CHECKING:
+    from cutline.api.applied import Applied
 
 
 class Policy:
@@ -194,7 +196,7 @@ class Policy:
         no_header: NoHeader = False,
         encoding: Encoding = None,
         sheet: Sheet = None,
-    ) -> Applied:
+    ) -> "Applied":
         """Copies files to `output`, chunk by chunk, with any probabilities and decisions added.
 
         Returns the number of rows, which has a `summary`: a sentence with the share of the rows flagged,
@@ -212,6 +214,8 @@ class Policy:
         predicted, top_score, map, map_predicted, flatten, task, scale, no_header, encoding, sheet
             As in `evaluate`. The policy remembers those that it was chosen with, but for the last two.
         """
+        from cutline.api.applied import Applied, DecisionShares
+
         spec = scoring_spec(self.record, InputSpec.of(locals() | {"per": group}), has_data=True)
         if not is_files(data):
             raise InputError(message("apply() reads files. For data in memory, use decide()."))

@@ -3,15 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cutline.api.loading import Loaded
-from cutline.api.policy import Policy
-from cutline.checking.saved_forecast import measured_to_store
 from cutline.choosing.policy_record import KEEP_FIGURES, PolicyRecord, ReadWith
-from cutline.drifting.references import reference_of, reference_of_tally
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
-from cutline.formats.reference_json import reference_document
 from cutline.request.goal import Requirement
 from cutline.request.period import column_name
 from cutline.request.specs import ColumnSpec, InputSpec
@@ -20,6 +16,9 @@ from cutline.rules.rule import Cost, PolicyRule
 from cutline.sources.memory import total_of
 from cutline.sources.source import Source
 from cutline.uncertainty.estimate import Estimate
+
+if TYPE_CHECKING:
+    from cutline.api.policy import Policy
 
 
 def policy_record(
@@ -37,17 +36,23 @@ def policy_record(
 
 def with_reference(policy: PolicyRecord, evaluation: EvaluationRecord, source: Source | None) -> PolicyRecord:
     """The policy with how its rows' scores lie. A threshold on one score needs only the evaluation's tally."""
+    from cutline.formats.reference_json import reference_document
+
     rule = policy.rule
     if source is None or _is_one_threshold(rule):
+        from cutline.drifting.references import reference_of_tally
+
         assert evaluation.tally is not None
         reference = reference_of_tally(evaluation.tally, rule)
     else:
+        from cutline.drifting.references import reference_of
+
         reference = reference_of(partial(total_of, source), rule, len(rule.outcomes(policy.inputs)))
     reference = reference._replace(profile=replace(reference.profile, rows=evaluation.rows or reference.profile.rows))
     return replace(policy, reference=reference_document(reference, rule, policy.inputs))
 
 
-def policy_in_use(loaded: Loaded, spec: InputSpec, evaluation: EvaluationRecord) -> Callable[[], Policy] | None:
+def policy_in_use(loaded: Loaded, spec: InputSpec, evaluation: EvaluationRecord) -> "Callable[[], Policy] | None":
     """Makes the policy of an evaluation's thresholds when it is asked for; None where there are none."""
     rule = evaluation.settings.rule
     if not isinstance(rule, PolicyRule):
@@ -59,7 +64,10 @@ def policy_in_use(loaded: Loaded, spec: InputSpec, evaluation: EvaluationRecord)
     return partial(_as_measured, policy_record(loaded, spec, rule, KEEP_FIGURES, (), {}), evaluation, source)
 
 
-def _as_measured(policy: PolicyRecord, evaluation: EvaluationRecord, source: Source | None) -> Policy:
+def _as_measured(policy: PolicyRecord, evaluation: EvaluationRecord, source: Source | None) -> "Policy":
+    from cutline.api.policy import Policy
+    from cutline.checking.saved_forecast import measured_to_store
+
     parts: dict[str, dict[str, Estimate]] = {}
     if isinstance(evaluation, ClassEvaluation) and source is not None:
         if evaluation.multiclass:

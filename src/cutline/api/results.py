@@ -10,27 +10,17 @@ from math import isfinite, isnan, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cutline.api import tables
 from cutline.api.confusion_counts import Confusion
-from cutline.api.curve_frames import CURVES, curve_frame, stacked
-from cutline.api.flat_keys import flat_key, key_part
-from cutline.api.group_frames import base_rate_frame, contrast_rows, swap_frame
-from cutline.api.tally import frame_of
-from cutline.checking.check_record import CheckRecord
-from cutline.choosing.choice_record import ChoiceRecord
-from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.binary.within_bounds import within_bounds
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
 from cutline.files.writing import write_frame
-from cutline.formats import result_json as document
 from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
-from cutline.present.markdown import as_markdown, escaped
 from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
 from cutline.present.view import View
@@ -41,6 +31,9 @@ from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
     from cutline.api.policy import Policy
+    from cutline.checking.check_record import CheckRecord
+    from cutline.choosing.choice_record import ChoiceRecord
+    from cutline.comparing.comparison_record import ComparisonRecord
 
 Tables = dict[str, Callable[[], "pl.DataFrame"]]
 REPORT_FORMATS, TABLE_FORMATS = (".html", ".htm", ".md", ".json"), (".csv", ".tsv")
@@ -109,6 +102,8 @@ class Result(ABC):
 
     def to_markdown(self, *, everything: bool = False, title: str | None = None) -> str:
         """The summary as Markdown, under any `title`. With `everything`, no table is cut short."""
+        from cutline.present.markdown import as_markdown, escaped
+
         heading = f"# {escaped(title)}\n\n" if (title := _title(title)) else ""
         return heading + as_markdown(self.outline(everything=everything))
 
@@ -178,6 +173,8 @@ def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
 
 
 def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> dict[str, float]:
+    from cutline.api.flat_keys import flat_key
+
     suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if switch("intervals", intervals) else {})
     pairs = (
         (flat_key(prefix, name, suffix), getattr(estimate, field))
@@ -303,10 +300,14 @@ class Evaluation(Result):
 
         With several classes, `of` names one; else each one's curve against the rest comes under a `class` column.
         """
+        from cutline.api.curve_frames import curve_frame
+
         return curve_frame(self._evaluation, kind, of)
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
+        from cutline.api.tally import frame_of
+
         if self._by_class is None or (matrix := self._by_class.matrix) is None:
             raise InputError(
                 message("only a multiclass evaluation has a matrix, and this one is {task}.", task=self.task)
@@ -323,6 +324,10 @@ class Evaluation(Result):
         )
 
     def _tables(self) -> Tables:
+        from cutline.api import tables
+        from cutline.api.curve_frames import CURVES
+        from cutline.api.group_frames import base_rate_frame, contrast_rows
+
         evaluation, by_class = self._evaluation, self._by_class
         curves: Tables = {kind: partial(self.curve, kind) for kind in CURVES}
         return {
@@ -351,6 +356,8 @@ class Evaluation(Result):
         return _flat(prefix, self.metrics, intervals=intervals)
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.evaluation_document(self._evaluation)
 
 
@@ -371,7 +378,7 @@ class Choice(Evaluation):
     (0.5, 1.0)
     """
 
-    def __init__(self, record: ChoiceRecord, about: About, policy: "Policy") -> None:
+    def __init__(self, record: "ChoiceRecord", about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.policy, self.expected = record, policy, dict(record.expected)
 
@@ -386,6 +393,8 @@ class Choice(Evaluation):
         return self.policy.review_threshold
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+        from cutline.api.flat_keys import flat_key, key_part
+
         chosen = (
             {flat_key(prefix, "threshold"): float(self.threshold)} if isinstance(self.threshold, int | float) else {}
         )
@@ -396,6 +405,8 @@ class Choice(Evaluation):
         )
 
     def _tables(self) -> Tables:
+        from cutline.api import tables
+
         return super()._tables() | {
             "expected": lambda: estimate_frame(["metric"], list(self.expected.items())),
             "alternatives": partial(tables.alternatives_frame, self.record),
@@ -404,6 +415,8 @@ class Choice(Evaluation):
         }
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.choice_document(self.record, self.policy.to_dict())
 
 
@@ -422,7 +435,7 @@ class Check(Evaluation):
     'inconclusive'
     """
 
-    def __init__(self, record: CheckRecord, about: About, policy: "Policy") -> None:
+    def __init__(self, record: "CheckRecord", about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.status, self.policy = record, record.status, policy
 
@@ -432,6 +445,8 @@ class Check(Evaluation):
         return super()._tables() | {"requirements": partial(estimate_frame, ["requirement", "of", "status"], rows)}
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.check_document(self.record)
 
 
@@ -458,7 +473,7 @@ class Comparison(Result):
     0.25
     """
 
-    def __init__(self, record: ComparisonRecord, about: About) -> None:
+    def __init__(self, record: "ComparisonRecord", about: About) -> None:
         self.record, self.about = record, about
         self.baseline, self.differences, self.verdicts = record.baseline, record.differences, record.verdicts
         self.detectable, self.gate = record.detectable, record.gate and record.gate.outcome
@@ -466,10 +481,17 @@ class Comparison(Result):
 
     def curve(self, kind: str = "thresholds") -> "pl.DataFrame":
         """Each model's curve, as `Evaluation.curve` gives it, under a `model` column."""
+        from cutline.api.curve_frames import stacked
+
         return stacked("model", {name: model.curve(kind) for name, model in self.models.items()})
 
     def _tables(self) -> Tables:
+        from cutline.api.curve_frames import CURVES
+        from cutline.api.group_frames import swap_frame
+
         def of_models(table: str) -> "pl.DataFrame":
+            from cutline.api.curve_frames import stacked
+
             return stacked("model", {name: model.to_frame(table) for name, model in self.models.items()})
 
         differences = [(name, *row) for name, changes in self.differences.items() for row in changes.items()]
@@ -487,6 +509,8 @@ class Comparison(Result):
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number: each model's metrics and each difference. What is undefined is left out."""
+        from cutline.api.flat_keys import key_part
+
         starts = {name: f"{key_part(prefix)}{key_part(name)}." for name in self.models}
         parts = [_flat(starts[name], model.metrics, intervals=intervals) for name, model in self.models.items()]
         parts += [
@@ -496,4 +520,6 @@ class Comparison(Result):
         return {name: value for part in parts for name, value in part.items()}
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.comparison_document(self.record)

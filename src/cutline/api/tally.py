@@ -10,8 +10,6 @@ from cutline.counts.rows import Label
 from cutline.counts.tally import ScoreTally
 from cutline.data.loader import load
 from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
-from cutline.evaluation.curves import threshold_curve
-from cutline.evaluation.missing_labels import label_gap
 from cutline.evaluation.records import Finding
 from cutline.files.lazy_polars import pl
 from cutline.formats.tally_file import read_tally, write_tally
@@ -152,6 +150,8 @@ class Tally:
     @property
     def findings(self) -> list[Finding]:
         """`missing-labels-differ`, where the rows that were dropped for having no label are unlike the rest."""
+        from cutline.evaluation.missing_labels import label_gap
+
         gap = label_gap(self.contents.rows)
         return [] if gap is None else [gap.finding]
 
@@ -178,6 +178,8 @@ class Tally:
 
     def sweep(self) -> "pl.DataFrame":
         """A row for each distinct score, with the counts and metrics when it is the last one flagged."""
+        from cutline.evaluation.curves import threshold_curve
+
         return frame_of(threshold_curve(self._binary(), "thresholds"))
 
     def __repr__(self) -> str:

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cutline.choosing.policy_record import PolicyRecord
-from cutline.choosing.strategies import ChosenRule
 from cutline.messages import listed, message
 from cutline.metrics.catalogue import can_average, find
 from cutline.metrics.record import Metric
 from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import normal_quantile, tail_of
+
+if TYPE_CHECKING:
+    from cutline.choosing.strategies import ChosenRule
 
 _ENDS = ("value", "low", "high")
 
@@ -28,7 +30,7 @@ def _stored(estimate: Estimate, rows: float = 1) -> dict[str, float | None]:
     return {end: float(f"{value:.6g}") if math.isfinite(value) else None for end, value in values.items()}
 
 
-def to_store(chosen: ChosenRule, goal: Goal, names: Iterable[str]) -> dict[str, Any]:
+def to_store(chosen: "ChosenRule", goal: Goal, names: Iterable[str]) -> dict[str, Any]:
     """A policy's `expected`: the named metrics, and the goal's for the whole or for each label or split."""
     objective = goal.objective
 

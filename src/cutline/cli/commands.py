@@ -6,7 +6,6 @@ from operator import attrgetter
 from typing import Any
 
 import cutline as cl
-from cutline.api.results import report_format
 from cutline.cli.flags import (
     AsJson,
     AsSql,
@@ -31,7 +30,6 @@ from cutline.cli.flags import (
 from cutline.cli.output import present
 from cutline.cli.overwriting import refuse_overwriting
 from cutline.cli.printing import show, tell, writing_to_stdout
-from cutline.files.writing import format_of
 from cutline.messages import InputError, counted, joined, message
 from cutline.request.parsing import refuse
 
@@ -61,6 +59,8 @@ def _command(function: str | None) -> Callable[[Command], Command]:
 def _inputs(files: list[str], options: dict[str, Any], report: str | None = None, *others: str | None) -> list[str]:
     """The data files, once the outputs are known to be safe to write."""
     if report is not None:
+        from cutline.api.results import report_format
+
         report_format(report)
     if not files:
         raise InputError(message("name a file to read, or - for standard input."))
@@ -222,6 +222,8 @@ def mistakes(
         # Only the screen will be seen, so the other mistakes' text need not be held.
         options["top"] = ON_SCREEN
     if output is not None:
+        from cutline.files.writing import format_of
+
         format_of(output)
     result = cl.mistakes(data=data, **options)
     present(result, as_json=as_json, everything=everything, report=report, title=title, table=table, output=output)

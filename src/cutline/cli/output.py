@@ -2,9 +2,8 @@
 
 import json
 import sys
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from cutline.api.results import Evaluation, Result
 from cutline.cli.printing import PipeClosed, say, show, tell, writing_to_stdout
 from cutline.files.atomic import all_or_none
 from cutline.files.writing import write_frame
@@ -12,10 +11,13 @@ from cutline.messages import InputError, message
 from cutline.progress import stage
 from cutline.request.parsing import refuse
 
+if TYPE_CHECKING:
+    from cutline.api.results import Evaluation, Result
+
 
 @stage(message("Laying out the result"))
 def present(
-    result: Result,
+    result: "Result",
     *,
     as_json: bool,
     everything: bool,
@@ -53,7 +55,7 @@ def present(
         raise PipeClosed
 
 
-def _print(result: Result, table: str | None, *, as_json: bool, everything: bool) -> None:
+def _print(result: "Result", table: str | None, *, as_json: bool, everything: bool) -> None:
     if table is not None:
         frame = result.to_frame(table)
         with writing_to_stdout(while_working=not sys.stdout.isatty()):

@@ -36,7 +36,7 @@ from cutline.data.roles import (
 from cutline.data.slicing import split_spec
 from cutline.files import Batch, Table, match_columns, open_table
 from cutline.files.column_names import holds
-from cutline.files.memory_limit import fits_in_memory, memory_limit
+from cutline.files.memory_limit import fits_in_memory, has_room_for
 from cutline.files.reader import Header
 from cutline.messages import InputError, counted, joined, listed, message, message_of, option, options, suggestion
 from cutline.progress import stage
@@ -270,7 +270,7 @@ class Resolved:
     def fits(self, table: Table) -> bool:
         """Whether these columns of all rows will fit in memory."""
         # Only a file of some size can hold lists that are long enough to matter.
-        is_large = sum(os.path.getsize(reader.file.path) for reader in table.readers) > memory_limit() / 100
+        is_large = not has_room_for(100 * sum(os.path.getsize(reader.file.path) for reader in table.readers))
         return fits_in_memory(table, self.cells_per_row(table) if is_large else len(self.names))
 
     def _columns(self, role: Role, name: str, values: Any, **where: Any) -> list[Column]:

@@ -8,16 +8,11 @@ import numpy as np
 
 from cutline.counts.rows import Rows
 from cutline.evaluation.binary.evaluating import evaluate_binary
-from cutline.evaluation.classes.class_counts import decided
-from cutline.evaluation.classes.estimating import evaluate_classes
-from cutline.evaluation.findings.of_splits import errors_by_split
-from cutline.evaluation.missing_labels import label_gap, led_by
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.messages import counted, message
 from cutline.metrics.catalogue import COVERAGE
 from cutline.progress import stage
-from cutline.rules.abstain import abstaining_rule
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
 from cutline.rules.untuned import AsGiven, TopScore
@@ -41,8 +36,11 @@ def evaluate_source(source: Source, settings: Settings) -> EvaluationRecord:
     if settings.rule is not None and settings.rule.abstains:
         return _of_decided_rows(source, settings.rule, settings)
     source = decided_by(source, settings)
-    evaluation = (evaluate_binary if source.head.task == "binary" else evaluate_classes)(source, settings)
-    return completed(evaluation, source.head)
+    if source.head.task == "binary":
+        return completed(evaluate_binary(source, settings), source.head)
+    from cutline.evaluation.classes.estimating import evaluate_classes
+
+    return completed(evaluate_classes(source, settings), source.head)
 
 
 def _coverage_cells(rule: Rule, rows: Rows) -> tuple[Cells, int]:
@@ -53,6 +51,9 @@ def _coverage_cells(rule: Rule, rows: Rows) -> tuple[Cells, int]:
 
 def _of_decided_rows(source: Source, rule: Rule, settings: Settings) -> EvaluationRecord:
     """The evaluation of a rule that abstains: its coverage, and every other metric on the rows that it decides."""
+    from cutline.evaluation.missing_labels import label_gap, led_by
+    from cutline.rules.abstain import abstaining_rule
+
     cells, rows = total_of(source, partial(_coverage_cells, rule))
     any_decided = bool(cells.counts.tp)
     # With no row decided, the likeliest classes give the evaluation its form, and none of its figures.
@@ -83,9 +84,14 @@ def completed(evaluation: EvaluationRecord, rows: Rows) -> EvaluationRecord:
     """Adds what needs more than sums over the rows: any gap in the labels, and a hierarchy's splits."""
     settings = evaluation.settings
     if rows.labelling is not None or rows.label_gaps:
+        from cutline.evaluation.missing_labels import label_gap, led_by
+
         evaluation = led_by(evaluation, label_gap(rows, settings.rule))
     if settings.tree is None or isinstance(evaluation, BinaryEvaluation):
         return evaluation
+    from cutline.evaluation.classes.class_counts import decided
+    from cutline.evaluation.findings.of_splits import errors_by_split
+
     splits = {}
     thresholds = settings.rule.threshold if settings.rule and settings.rule.threshold else {}
     for node in settings.tree.splits():

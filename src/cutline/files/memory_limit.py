@@ -8,6 +8,8 @@ from cutline.files import Table
 
 # Measured peaks of an evaluation in memory, from the file's bytes to the result.
 _BYTES_PER_ROW, _BYTES_PER_CELL = 24, 16
+# Polars would not run under a lower limit, so a small file need not wait for psutil to be imported.
+_LEAST_LIMIT = 2**26
 
 
 def memory_limit() -> float:
@@ -46,5 +48,10 @@ def _text_of(path: Path) -> str:
         return ""
 
 
+def has_room_for(size: float) -> bool:
+    """Whether this many bytes are within the memory limit."""
+    return size < _LEAST_LIMIT or size < memory_limit()
+
+
 def fits_in_memory(table: Table, columns: int) -> bool:
-    return table.estimated_rows() * (_BYTES_PER_ROW + _BYTES_PER_CELL * columns) < 0.7 * memory_limit()
+    return has_room_for(table.estimated_rows() * (_BYTES_PER_ROW + _BYTES_PER_CELL * columns) / 0.7)

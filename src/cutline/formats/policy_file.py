@@ -6,7 +6,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, get_type_hints
 
-from cutline import limits, rules
+from cutline import limits
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.counts.rows import Label
 from cutline.counts.scale import Scale, Units
@@ -19,6 +19,7 @@ from cutline.request.metric_values import requirement_list
 from cutline.request.parsing import build
 from cutline.request.specs import ColumnSpec, Layout, Meaning
 from cutline.request.values import as_number
+from cutline.rules.policy_rules import POLICY_RULES
 from cutline.rules.rule import PolicyRule, ScoreInputs
 
 FORMAT = 2
@@ -110,7 +111,7 @@ def _layout(rule: type[PolicyRule], *, one_column: bool) -> Any:
 
 
 def _policy(document: dict[str, Any]) -> PolicyRecord:
-    rule = next((rule for rule in rules.POLICY_RULES if rule.name == document["rule"]), None)
+    rule = next((rule for rule in POLICY_RULES if rule.name == document["rule"]), None)
     if rule is None:
         raise InputError(message('"rule" cannot be {name!r}.', name=str(document["rule"])[:60]))
     one_column = rule.takes_top_score or (rule.task == "binary" and "columns" not in document)

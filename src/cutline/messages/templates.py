@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Self
 
 from cutline.messages.languages import CONTEXT_END, ENGLISH, catalogue, language
 from cutline.messages.numbers import amount, percent
-from cutline.messages.spacing import without_stray_spaces
 
 
 class Voice(NamedTuple):
@@ -159,6 +158,8 @@ def reworded(content: Any, voice: Voice) -> Any:
 def _run_together(pieces: list[tuple[str, bool]], voice: Voice) -> str:
     if voice.translations is ENGLISH:
         return "".join([text for text, _ in pieces])
+    from cutline.messages.spacing import without_stray_spaces
+
     return without_stray_spaces(pieces)
 
 

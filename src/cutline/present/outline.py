@@ -1,10 +1,12 @@
 """A result as headings, sentences and tables of plain text, which the terminal, Markdown and HTML each lay out."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cutline.evaluation.records import Finding
 from cutline.messages import PYTHON, SHELL, Voice, message, reworded
+
+if TYPE_CHECKING:
+    from cutline.evaluation.records import Finding
 
 _FINDINGS_TITLE, _WITHOUT_FINDINGS = message("What stands out"), message("Nothing stands out.")
 
@@ -57,7 +59,7 @@ class Outline:
 
     headline: str
     context: list[str]
-    findings: tuple[Finding, ...] | None
+    findings: "tuple[Finding, ...] | None"
     """None where the result has no place for any."""
     sections: list[Section]
     notes: list[str] = field(default_factory=list)

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from cutline.present.charts import Draw
-from cutline.present.explorer import Explorer
 from cutline.present.first_screen import FirstScreen
 from cutline.present.outline import About, Outline, Section
+
+if TYPE_CHECKING:
+    from cutline.present.explorer import Explorer
 
 Record = TypeVar("Record")
 
@@ -21,7 +23,7 @@ class PagePlan(NamedTuple):
     """The charts that stand together, with the explorer if there is one."""
     lead: int
     """How many sections come before those."""
-    explorer: Explorer | None = None
+    explorer: "Explorer | None" = None
 
 
 @dataclass(frozen=True, eq=False)

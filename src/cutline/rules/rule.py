@@ -9,10 +9,10 @@ from cutline.counts.arrays import Array
 from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.scale import Scale
 from cutline.metrics.record import RowSet
-from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.tree import Node
 
 if TYPE_CHECKING:
+    from cutline.rules.calibration_map import CalibrationMap
     from cutline.rules.sql.scores import SqlScores
     from cutline.rules.sql.terms import Term
 
@@ -50,7 +50,7 @@ class ScoreInputs:
     score_range: tuple[float, float] | None = None
     """The closed range of valid raw scores, in the user's units. An end may be infinite."""
     predicted: DecisionColumn | None = None
-    calibration: CalibrationMap | None = None
+    calibration: "CalibrationMap | None" = None
     """What turns the scores into the probabilities that the rule reads."""
 
     @property

@@ -17,7 +17,7 @@ _MOST_LOTS, _LOTS_IN_ALL = 256, 1 << 18
 class CountedRows:
     """One deal of a paired sample's counted rows, which is the same for each model's tally of them."""
 
-    def __init__(self, sample: Sample, groups: int, random: np.random.Generator) -> None:
+    def __init__(self, sample: Sample, groups: int, random: "np.random.Generator") -> None:
         copies = np.empty(sample.unit_count)
         copies[sample.units] = sample.copies()
         copies = copies.round().clip(1)

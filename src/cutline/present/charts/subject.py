@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from cutline.choosing.choice_record import Selection
-from cutline.choosing.period_record import Periods
-from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.tally import ScoreTally
-from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.messages import InputError, message, suggestion
 from cutline.present.charts import NotApplicable
 from cutline.present.outline import About
+
+if TYPE_CHECKING:
+    from cutline.choosing.choice_record import Selection
+    from cutline.choosing.period_record import Periods
+    from cutline.comparing.comparison_record import ComparisonRecord
+    from cutline.evaluation.curves import Stops
 
 _STOPS = 400
 
@@ -27,13 +30,13 @@ class Subject:
     of: str | None = None
     """The one class or model to show."""
     goal_metrics: Sequence[str] = ()
-    chosen: Selection | None = None
-    compared: ComparisonRecord | None = None
-    periods: Periods | None = None
-    _class_stops: dict[int, Stops] = field(default_factory=dict, init=False)
+    chosen: "Selection | None" = None
+    compared: "ComparisonRecord | None" = None
+    periods: "Periods | None" = None
+    _class_stops: "dict[int, Stops]" = field(default_factory=dict, init=False)
 
     @property
-    def comparison(self) -> ComparisonRecord | None:
+    def comparison(self) -> "ComparisonRecord | None":
         """The comparison, unless it is narrowed to one model."""
         return self.compared if self.of is None else None
 
@@ -75,7 +78,7 @@ class Subject:
         return self.evaluation.tally
 
     @property
-    def selection(self) -> Selection | None:
+    def selection(self) -> "Selection | None":
         """The choice of threshold, where it was made on these scores and not on expected loss."""
         return self.chosen if self.chosen and self.cuts else None
 
@@ -88,15 +91,19 @@ class Subject:
         return [] if self.place is None else list(thresholds[self.place : self.place + 1])
 
     @cached_property
-    def stops(self) -> Stops:
+    def stops(self) -> "Stops":
+        from cutline.evaluation.curves import Stops
+
         others = [option.threshold for option in self.selection.options.values()] if self.selection else []
         return Stops.of(self.tally, _STOPS, self.evaluation.settings.costs, [*self.cuts, *others])
 
-    def class_stops(self, place: int, most: int) -> Stops:
+    def class_stops(self, place: int, most: int) -> "Stops":
         """One class's stops. They are kept, since each costs a pass over the rows and a page draws several curves."""
         if self.by_class is None or self.by_class.class_tally is None:
             raise NotApplicable(message("scores"))
         if place not in self._class_stops:
+            from cutline.evaluation.curves import Stops
+
             self._class_stops[place] = Stops.of(self.by_class.class_tally(place), most)
         return self._class_stops[place]
 

@@ -1,41 +1,29 @@
 """A file for each kind of result, which says what is shown of it."""
 
+from pkgutil import resolve_name
 from typing import Any
 
-from cutline.calibrating.calibration_record import CalibrationRecord
-from cutline.checking.check_record import CheckRecord, UnlabelledCheckRecord
-from cutline.choosing.choice_record import AbstentionChoice, BandChoice, ChoiceRecord, GroupChoice
-from cutline.comparing.comparison_record import ComparisonRecord
-from cutline.drifting.drift_record import DriftRecord
-from cutline.evaluation.mistakes import MistakesRecord
-from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation
 from cutline.present.outline import About
 from cutline.present.view import View
-from cutline.present.views.calibration import CalibrationView
-from cutline.present.views.check import CheckView, UnlabelledCheckView
-from cutline.present.views.choice import ChoiceView
-from cutline.present.views.comparison import ComparisonView
-from cutline.present.views.decisions import AbstentionView, BandView, GroupsView
-from cutline.present.views.drift import DriftView
-from cutline.present.views.evaluation import BinaryView, ClassView
-from cutline.present.views.mistakes import MistakesView
 
-VIEWS: dict[type, type[View[Any]]] = {
-    BinaryEvaluation: BinaryView,
-    ClassEvaluation: ClassView,
-    ChoiceRecord: ChoiceView,
-    BandChoice: BandView,
-    AbstentionChoice: AbstentionView,
-    GroupChoice: GroupsView,
-    ComparisonRecord: ComparisonView,
-    MistakesRecord: MistakesView,
-    CheckRecord: CheckView,
-    CalibrationRecord: CalibrationView,
-    UnlabelledCheckRecord: UnlabelledCheckView,
-    DriftRecord: DriftView,
+VIEWS = {
+    "BinaryEvaluation": "cutline.present.views.evaluation:BinaryView",
+    "ClassEvaluation": "cutline.present.views.evaluation:ClassView",
+    "ChoiceRecord": "cutline.present.views.choice:ChoiceView",
+    "BandChoice": "cutline.present.views.decisions:BandView",
+    "AbstentionChoice": "cutline.present.views.decisions:AbstentionView",
+    "GroupChoice": "cutline.present.views.decisions:GroupsView",
+    "ComparisonRecord": "cutline.present.views.comparison:ComparisonView",
+    "MistakesRecord": "cutline.present.views.mistakes:MistakesView",
+    "CheckRecord": "cutline.present.views.check:CheckView",
+    "CalibrationRecord": "cutline.present.views.calibration:CalibrationView",
+    "UnlabelledCheckRecord": "cutline.present.views.check:UnlabelledCheckView",
+    "DriftRecord": "cutline.present.views.drift:DriftView",
 }
+"""Where each type of record has its view. They go by name, so that showing one result imports no other's code."""
 
 
 def view_of(record: object, about: About) -> View[Any]:
     """The view that is registered for a record's type."""
-    return VIEWS[type(record)](record, about)
+    view: type[View[Any]] = resolve_name(VIEWS[type(record).__name__])
+    return view(record, about)

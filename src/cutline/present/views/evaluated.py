@@ -7,7 +7,6 @@ from cutline.evaluation.records import BinaryEvaluation
 from cutline.messages import joined, message
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import Subject
-from cutline.present.explorer import explorer_of
 from cutline.present.outline import Outline, Section
 from cutline.present.view import PagePlan, Record, View
 
@@ -48,6 +47,8 @@ class EvaluatedView(View[Record]):
         return _charts(self.subject(of))
 
     def page_plan(self, outline: Outline) -> PagePlan:
+        from cutline.present.explorer import explorer_of
+
         subject = self.subject()
         unplaced, explorer = _charts(subject), explorer_of(subject)
         sections: list[tuple[Section, list[Draw]]] = []
