@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from cutline import forks  # noqa: F401
 from cutline.messages import Infeasible, InputError, set_language
 from cutline.version import __version__
 

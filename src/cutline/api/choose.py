@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cutline.api.calls import public
 from cutline.api.loading import load_source
@@ -85,8 +85,9 @@ from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.least_cost import LeastCost
 from cutline.sources.memory import InMemory
 from cutline.sources.source import Source
-from cutline.streaming.refining import choose_streamed
-from cutline.streaming.streamed import Streamed
+
+if TYPE_CHECKING:
+    from cutline.streaming.streamed import Streamed
 
 
 @public
@@ -267,7 +268,9 @@ def _tuner(head: Rows, settings: Settings, aims: GoalSpec, goal: Goal) -> Tuner:
 
 
 @stage(message("Choosing thresholds"))
-def _chosen(settings: Settings, aims: GoalSpec, per: str | None, source: InMemory | Streamed, goal: Goal) -> ChosenRule:
+def _chosen(
+    settings: Settings, aims: GoalSpec, per: str | None, source: "InMemory | Streamed", goal: Goal
+) -> ChosenRule:
     """The rule that suits the task, chosen for the goal."""
     head, by_expected_loss = source.head, aims.rule == ExpectedLoss.name
     if per is not None:
@@ -290,7 +293,9 @@ def _chosen(settings: Settings, aims: GoalSpec, per: str | None, source: InMemor
         raise InputError(message("choosing a threshold needs rows of both classes, and there are no negatives."))
     if not source.whole_tally.positives:
         raise InputError(message("choosing a threshold needs rows of both classes, and there are no positives."))
-    if isinstance(source, Streamed):
+    if not isinstance(source, InMemory):
+        from cutline.streaming.refining import choose_streamed
+
         return choose_streamed(source, goal, settings)
     return choose_binary(source, goal, settings, by_expected_loss=by_expected_loss)
 

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cutline.checking.by_period import check_by_period, dated_without_labels
-from cutline.checking.check_record import CheckRecord
-from cutline.choosing.choice_record import ChoiceRecord
-from cutline.choosing.per_period import choice_per_period
 from cutline.choosing.periods import periods_of, totals_by_period
 from cutline.choosing.policy_record import PolicyRecord
 from cutline.counts.calendar import Calendar
@@ -17,6 +14,10 @@ from cutline.data.slicing import dates_named
 from cutline.request.period import PeriodColumn, column_name, period_column
 from cutline.sources.memory import total_of
 from cutline.sources.source import Source
+
+if TYPE_CHECKING:
+    from cutline.checking.check_record import CheckRecord
+    from cutline.choosing.choice_record import ChoiceRecord
 
 
 def _days_with_rows(rows: Predictions) -> dict[str, int]:
@@ -36,17 +37,21 @@ def calendar_of(source: Source, period: PeriodColumn | None) -> Calendar | None:
     return period and _calendar(total_of(source, _days_with_rows), period)
 
 
-def by_period(choice: ChoiceRecord, source: Source, calendar: Calendar) -> ChoiceRecord:
+def by_period(choice: "ChoiceRecord", source: Source, calendar: Calendar) -> "ChoiceRecord":
     """The choice with its totals per mean period, and with how they fall over the periods."""
+    from cutline.choosing.per_period import choice_per_period
+
     policy, prices = choice.policy, choice.evaluation.settings.costs
     totals = total_of(source, partial(totals_by_period, policy.rule, calendar, prices))
     return choice_per_period(choice, periods_of(calendar, totals, policy.requirements))
 
 
-def checked(check: Callable[[PolicyRecord], CheckRecord], policy: PolicyRecord, rows: Predictions) -> CheckRecord:
+def checked(check: "Callable[[PolicyRecord], CheckRecord]", policy: PolicyRecord, rows: Predictions) -> "CheckRecord":
     """The check of a policy on some rows: per mean period, where they were read with dates."""
     if rows.days is None:
         return check(policy)
+    from cutline.checking.by_period import check_by_period, dated_without_labels
+
     unlabelled = dated_without_labels(rows)
     days = _days_with_rows(rows) | (_days_with_rows(unlabelled) if unlabelled else {})
     return check_by_period(check, policy, rows, _calendar(days, period_column("period", policy.read_with.period)))

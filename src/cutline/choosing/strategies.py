@@ -19,9 +19,6 @@ from cutline.counts.tally import ScoreTally
 from cutline.evaluation.any_task import evaluate_source
 from cutline.evaluation.basis import opening_basis
 from cutline.evaluation.binary.evaluating import evaluate_binary
-from cutline.evaluation.classes.class_counts import decided
-from cutline.evaluation.classes.class_fit import class_bases
-from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, views_of
 from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import EvaluationRecord, Finding
 from cutline.evaluation.settings import Settings
@@ -160,6 +157,8 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
 
 def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
     """A threshold for each label. With no bounds, labels with few positives share the best one for all."""
+    from cutline.evaluation.classes.class_ranks import views_of
+
     names = [str(name) for name in source.head.classes]
     views = views_of(source.head, settings)
 
@@ -172,6 +171,8 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
         return everything.search.threshold(everything.place)
 
     def tune(index: int) -> Draft | str:
+        from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW
+
         tally, of_label = tally_of(FIRST_CLASS_VIEW + index), goal.for_part(names[index])
         shared = (
             not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9
@@ -252,6 +253,8 @@ def refuse_failures(failures: dict[str, str], kind: str) -> None:
 
 
 def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> dict[str, Estimate]:
+    from cutline.evaluation.classes.class_fit import class_bases
+
     whole = ConfusionCounts.of(np.stack([trial.whole.cells for trial in trials], axis=-1))
     left_out = ConfusionCounts.of(np.stack([trial.left_out.cells for trial in trials], axis=-1))
     expected = {}
@@ -271,6 +274,8 @@ def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> di
 
 
 def _cost_of_top_scores(costs: Array, _: Group, rows: Rows) -> float:
+    from cutline.evaluation.classes.class_counts import decided
+
     by_top_score = decided(replace(rows, predicted=None), TopScore()).rows
     return float(weighted_sum(costs[by_top_score.truth, by_top_score.predicted], by_top_score.sample.weights))
 

@@ -177,7 +177,9 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
     sketch = tally.sketch(_SKETCH_SIZE)
     logits, odds = _logits_and_odds(sketch)
     has_slope = overlap and bool(logits[-1] > logits[0])
-    cold = _Point(0.0, float(np.log(tally.positives / tally.negatives)), 0.0, float(np.median(logits)))
+    # The logits are in order, and `np.median` would import `numpy.ma`, which takes longer than the whole fit.
+    median = (logits[(len(logits) - 1) // 2] + logits[len(logits) // 2]) / 2
+    cold = _Point(0.0, float(np.log(tally.positives / tally.negatives)), 0.0, float(median))
     flat = np.zeros((3, 3))
 
     def on_sketch(point: _Point, _: Array) -> _Derivatives:
