@@ -31,7 +31,7 @@ def _template_of(function, literals):
         return literals[0], literals[1]
     if function == "message_in":
         return CONTEXT_END.join(literals), None
-    if function == "counted":
+    if function in ("counted", "noun"):
         phrase = counted(1, *literals)
         return phrase.template, phrase.plural
     return None

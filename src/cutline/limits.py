@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cutline.messages import InputError, joined, message
+from cutline.messages import InputError, joined, message, message_in
 
 
 class Limit(NamedTuple):
@@ -20,23 +20,23 @@ class Limit(NamedTuple):
             raise InputError(joined([fault, remedy]))
 
 
-CLASSES = Limit("classes", 1_000_000)
-SCORE_COLUMNS = Limit("score columns", 50_000)
-SLICES = Limit("slices of one column", 10_000)
-BANDS = Limit("bands", 1_000)
-COST_MATRIX_CLASSES = Limit("classes for a cost matrix", 2_000)
-MODELS = Limit("models", 100)
-TREE_DEPTH = Limit("levels in the hierarchy", 64)
-RESAMPLES = Limit("resamples", 1_000_000)
-REQUIREMENTS = Limit("requirements", 100)
-COUNTED_ROWS = Limit("rows in all counts together", 2**53)
+CLASSES = Limit(message_in("too many", "classes"), 1_000_000)
+SCORE_COLUMNS = Limit(message_in("too many", "score columns"), 50_000)
+SLICES = Limit(message_in("too many", "slices of one column"), 10_000)
+BANDS = Limit(message_in("too many", "bands"), 1_000)
+COST_MATRIX_CLASSES = Limit(message_in("too many", "classes for a cost matrix"), 2_000)
+MODELS = Limit(message_in("too many", "models"), 100)
+TREE_DEPTH = Limit(message_in("too many", "levels in the hierarchy"), 64)
+RESAMPLES = Limit(message_in("too many", "resamples"), 1_000_000)
+REQUIREMENTS = Limit(message_in("too many", "requirements"), 100)
+COUNTED_ROWS = Limit(message_in("too many", "rows in all counts together"), 2**53)
 LARGEST_COST = 1e100
 """Costs are squared for their intervals."""
-SQL_READS = Limit("mentions of a column in one SQL expression", 50_000)
-SQL_SUM = Limit("terms of one sum in SQL", 250)
+SQL_READS = Limit(message_in("too many", "mentions of a column in one SQL expression"), 50_000)
+SQL_SUM = Limit(message_in("too many", "terms of one sum in SQL"), 250)
 """A sum keeps its order, so it is as deep as it is long, and engines limit an expression's depth."""
-JSON_BYTES = Limit("bytes in a policy, hierarchy or cost file", 256 * 2**20)
+JSON_BYTES = Limit(message_in("too many", "bytes in a policy, hierarchy or cost file"), 256 * 2**20)
 """The largest cost matrix takes up to 128 MB."""
-TALLY_BYTES = Limit("unpacked bytes in a tally file", 16 * 2**30)
-NPZ_BYTES = Limit("unpacked bytes in an npz file", 16 * 2**30)
-XLSX_BYTES = Limit("unpacked bytes in an xlsx file", 2**30)
+TALLY_BYTES = Limit(message_in("too many", "unpacked bytes in a tally file"), 16 * 2**30)
+NPZ_BYTES = Limit(message_in("too many", "unpacked bytes in an npz file"), 16 * 2**30)
+XLSX_BYTES = Limit(message_in("too many", "unpacked bytes in an xlsx file"), 2**30)

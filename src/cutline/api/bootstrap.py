@@ -158,7 +158,7 @@ def _refuse_unused(metric: Metric | None, options: list[str]) -> None:
         # With a threshold, a hierarchy decides, and so bears on every metric of the decisions.
         "hierarchy": metric is not None and (metric in HIERARCHICAL or "threshold" in options),
     }
-    name = "the function" if metric is None else metric.name
+    name = message("the function") if metric is None else metric.name
     refuse([option for option in options if not used.get(option, True)], message("{name} does not use it", name=name))
 
 

@@ -13,8 +13,9 @@ from cutline.calibrating.picking import calibrate_rows
 from cutline.choosing.policy_record import PolicyRecord, ReadWith
 from cutline.data.resolving import settings_for
 from cutline.evaluation.missing_labels import label_gap
+from cutline.evaluation.records import findings_in_force
 from cutline.formats.calibration_json import calibration_result_document
-from cutline.messages import InputError, message
+from cutline.messages import InputError, in_force, message
 from cutline.present.outline import About
 from cutline.request.options import (
     CalibrationMethod,
@@ -82,7 +83,7 @@ class Calibration(Result):
     def __init__(self, record: CalibrationRecord, about: About, policy: Policy) -> None:
         self.record, self.about, self.policy, self.method = record, about, policy, record.map.method
         self.before, self.after = dict(record.before), dict(record.after)
-        self.findings, self.notes = list(record.findings), list(record.notes)
+        self.findings, self.notes = findings_in_force(record.findings), list(map(in_force, record.notes))
 
     def _tables(self) -> Tables:
         stages = {"before": self.before, "after": self.after}

@@ -2,11 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Any, ParamSpec, TypeVar
 
-from cutline.messages import command, suggestion
+from cutline.messages import command, in_force, message, suggestion
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,7 +20,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def noted(*args: P.args, **kwargs: P.kwargs) -> R:
         for name in kwargs.keys() - known:
-            raise TypeError(f"{function.__name__}() has no option {name!r}.{suggestion(name, known)}")
+            raise unknown_option(function.__name__, name, known)
         token = command.set(command.get() or _call_text(function.__name__, args, kwargs))
         try:
             return function(*args, **kwargs)
@@ -28,6 +28,14 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
             command.reset(token)
 
     return noted
+
+
+def unknown_option(function: str, name: str, known: Iterable[str]) -> TypeError:
+    """The error for a keyword that a function does not take."""
+    hint = suggestion(name, known)
+    return TypeError(
+        in_force(message("{function}() has no option {name!r}.{hint}", function=function, name=name, hint=hint))
+    )
 
 
 def _call_text(name: str, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> str:

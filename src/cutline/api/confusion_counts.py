@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutline.counts.confusion import CELLS, ConfusionCounts
-from cutline.messages import InputError, message
+from cutline.messages import InputError, in_force, message
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import can_average, lookup, needing
 from cutline.request.metric_values import decision_metric
@@ -48,7 +48,7 @@ class Confusion(ConfusionCounts):
     def __getattr__(self, name: str) -> Any:
         record = None if name.startswith("_") else lookup(name)
         if record is None or record.needs != "decisions" or record.average or record.needs_threshold:
-            raise AttributeError(f"a Confusion has no metric or attribute {name!r}")
+            raise AttributeError(in_force(message("a Confusion has no metric or attribute {name!r}", name=name)))
         value = record.of(ConfusionCounts.of(self.cells, **self.per_row))
         return float(value) if np.ndim(value) == 0 else value
 

@@ -6,6 +6,7 @@ from cutline.api.results import Result, Tables
 from cutline.drifting.drift_record import DriftRecord, Shift
 from cutline.files.lazy_polars import pl
 from cutline.formats.drift_json import drift_document
+from cutline.messages import in_force
 from cutline.present.outline import About
 from cutline.uncertainty.estimate import Estimate
 
@@ -37,7 +38,12 @@ class Drift(Result):
     record: DriftRecord
 
     def __init__(self, record: DriftRecord, about: About) -> None:
-        self.record, self.about, self.status, self.notes = record, about, record.status, list(record.notes)
+        self.record, self.about, self.status, self.notes = (
+            record,
+            about,
+            record.status,
+            list(map(in_force, record.notes)),
+        )
         self.psi, self.rows = record.whole.leading_score.psi, record.whole.rows
 
     def _tables(self) -> Tables:

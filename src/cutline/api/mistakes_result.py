@@ -12,6 +12,7 @@ from cutline.data.tally_contents import Origin
 from cutline.evaluation.mistakes import CREDIT, MistakesRecord, Worst
 from cutline.files.lazy_polars import pl
 from cutline.formats.mistakes_json import mistakes_document
+from cutline.messages import in_force
 from cutline.present.outline import About
 
 
@@ -37,7 +38,7 @@ class Mistakes(Result):
     record: MistakesRecord
 
     def __init__(self, record: MistakesRecord, about: About) -> None:
-        self.record, self.about, self.notes = record, about, list(record.notes)
+        self.record, self.about, self.notes = record, about, list(map(in_force, record.notes))
         self.task, self.rows, self.count = record.task, record.worst.rows, record.worst.count
 
     def _tables(self) -> Tables:

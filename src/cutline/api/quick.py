@@ -17,7 +17,7 @@ from cutline.counts.tally import ScoreTally
 from cutline.counts.ties import common_scores, hashed_rows
 from cutline.data.loader import are_plain, load, plain_truth
 from cutline.data.resolving import settings_for
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, task_name
 from cutline.metrics import over_classes, ranking
 from cutline.metrics.record import Metric
 from cutline.request.options import (
@@ -255,7 +255,7 @@ def confusion(
         raise InputError(
             message(
                 "cl.confusion is for a binary task, and this one is {task}. Name {--positive}, or use cl.evaluate.",
-                task=rows.task,
+                task=task_name(rows.task),
             )
         )
     settings = settings_for(rows, InputSpec(), build(AnalysisSpec, arguments))

@@ -20,12 +20,18 @@ from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.binary.within_bounds import within_bounds
-from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
+from cutline.evaluation.records import (
+    BinaryEvaluation,
+    ClassEvaluation,
+    EvaluationRecord,
+    GroupTable,
+    findings_in_force,
+)
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
 from cutline.files.writing import write_frame
 from cutline.formats import result_json as document
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, in_force, listed, message, suggestion, task_name
 from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
@@ -222,7 +228,11 @@ class Evaluation(Result):
         self._by_class = record if isinstance(record, ClassEvaluation) else None
         self.task, self.rows = record.task, record.rows
         self.positive = record.positive if isinstance(record, BinaryEvaluation) else None
-        self.metrics, self.findings, self.notes = dict(record.metrics), list(record.findings), list(record.notes)
+        self.metrics, self.findings, self.notes = (
+            dict(record.metrics),
+            findings_in_force(record.findings),
+            list(map(in_force, record.notes)),
+        )
 
     @property
     def threshold(self) -> Any:
@@ -293,7 +303,12 @@ class Evaluation(Result):
         if wanted.base in self.metrics:
             hint = message(" Use {base}, which is of the whole matrix.", base=wanted.base)
         raise InputError(
-            message("this {task} evaluation has no {name}.{hint}", task=evaluation.task, name=wanted.name, hint=hint)
+            message(
+                "this {task} evaluation has no {name}.{hint}",
+                task=task_name(evaluation.task),
+                name=wanted.name,
+                hint=hint,
+            )
         )
 
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
@@ -309,7 +324,7 @@ class Evaluation(Result):
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
         if self._by_class is None or (matrix := self._by_class.matrix) is None:
             raise InputError(
-                message("only a multiclass evaluation has a matrix, and this one is {task}.", task=self.task)
+                message("only a multiclass evaluation has a matrix, and this one is {task}.", task=task_name(self.task))
             )
         table = self._by_class.classes
         true, predicted = ([table.names[place] for place in places.tolist()] for places in matrix[:2])

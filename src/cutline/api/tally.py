@@ -12,7 +12,7 @@ from cutline.data.loader import load
 from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
 from cutline.evaluation.curves import threshold_curve
 from cutline.evaluation.missing_labels import label_gap
-from cutline.evaluation.records import Finding
+from cutline.evaluation.records import Finding, findings_in_force
 from cutline.files.lazy_polars import pl
 from cutline.formats.tally_file import read_tally, write_tally
 from cutline.messages import InputError, message
@@ -153,7 +153,7 @@ class Tally:
     def findings(self) -> list[Finding]:
         """`missing-labels-differ`, where the rows that were dropped for having no label are unlike the rest."""
         gap = label_gap(self.contents.rows)
-        return [] if gap is None else [gap.finding]
+        return [] if gap is None else findings_in_force([gap.finding])
 
     def _binary(self) -> ScoreTally:
         if self.task != "binary" or not len(self.contents.rows):

@@ -246,7 +246,7 @@ def _gain(
         return Estimate(nan, reason=message("too few rows: most resamples had no threshold to score"))
     gain, error = change if goal.maximize else -change, float(changes.std())
     reach = normal_quantile(tail_of(confidence)) * error
-    return Estimate(gain, gain - reach, gain + reach, error, "paired halves", confidence)
+    return Estimate(gain, gain - reach, gain + reach, error, message("paired halves"), confidence)
 
 
 def zones_of(source: Source, rule: PolicyRule) -> Array | None:

@@ -14,7 +14,18 @@ from cutline.cli.dispatch import BAD_INPUT, dispatch
 from cutline.cli.flags import LANGUAGE
 from cutline.cli.parsing import take_flags
 from cutline.cli.printing import PipeClosed
-from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, speaking, worded
+from cutline.messages import (
+    SHELL,
+    Infeasible,
+    InputError,
+    cause_of,
+    command,
+    message,
+    message_of,
+    shell_word,
+    speaking,
+    worded,
+)
 from cutline.present.terminal import printable
 
 FAILED = 1
@@ -78,8 +89,8 @@ def _reason(error: Exception) -> str:
     if not isinstance(error, OSError):
         return message_of(error)
     if error.filename is None:
-        return message("cannot write to standard output: {cause}.", cause=error.strerror)
-    return message("cannot use {path}: {cause}.", path=error.filename, cause=error.strerror)
+        return message("cannot write to standard output: {cause}.", cause=cause_of(error))
+    return message("cannot use {path}: {cause}.", path=error.filename, cause=cause_of(error))
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from cutline.cli.status_line import end_progress
-from cutline.messages import SHELL, InputError, message, worded
+from cutline.messages import SHELL, InputError, cause_of, message, worded
 from cutline.present.outline import Outline
 from cutline.present.terminal import WIDEST, as_text, printable
 
@@ -27,7 +27,7 @@ def writing_to_stdout(*, while_working: bool = False) -> Iterator[None]:
     except BrokenPipeError:
         raise PipeClosed from None
     except OSError as error:
-        raise InputError(message("cannot write to standard output: {cause}.", cause=error.strerror)) from None
+        raise InputError(message("cannot write to standard output: {cause}.", cause=cause_of(error))) from None
 
 
 def say(text: str) -> None:

@@ -15,6 +15,7 @@ from cutline.evaluation.binary.evaluating import BinaryStatistics, decision_metr
 from cutline.evaluation.binary.within_bounds import best_within
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, named_means, named_moments
 from cutline.evaluation.settings import Settings
+from cutline.messages import message
 from cutline.metrics.decisions import defined_gradient
 from cutline.metrics.ranking import RESCALED
 from cutline.metrics.record import METRICS, Metric
@@ -32,7 +33,7 @@ class Spread(NamedTuple):
     """What is known of a difference's error."""
 
     variance: float
-    method: str = "paired influence values"
+    method: str = message("paired influence values")
     freedom: float = inf
     p_value: float | None = None
     """From an exact test, where there is one."""
@@ -53,7 +54,9 @@ def of_scores(old: BinaryStatistics, new: BinaryStatistics, rows: Rows, settings
             slope = line.apply(1, settings.max_fpr) - line.apply(0, settings.max_fpr)
             rescaled = variance * slope**2 if few > 1 + 1e-9 else nan
             spreads[metric] = (
-                Spread(rescaled, "paired DeLong") if name == "roc_auc" else Spread(rescaled, freedom=max(few - 1, 1))
+                Spread(rescaled, message("paired DeLong"))
+                if name == "roc_auc"
+                else Spread(rescaled, freedom=max(few - 1, 1))
             )
         if not lines:
             both = paired_variance(*pair, rows.sample, sign=1) if METRICS[name].better == "ideal" else nan
@@ -110,7 +113,9 @@ def of_values(
 
 
 def with_mcnemar(spread: Spread, lost: float, gained: float) -> Spread:
-    return spread._replace(method="paired influence values; exact McNemar test", p_value=mcnemar_p(lost, gained))
+    return spread._replace(
+        method=message("paired influence values; exact McNemar test"), p_value=mcnemar_p(lost, gained)
+    )
 
 
 def matched_place(match: Requirement, counts: ConfusionCounts) -> Array:
@@ -134,7 +139,7 @@ def of_matched(
         places = matched_place(match, counts)
         return {metric.name: metric.of(counts.pick((np.arange(len(places)), places))) for metric in metrics}
 
-    return _resampled(tallies, starts, settings, matched, "paired resamples, matched in each")
+    return _resampled(tallies, starts, settings, matched, message("paired resamples, matched in each"))
 
 
 def of_tuned(old: BinaryStatistics, new: BinaryStatistics, metric: Metric, settings: Settings) -> dict[str, Spread]:
@@ -146,7 +151,7 @@ def of_tuned(old: BinaryStatistics, new: BinaryStatistics, metric: Metric, setti
     def best(counts: ConfusionCounts) -> dict[str, Array]:
         return {metric.name: best_within(goal, counts)[1]}
 
-    return _resampled((old.tally, new.tally), starts, settings, best, "paired resamples, searched in each")
+    return _resampled((old.tally, new.tally), starts, settings, best, message("paired resamples, searched in each"))
 
 
 def _resampled(

@@ -11,7 +11,7 @@ from cutline.data.containers import to_column
 from cutline.data.frames import column_names, frame_columns, is_frame
 from cutline.data.numeric_columns import refuse_rows
 from cutline.data.roles import aligned
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, listed, message, noun, suggestion
 from cutline.request.specs import Reading
 from cutline.rules.tree import Node
 
@@ -41,7 +41,10 @@ def branch_probabilities(tree: Node, given: Any) -> dict[str, Array]:
             raise InputError(message("{title} must be one column.", title=column.title))
         if not 0 <= column.ends[0] <= column.ends[1] <= 1:
             refuse_rows(
-                column, (column.values < 0) | (column.values > 1), "value outside 0 to 1|values outside 0 to 1", ""
+                column,
+                (column.values < 0) | (column.values > 1),
+                noun("value outside 0 to 1", "values outside 0 to 1"),
+                "",
             )
 
     shares: dict[str, Array] = {}

@@ -13,7 +13,7 @@ from cutline.data.numeric_columns import costs_in_range, non_negative, numeric, 
 from cutline.data.recoding import recoded
 from cutline.data.reshaping import reshaped
 from cutline.data.roles import COST_FN, COST_FP, COUNT, ID, NUMERIC_ROLES, VALUE, WEIGHT, Columns, taken
-from cutline.messages import InputError, joined, message, options
+from cutline.messages import InputError, joined, message, noun, options
 from cutline.progress import stage
 from cutline.request.specs import InputSpec, Reading
 
@@ -68,7 +68,7 @@ def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -
                 )
                 if any(isinstance(level, str) and re.search("[;|,]", level) for level in (column.levels or [])[:200]):
                     remedy = joined([remedy, message("If it holds lists of tags, name their separator with {--tags}.")])
-                refuse_rows(column, absent, "missing value", remedy if gap_remedy is None else gap_remedy)
+                refuse_rows(column, absent, noun("missing value"), remedy if gap_remedy is None else gap_remedy)
             gaps = absent if gaps is None else gaps | absent
     dropped = Dropped()
     if gaps is not None:

@@ -14,7 +14,7 @@ from cutline.messages import message
 
 
 def by_index(row: int) -> str:
-    return f"row {row}"
+    return message("row {row}", row=row)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from cutline.data.frames import column_names, frame_columns, is_frame
 from cutline.data.labels import class_coding
 from cutline.data.numeric_columns import costs_in_range, numeric, refuse_rows
 from cutline.files import open_table
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, listed, message, message_in, noun
 
 
 def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> Array:
@@ -60,14 +60,17 @@ def cost_matrix(given: Any, classes: Sequence[Label], encoding: str | None) -> A
     columns = [numeric(column) for column in columns]
     for column in columns:
         if (absent := column.absent()) is not None:
-            refuse_rows(column, absent, "missing value", message("Every pair of classes needs a cost."))
+            refuse_rows(column, absent, noun("missing value"), message("Every pair of classes needs a cost."))
         costs_in_range(column)
-    rows, decisions = _order(down, classes, "row"), _order(across, classes, "column")
+    rows, decisions = (
+        _order(down, classes, message_in("of a matrix", "row")),
+        _order(across, classes, message_in("of a matrix", "column")),
+    )
     return np.column_stack([column.values for column in columns]).astype(np.float64)[np.ix_(rows, decisions)]
 
 
 def _order(names: Sequence[Any], classes: Sequence[Label], side: str) -> list[int]:
-    places = class_coding(names, classes, "the cost matrix", "").places
+    places = class_coding(names, classes, message("the cost matrix"), "").places
     if unknown := [name for name in names if name not in places]:
         raise InputError(
             message(

@@ -12,7 +12,7 @@ from cutline.data.column import Column
 from cutline.data.containers import squeezed, to_nested_column
 from cutline.data.numeric_columns import refuse_rows
 from cutline.data.roles import CLUSTER, ELEMENT, LABEL, SCORE, Columns
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, noun
 from cutline.request.parsing import refuse
 
 Dimensions = tuple[int, ...]
@@ -90,7 +90,7 @@ def _cells(column: Column) -> list[Any]:
     if column.levels is None:
         return list(column.values)
     if (absent := column.absent()) is not None:
-        refuse_rows(column, absent, "missing sequence", message("Fill them in, or remove those rows."))
+        refuse_rows(column, absent, noun("missing sequence"), message("Fill them in, or remove those rows."))
     return [column.levels[code] for code in column.values.tolist()]
 
 

@@ -9,7 +9,7 @@ from cutline.counts.rows import Predictions
 from cutline.data.frames import is_frame
 from cutline.data.labels import spelling
 from cutline.data.tally_contents import Origin
-from cutline.messages import InputError, listed, message, option
+from cutline.messages import InputError, listed, message, option, task_name
 from cutline.request.specs import InputSpec
 from cutline.rules.calibration_map import CalibrationMap
 
@@ -51,8 +51,8 @@ def map_for(policy: PolicyRecord, head: Predictions, origin: Origin) -> Calibrat
         raise InputError(
             message(
                 "the calibration is for a {fitted} task, and this one is {task}. Calibrate with the same options.",
-                fitted=policy.rule.task,
-                task=head.task,
+                fitted=task_name(policy.rule.task),
+                task=task_name(head.task),
             )
         )
     _require_same_scale(policy, head, origin)

@@ -19,7 +19,7 @@ from cutline.data.roles import LABEL, VALUE, Columns
 from cutline.data.unlabelled import dropped_note
 from cutline.data.without_labels import read_for_policy
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, listed, message, plural
+from cutline.messages import InputError, listed, message, plural, task_name
 from cutline.metrics.catalogue import on_request
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import AnalysisSpec, ColumnSpec, InputSpec
@@ -98,8 +98,8 @@ def load_for_check(
         raise InputError(
             message(
                 "the policy is for a {wanted} task, and these labels make a {task} one.",
-                wanted=policy.rule.task,
-                task=rows.task,
+                wanted=task_name(policy.rule.task),
+                task=task_name(rows.task),
             )
         )
     rows = rows if inputs.calibration is None else inputs.calibration.applied(rows)

@@ -17,7 +17,7 @@ from cutline.data.roles import SCORE, Columns
 from cutline.data.schema import Schema
 from cutline.data.survey import ModelColumns, Survey
 from cutline.files.column_names import holds
-from cutline.messages import InputError, counted, listed, message, option
+from cutline.messages import InputError, counted, listed, message, noun, option
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec, Layout
 from cutline.rules.rule import ScoreInputs
@@ -193,7 +193,10 @@ def refuse_other_scale(inputs: ScoreInputs, columns: Columns) -> None:
                 other="other",
             )
             refuse_rows(
-                column, (column.values < low) | (column.values > high), "score out of scale|scores out of scale", remedy
+                column,
+                (column.values < low) | (column.values > high),
+                noun("score out of scale", "scores out of scale"),
+                remedy,
             )
 
 

@@ -18,7 +18,7 @@ from cutline.data.labels import Coding, spelling
 from cutline.data.numeric_columns import common_type
 from cutline.data.schema import Schema
 from cutline.data.survey import Shape, Survey
-from cutline.messages import ByReader, InputError, counted, joined, listed, message, options, suggestion
+from cutline.messages import ByReader, InputError, counted, joined, listed, message, options, suggestion, task_name
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec, Meaning
 
@@ -44,7 +44,7 @@ def infer_schema(survey: Survey, spec: InputSpec) -> Schema:
             message(
                 "{task:--task} does not fit these columns, which make a {actual} task.{hint}",
                 task=spec.meaning.task,
-                actual=schema.task,
+                actual=task_name(schema.task),
                 hint=hint,
             )
         )
@@ -294,7 +294,10 @@ def _multilabel(survey: Survey, spec: InputSpec, scale: Scale) -> Schema:
         limits.SCORE_COLUMNS.check(len(classes))
     else:
         if any(shape.width != leader.width for shape in matrices.values()) or leader.width == 1:
-            sizes = listed([f"{shape.width} for {role}" for role, shape in matrices.items()], quoted=False)
+            sizes = listed(
+                [message("{width} for {role}", width=shape.width, role=role) for role, shape in matrices.items()],
+                quoted=False,
+            )
             raise InputError(
                 message(
                     "a multilabel task needs one column for each label throughout, but there are {sizes}.", sizes=sizes

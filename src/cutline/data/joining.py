@@ -12,7 +12,7 @@ from cutline.data.column import Column
 from cutline.data.frames import is_files
 from cutline.data.labels import spelling, whole_spelling
 from cutline.data.numeric_columns import refuse_rows
-from cutline.messages import message
+from cutline.messages import message, noun
 
 
 def table_names(tables: list[Any]) -> list[str]:
@@ -56,7 +56,7 @@ def places_of_ids(some: Column, others: Column, used: Array) -> Array:
     """For each of some ids, its row among the others. Marks those rows as `used`, and refuses one that was."""
     for column in (some, others):
         if (absent := column.absent()) is not None:
-            refuse_rows(column, absent, "missing id", message("Every row needs one."))
+            refuse_rows(column, absent, noun("missing id"), message("Every row needs one."))
     codes, other_codes = _shared_codes(some, others)
     rows = np.full(max(codes.max(initial=0), other_codes.max(initial=0)) + 1, -1)
     rows[other_codes] = np.arange(len(others))
@@ -65,7 +65,7 @@ def places_of_ids(some: Column, others: Column, used: Array) -> Array:
     for column, repeated in ((some, repeats[0] | np.append(used, False)[places]), (others, repeats[1])):
         if repeated.any():
             remedy = message("Each id may appear once in a file.")
-            refuse_rows(column, repeated, "row with a repeated id|rows with a repeated id", remedy)
+            refuse_rows(column, repeated, noun("row with a repeated id", "rows with a repeated id"), remedy)
     refuse_unmatched(some, places < 0)
     used[places] = True
     return places
@@ -74,7 +74,7 @@ def places_of_ids(some: Column, others: Column, used: Array) -> Array:
 def refuse_unmatched(ids: Column, unmatched: Array) -> None:
     if unmatched.any():
         remedy = message("Both files must hold the same rows.")
-        refuse_rows(ids, unmatched, "id missing from the other file|ids missing from the other file", remedy)
+        refuse_rows(ids, unmatched, noun("id missing from the other file", "ids missing from the other file"), remedy)
 
 
 def require_same_labels(first: list[Column], second: list[Column]) -> None:
@@ -88,6 +88,6 @@ def require_same_labels(first: list[Column], second: list[Column]) -> None:
             refuse_rows(
                 column,
                 differ,
-                "label that the files disagree on|labels that the files disagree on",
+                noun("label that the files disagree on", "labels that the files disagree on"),
                 message("Compare {there}.", there=there),
             )

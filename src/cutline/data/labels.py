@@ -13,7 +13,7 @@ from cutline.counts.arrays import Array, gather
 from cutline.counts.rows import Label, as_label
 from cutline.data.column import Column
 from cutline.data.numeric_columns import refuse_rows
-from cutline.messages import InputError, listed, message, options, suggestion
+from cutline.messages import InputError, listed, message, noun, options, suggestion
 
 _STRAY = -1
 SOFT_LABELS = message(
@@ -245,7 +245,7 @@ def indicator(column: Column, *, decisions: bool) -> Array:
         values, no = column.values, -1 if column.ends[0] < 0 else 0
         ones: Array = values == 1
         if (values.dtype.kind == "f" or column.ends[1] > 1 or no) and (other := ~ones & (values != no)).any():
-            what = "row with a value other than 0 or 1|rows with a value other than 0 or 1"
+            what = noun("row with a value other than 0 or 1", "rows with a value other than 0 or 1")
             refuse_rows(
                 column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist(), decisions=decisions)
             )

@@ -15,19 +15,17 @@ from cutline.data.column import Column, widened
 from cutline.data.containers import from_polars
 from cutline.files import parse_numbers
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, counted, joined, message
+from cutline.messages import InputError, Noun, joined, message, noun
 
 _LARGEST_VALUE = 1e30
 
 
-def refuse_rows(column: Column, rows: Array, what: str, remedy: str) -> NoReturn:
-    """`what` is a noun, or its singular and plural with a bar between."""
+def refuse_rows(column: Column, rows: Array, what: Noun, remedy: str) -> NoReturn:
+    """Refuses a column for some of its rows, saying how many of `what` it has and where the first is."""
     bad = any_in_row(rows).nonzero()[0]
     first = column.locate(int(bad[0]))
-    where = f"at {first}" if len(bad) == 1 else message("the first at {first}", first=first)
-    fault = message(
-        "{column} has {rows}, {where}.", column=column.title, rows=counted(len(bad), *what.split("|")), where=where
-    )
+    where = message("at {first}", first=first) if len(bad) == 1 else message("the first at {first}", first=first)
+    fault = message("{column} has {rows}, {where}.", column=column.title, rows=what(len(bad)), where=where)
     raise InputError(joined([fault, remedy]))
 
 
@@ -57,18 +55,20 @@ def numeric(column: Column) -> Column:
 
 def finite(column: Column) -> None:
     if not all(map(math.isfinite, column.ends)):
-        refuse_rows(column, ~np.isfinite(column.values), "infinite value", message("Clip them to a finite number."))
+        refuse_rows(
+            column, ~np.isfinite(column.values), noun("infinite value"), message("Clip them to a finite number.")
+        )
 
 
 def non_negative(column: Column, *, whole: bool) -> None:
     finite(column)
     if column.ends[0] < 0:
-        refuse_rows(column, column.values < 0, "negative value", "None may be below 0.")
+        refuse_rows(column, column.values < 0, noun("negative value"), message("None may be below 0."))
     if whole and column.values.dtype.kind == "f" and (broken := column.values != np.floor(column.values)).any():
         refuse_rows(
             column,
             broken,
-            "fractional count",
+            noun("fractional count"),
             message("A count is a whole number of rows; for anything else use a weight."),
         )
 
@@ -77,7 +77,7 @@ def costs_in_range(column: Column) -> None:
     non_negative(column, whole=False)
     if column.ends[1] > limits.LARGEST_COST:
         refuse_rows(
-            column, column.values > limits.LARGEST_COST, "huge cost", message("State the costs in a larger unit.")
+            column, column.values > limits.LARGEST_COST, noun("huge cost"), message("State the costs in a larger unit.")
         )
 
 
@@ -85,9 +85,11 @@ def values_in_range(column: Column) -> None:
     finite(column)
     if column.ends[0] < 0:
         remedy = message("A share of value needs amounts of 0 or more. Give a refund its size, or 0.")
-        refuse_rows(column, column.values < 0, "negative value", remedy)
+        refuse_rows(column, column.values < 0, noun("negative value"), remedy)
     if column.ends[1] > _LARGEST_VALUE:
-        refuse_rows(column, column.values > _LARGEST_VALUE, "huge value", message("State the values in a larger unit."))
+        refuse_rows(
+            column, column.values > _LARGEST_VALUE, noun("huge value"), message("State the values in a larger unit.")
+        )
 
 
 def score_type(columns: Sequence[Column]) -> str:

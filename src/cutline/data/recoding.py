@@ -14,7 +14,7 @@ from cutline.data.column import Column
 from cutline.data.labels import spelling, whole_spelling
 from cutline.data.numeric_columns import numeric, refuse_rows
 from cutline.data.roles import COUNT, LABEL, Columns, taken
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, listed, message, noun
 from cutline.request.parsing import refuse
 from cutline.request.specs import InputSpec
 from cutline.request.values import as_number
@@ -44,7 +44,7 @@ def _refuse_repeated_header(columns: Columns) -> None:
     if len(texts) > 1 and all(column.name is not None and column.name in (column.levels or ()) for column in texts):
         repeats = np.all([column.values == (column.levels or []).index(column.name) for column in texts], axis=0)
         if repeats.any():
-            what = "row that repeats the header|rows that repeat the header"
+            what = noun("row that repeats the header", "rows that repeat the header")
             refuse_rows(texts[0], repeats, what, message("Remove it, or give the parts as separate files."))
 
 

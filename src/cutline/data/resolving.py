@@ -7,7 +7,7 @@ from cutline.counts.rows import Predictions, Rows, Task
 from cutline.counts.sample import class_factors
 from cutline.data.cost_matrix import cost_matrix
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, listed, message, option
+from cutline.messages import InputError, listed, message, option, task_name
 from cutline.metrics.catalogue import on_request
 from cutline.metrics.record import Metric
 from cutline.request.parsing import given, refuse
@@ -75,13 +75,17 @@ def _refuse_for_task(head: Predictions, spec: InputSpec, analysis: AnalysisSpec)
                 message(
                     "{option} is for a binary task, and this one is {task}. {instead}",
                     option=option(name),
-                    task=task,
+                    task=task_name(task),
                     instead=_instead(name, task),
                 )
             )
         if task != "multiclass" and name in ("costs", "hierarchy"):
             raise InputError(
-                message("{option} is for a multiclass task, and this one is {task}.", option=option(name), task=task)
+                message(
+                    "{option} is for a multiclass task, and this one is {task}.",
+                    option=option(name),
+                    task=task_name(task),
+                )
             )
     for metric in analysis.metric:
         if metric.tuned:
@@ -99,7 +103,7 @@ def _refuse_untunable(metric: Metric, task: Task, *, priced: bool) -> None:
             message(
                 '"{name}" is for a binary task, and this one is {task}. {instead}',
                 name=metric.name,
-                task=task,
+                task=task_name(task),
                 instead=_instead("metric", task),
             )
         )

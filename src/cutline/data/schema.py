@@ -16,7 +16,7 @@ from cutline.data.numeric_columns import as_matrix, as_type, refuse_rows
 from cutline.data.roles import BANDS, CLUSTER, COST_FN, COST_FP, COUNT, ELEMENT, GROUP, PERIOD, VALUE, WEIGHT, Columns
 from cutline.data.slicing import by_day, grades, grouping, groups_by_value
 from cutline.data.survey import ModelColumns, Survey
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, noun
 from cutline.request.specs import ColumnSpec, InputSpec
 
 
@@ -115,7 +115,9 @@ class Schema:
             codes = labels.tag_matrix(columns[0], self.coding, len(self.classes))
         if self.one_hot:
             if (wrong := codes.sum(axis=1) != 1).any():
-                refuse_rows(columns[0], wrong, "row without exactly one class|rows without exactly one class", "")
+                refuse_rows(
+                    columns[0], wrong, noun("row without exactly one class", "rows without exactly one class"), ""
+                )
             codes = codes.argmax(axis=1)
         return codes == self.classes.index(self.positive) if self.task == "binary" else codes
 

@@ -12,7 +12,7 @@ from cutline.data.numeric_columns import distribution_fault
 from cutline.data.roles import SCORE, Columns
 from cutline.data.schema import Schema
 from cutline.data.survey import ModelColumns, Shape, Survey
-from cutline.messages import InputError, counted, listed, message
+from cutline.messages import InputError, counted, listed, message, task_name
 from cutline.request.parsing import given, refuse
 from cutline.request.specs import InputSpec
 
@@ -56,7 +56,11 @@ class ScoreKind:
             kind = _of_several(survey, spec, sum_to_one=sum_to_one)
         if meaning.task not in (None, kind.task):
             raise InputError(
-                message("{task:--task} does not fit these scores, which are {kind}.", task=meaning.task, kind=kind.task)
+                message(
+                    "{task:--task} does not fit these scores, which are {kind}.",
+                    task=meaning.task,
+                    kind=task_name(kind.task),
+                )
             )
         return kind
 

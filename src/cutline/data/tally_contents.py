@@ -128,7 +128,7 @@ def check_alike(first: TallyContents, second: TallyContents) -> None:
     text_of = spelling if first.rows.task == "binary" else str
     ours, theirs = ({text_of(name) for name in summary.rows.classes} for summary in (first, second))
     if (first.origin.declared and not theirs <= ours) or (second.origin.declared and not ours <= theirs):
-        what = "positive classes" if first.rows.task == "binary" else "classes"
+        what = message("positive classes") if first.rows.task == "binary" else message("classes")
         raise InputError(
             message(
                 "these tallies cannot be added: their {what} differ ({classes}; {other_classes}).",

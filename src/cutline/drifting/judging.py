@@ -60,7 +60,7 @@ class _Judge(NamedTuple):
         low, high = psi.ends(self.tail)
         return ScoreShift(
             watch.labels[place],
-            Estimate(psi.value, low, high, psi.std_error, "noncentral chi-square", watch.confidence),
+            Estimate(psi.value, low, high, psi.std_error, message("noncentral chi-square"), watch.confidence),
             _status(shifted=psi.ends(self.alarm_tail)[0] > watch.margin, stable=high <= watch.margin),
             self.reference.edges[place],
             (before.shares, after.shares, psi.by_band),

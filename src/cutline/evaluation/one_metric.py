@@ -17,7 +17,7 @@ from cutline.evaluation.classes.class_fit import fit_classes
 from cutline.evaluation.classes.class_ranks import top_label_ece, top_label_view
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.settings import Settings
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, task_name
 from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import LABEL_RANKING, average, on_two_classes
 from cutline.metrics.probabilities import PER_ROW
@@ -76,7 +76,7 @@ def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
         raise InputError(
             message(
                 "this {task} task has no metric {name}. cl.evaluate shows those that it has.",
-                task=rows.task,
+                task=task_name(rows.task),
                 name=metric.name,
             )
         )

@@ -1,6 +1,6 @@
 """What an evaluation finds. Presentation reads these records and computes nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from cutline.counts.rows import Label, Task
 from cutline.counts.scale import Scale
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.settings import Settings
+from cutline.messages import in_force
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 
@@ -26,6 +27,11 @@ class Finding(NamedTuple):
 
     code: str
     message: str
+
+
+def findings_in_force(findings: Iterable[Finding]) -> list[Finding]:
+    """Findings to hand to Python code, whose messages read in the language in force."""
+    return [Finding(code, in_force(text)) for code, text in findings]
 
 
 class Contrast(NamedTuple):

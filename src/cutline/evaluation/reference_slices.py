@@ -17,7 +17,7 @@ from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.proportions import holm, normal_quantile, tail_of, two_sided_p
 from cutline.uncertainty.reach import reach_of_difference
 
-_METHOD = "MOVER of the two slices' intervals"
+_METHOD = message("MOVER of the two slices' intervals")
 _ITSELF = message("this is the reference")
 
 

@@ -19,7 +19,7 @@ BASE_RATE = Metric(
     "decisions",
     lambda counts: Share(counts.positives, counts.negatives),
     message("What share of the rows is positive?"),
-    "(TP + FN) / all rows",
+    message("(TP + FN) / all rows"),
     NO_ROWS,
     better="neither",
 )

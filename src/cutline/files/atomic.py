@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
-from cutline.messages import InputError, message
+from cutline.messages import InputError, cause_of, message
 
 
 class _Draft(NamedTuple):
@@ -71,7 +71,7 @@ def reporting_failure(destination: object) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(
-            message("cannot write {destination}: {cause}.", destination=destination, cause=error.strerror or error)
+            message("cannot write {destination}: {cause}.", destination=destination, cause=cause_of(error))
         ) from None
 
 

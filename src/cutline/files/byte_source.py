@@ -16,7 +16,7 @@ from typing import IO
 
 from cutline.files.compression import Compression, compression_of
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, message
+from cutline.messages import InputError, cause_of, message
 
 HEAD_BYTES = 2**18
 BLOCK_BYTES = 2**23
@@ -73,7 +73,7 @@ class File:
                 )
             ) from None
         except self._failures() as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            cause = cause_of(error)
             raise InputError(message("cannot read {name}: {cause}.", name=self.name, cause=cause)) from None
 
     def _failures(self) -> tuple[type[BaseException], ...]:

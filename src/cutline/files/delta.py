@@ -3,7 +3,7 @@
 from cutline.files.byte_source import File
 from cutline.files.columnar import Scanned
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, message
+from cutline.messages import InputError, cause_of, message
 
 
 class Delta(Scanned):
@@ -40,6 +40,6 @@ class Delta(Scanned):
                 message(
                     "cannot read the Delta Lake table {name}: {cause}.",
                     name=folder.name,
-                    cause=str(error).partition("\n")[0],
+                    cause=cause_of(error),
                 )
             ) from None

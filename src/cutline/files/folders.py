@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from cutline.messages import InputError, message
+from cutline.messages import InputError, cause_of, message
 
 _DATA_SUFFIX = re.compile(r"\.(csv|tsv|parquet|pq|jsonl?|ndjson|xlsx|feather|arrow|np[yz])(\.\w+)?$", re.IGNORECASE)
 _PAPERS = re.compile(r"(readme|licen[cs]e|notice|changelog|notes)\b|(thumbs\.db|desktop\.ini)$", re.IGNORECASE)
@@ -38,7 +38,7 @@ def data_files(folder: Path) -> list[Path]:
         return list(_files_below(folder))
     except OSError as error:
         raise InputError(
-            message("cannot read {name}: {cause}.", name=error.filename or folder, cause=error.strerror)
+            message("cannot read {name}: {cause}.", name=error.filename or folder, cause=cause_of(error))
         ) from None
 
 

@@ -20,7 +20,7 @@ from cutline.files.header_row import numbered_columns
 from cutline.files.lazy_polars import pl
 from cutline.files.reader import Hints, Piece, Reader
 from cutline.limits import NPZ_BYTES, SCORE_COLUMNS
-from cutline.messages import InputError, counted, message
+from cutline.messages import InputError, cause_of, counted, message
 
 
 class _Layout(NamedTuple):
@@ -117,7 +117,7 @@ def _reading(file: File) -> Iterator[None]:
     except InputError:
         raise
     except (ValueError, TypeError, MemoryError, RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile) as error:
-        raise InputError(message("cannot read {name}: {cause}.", name=file.name, cause=error)) from None
+        raise InputError(message("cannot read {name}: {cause}.", name=file.name, cause=cause_of(error))) from None
 
 
 def _layout(stream: IO[bytes]) -> _Layout:
@@ -142,7 +142,7 @@ def _series(array: NDArray[Any]) -> pl.Series:
         return pl.DataFrame({name: _series(array[name]) for name in array.dtype.names}).to_struct()
     kind = array.dtype.kind
     if kind in "cV" or (kind == "f" and array.dtype.itemsize > 8):
-        raise ValueError(f"values of the type {array.dtype} are not supported")
+        raise ValueError(message("values of the type {dtype} are not supported", dtype=array.dtype))
     if kind == "S":
         array = np.char.decode(array, "utf-8")
     elif kind in "mM" and np.datetime_data(array.dtype)[0] not in ("ms", "us", "ns"):

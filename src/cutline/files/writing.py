@@ -137,7 +137,7 @@ def refuse_overwriting(table: Table, path: str) -> None:
 @contextmanager
 def _opened(path: str) -> Iterator[IO[bytes]]:
     if path == "-":
-        with reporting_failure("standard output"):
+        with reporting_failure(message("standard output")):
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()

@@ -61,14 +61,14 @@ def _column_documents(column: Estimates) -> list[Document]:
         return list(map(estimate_document, column.each()))
     in_words = cache(partial(worded, voice=STORED))
     return [
-        {"value": value, "low": low, "high": high, "std_error": error, "method": method}
+        {"value": value, "low": low, "high": high, "std_error": error, "method": in_words(method)}
         if method and math.isfinite(value + error)
         else {
             "value": finite(value),
             "low": finite(low),
             "high": finite(high),
             "std_error": finite(error),
-            "method": method,
+            "method": in_words(method),
         }
         | ({"reason": in_words(reason)} if reason else {})
         for value, low, high, error, method, reason in zip(*column.columns(), strict=True)

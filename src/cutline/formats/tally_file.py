@@ -21,7 +21,7 @@ from cutline.files import replacing
 from cutline.files.json_documents import parse_json
 from cutline.formats.labelling_file import dropped_document, with_stored_dropped
 from cutline.formats.validation import fields_of, layout, validated
-from cutline.messages import STORED, InputError, message, reworded
+from cutline.messages import STORED, InputError, cause_of, message, reworded
 from cutline.progress import stage
 from cutline.request.specs import Layout
 
@@ -87,9 +87,10 @@ def read_tally(path: str | os.PathLike[str]) -> TallyContents:
             limits.TALLY_BYTES.check(sum(member.file_size for member in archive.infolist()))
             limits.JSON_BYTES.check(archive.getinfo(_HEADER).file_size)
             _require(
-                all(member.compress_type == zipfile.ZIP_STORED for member in archive.infolist()), "it was packed again"
+                all(member.compress_type == zipfile.ZIP_STORED for member in archive.infolist()),
+                message("it was packed again"),
             )
-            header = parse_json(archive.read(_HEADER), f"the tally {path}")
+            header = parse_json(archive.read(_HEADER), message("the tally {path}", path=path))
             if header["format"] > FORMAT:
                 raise InputError(
                     message(
@@ -100,11 +101,11 @@ def read_tally(path: str | os.PathLike[str]) -> TallyContents:
                         known=FORMAT,
                     )
                 )
-            _require(header["format"] >= 1, "its format is unknown")
+            _require(header["format"] >= 1, message("its format is unknown"))
             try:
                 header = validated(header, _header_layout())
             except InputError as error:
-                raise ValueError(str(error).rstrip(".")) from None
+                raise ValueError(cause_of(error.__cause__ or error)) from None
             arrays = {
                 name: np.frombuffer(archive.read(name), np.dtype(dtype).newbyteorder("<"))
                 for name, dtype in header.arrays.items()
@@ -113,7 +114,7 @@ def read_tally(path: str | os.PathLike[str]) -> TallyContents:
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(message("cannot read the tally {path}: {cause}.", path=path, cause=error.strerror)) from None
+        raise InputError(message("cannot read the tally {path}: {cause}.", path=path, cause=cause_of(error))) from None
     except (
         zipfile.BadZipFile,
         OSError,
@@ -127,7 +128,7 @@ def read_tally(path: str | os.PathLike[str]) -> TallyContents:
         SyntaxError,
     ) as error:
         raise InputError(
-            message("{path} is damaged or is not a cutline tally: {error}.", path=path, error=error)
+            message("{path} is damaged or is not a cutline tally: {error}.", path=path, error=cause_of(error))
         ) from None
 
 
@@ -176,8 +177,11 @@ def _contents(header: Any, arrays: dict[str, Array]) -> TallyContents:
     origin = replace(Origin(**stored), layout=Layout(**fields_of(header.origin.layout)))
     enough = len(classes) == 1 if task == "binary" else classes or not length
     names = set(map(str, classes))
-    _require(enough and len(names) == len(classes) and names <= set(map(str, origin.classes)), "its classes are wrong")
-    _require(length >= 0 and arrays.keys() <= set(_ARRAYS), "its length or its arrays are wrong")
+    _require(
+        enough and len(names) == len(classes) and names <= set(map(str, origin.classes)),
+        message("its classes are wrong"),
+    )
+    _require(length >= 0 and arrays.keys() <= set(_ARRAYS), message("its length or its arrays are wrong"))
 
     def shaped(name: str, *, wide: bool) -> Array | None:
         return arrays[name].reshape((len(classes), length) if wide else length).T if name in arrays else None
@@ -186,23 +190,28 @@ def _contents(header: Any, arrays: dict[str, Array]) -> TallyContents:
     truth, predicted, known = (shaped(name, wide=task == "multilabel") for name in ("truth", "predicted", "known"))
     weights, row_weights, counts, top = (shaped(name, wide=False) for name in ("weights", "heft", "rows", "top_scores"))
     if truth is None or scale.hard != (scores is None) or (predicted is None and scale.hard):
-        raise ValueError("an array is missing")
-    _require(scores is None or len(origin.columns) == len(origin.classes), "its columns are wrong")
+        raise ValueError(message("an array is missing"))
+    _require(scores is None or len(origin.columns) == len(origin.classes), message("its columns are wrong"))
     for labels in (array for array in (truth, predicted, known) if array is not None and array.size):
-        _require(labels.dtype.kind in ("iu" if task == "multiclass" else "b"), "its labels have the wrong type")
+        _require(
+            labels.dtype.kind in ("iu" if task == "multiclass" else "b"), message("its labels have the wrong type")
+        )
         low, high = value_range(labels if task == "multiclass" else labels.view(np.uint8))
-        _require(low >= 0 and high < (len(classes) if task == "multiclass" else 2), "a label is out of range")
-    _require(known is None or task == "multilabel", "only a multilabel task has unknown cells")
-    _require(top is None or (task == "multiclass" and ((top >= 0) & (top <= 1)).all()), "a top score is out of range")
+        _require(low >= 0 and high < (len(classes) if task == "multiclass" else 2), message("a label is out of range"))
+    _require(known is None or task == "multilabel", message("only a multilabel task has unknown cells"))
+    _require(
+        top is None or (task == "multiclass" and ((top >= 0) & (top <= 1)).all()),
+        message("a top score is out of range"),
+    )
     ends = value_range(scores) if scores is not None and scores.size else (0, 0)
     _require(
         scores is None or (scores.dtype == storage_type(scale.dtype) and np.isfinite(ends).all()),
-        "a score is not finite",
+        message("a score is not finite"),
     )
     for amounts in (array for array in (weights, row_weights, counts) if array is not None):
         _require(
             weights is not None and amounts.dtype == np.float64 and ((amounts > 0) & (amounts < 1e300)).all(),
-            "a weight is not positive",
+            message("a weight is not positive"),
         )
     sample = Sample(
         weights,
@@ -213,7 +222,7 @@ def _contents(header: Any, arrays: dict[str, Array]) -> TallyContents:
     )
     with np.errstate(over="ignore"):
         for each in (sample.copies(), sample.rows):
-            _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, "it counts impossibly many rows")
+            _require(each is None or each.sum() <= limits.COUNTED_ROWS.most, message("it counts impossibly many rows"))
     rows = Rows(
         task,
         scores,

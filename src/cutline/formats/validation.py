@@ -1,5 +1,6 @@
 """Checking a stored document's keys and types. msgspec is imported with the first one."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,8 +22,22 @@ def validated(document: object, expected: Any) -> Any:
     try:
         return msgspec.convert(document, expected)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        fault = str(error).replace("`$.", "`").replace("`", '"')[:300]
-        raise InputError(message("{fault}.", fault=fault)) from None
+        fault = _fault(str(error).replace("`$.", "`").replace("`", '"')[:300])
+        raise InputError(message("{fault}.", fault=fault)) from ValueError(fault)
+
+
+def _fault(text: str) -> str:
+    """What msgspec found wrong, as a message where it is one of the usual faults."""
+    fault, _, place = text.partition(" - at ")
+    if found := re.fullmatch(r"Object missing required field (.*)", fault):
+        fault = message("Object missing required field {name}", name=found[1])
+    elif found := re.fullmatch(r"Object contains unknown field (.*)", fault):
+        fault = message("Object contains unknown field {name}", name=found[1])
+    elif found := re.fullmatch(r"Expected (.*), got (.*)", fault):
+        fault = message("Expected {wanted}, got {found}", wanted=found[1], found=found[2])
+    elif found := re.fullmatch(r"Invalid enum value (.*)", fault):
+        fault = message("Invalid enum value {value}", value=found[1])
+    return message("{fault} - at {place}", fault=fault, place=place) if place else fault
 
 
 def fields_of(stored: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Messages as data, and the errors that carry them."""
 
+from cutline.messages.causes import cause_of
 from cutline.messages.choosing_language import set_language, speaking
 from cutline.messages.errors import Infeasible, InputError, message_of, remedy_of
 from cutline.messages.languages import LANGUAGES, language
@@ -13,6 +14,7 @@ from cutline.messages.templates import (
     Options,
     Voice,
     command,
+    in_force,
     joined,
     message,
     message_in,
@@ -23,7 +25,7 @@ from cutline.messages.templates import (
     shell_word,
     worded,
 )
-from cutline.messages.wording import counted, listed, suggestion
+from cutline.messages.wording import Noun, counted, listed, noun, suggestion, task_name
 
 __all__ = [
     "LANGUAGES",
@@ -34,18 +36,22 @@ __all__ = [
     "Infeasible",
     "InputError",
     "Message",
+    "Noun",
     "Options",
     "Voice",
     "amount",
     "as_typed",
+    "cause_of",
     "command",
     "counted",
+    "in_force",
     "joined",
     "language",
     "listed",
     "message",
     "message_in",
     "message_of",
+    "noun",
     "option",
     "options",
     "percent",
@@ -56,6 +62,7 @@ __all__ = [
     "shell_word",
     "speaking",
     "suggestion",
+    "task_name",
     "threshold_text",
     "worded",
 ]

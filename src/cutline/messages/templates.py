@@ -75,7 +75,7 @@ class Message(str):
             pieces.append((text, True))
             if name is not None:
                 value = _field(name, form or "", conversion, values, voice)
-                pieces.append((value, isinstance(values.get(name), Message | ByReader)))
+                pieces.append((value, _is_wording(values.get(name))))
         return _run_together(pieces, voice)
 
 
@@ -99,13 +99,17 @@ def plural(one: str, many: str, /, *, count: float, **values: Any) -> Message:
     return Message(one, many, {"count": count, **values})
 
 
+class _Option(Message):
+    """An option as the reader would type it, which no language changes."""
+
+
 def option(name: str, value: object = None) -> Message:
     """An option whose name is known only at run time, with its value if one is given."""
     flag = _flag(name)
-    return Message(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
+    return _Option(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
 
 
-class Options(Message):
+class Options(_Option):
     """Options with their values, as the reader would type them. `values` is by keyword, so a program can follow it."""
 
     @staticmethod
@@ -128,7 +132,7 @@ class _Joined(Message):
         separator = worded(message_in(SEPARATOR, template), voice) if translated else template
         pieces = []
         for part in values.values():
-            pieces += [(separator, True), (format(worded(part, voice)), isinstance(part, Message))]
+            pieces += [(separator, True), (format(worded(part, voice)), _is_wording(part))]
         return _run_together(pieces[1:], voice)
 
 
@@ -140,6 +144,15 @@ def joined(parts: Iterable[str], separator: str = " ") -> Message:
 def worded(text: str, voice: Voice) -> str:
     """Plain text for a reader. Text that is no message stays as it is."""
     return text.filled(text.template, text.plural, text.values, voice.settled()) if isinstance(text, Message) else text
+
+
+def in_force(text: str) -> str:
+    """A message to hand to Python code: as a string it is in the language in force, and it can still be reworded."""
+    if not isinstance(text, Message):
+        return text
+    copy = str.__new__(type(text), worded(text, PYTHON))
+    vars(copy).update(vars(text))
+    return copy
 
 
 def reworded(content: Any, voice: Voice) -> Any:
@@ -154,6 +167,10 @@ def reworded(content: Any, voice: Voice) -> Any:
     if is_dataclass(content) and not isinstance(content, type):
         return replace(content, **reworded(vars(content), voice))
     return content
+
+
+def _is_wording(value: object) -> bool:
+    return isinstance(value, Message) and not isinstance(value, _Option)
 
 
 def _run_together(pieces: list[tuple[str, bool]], voice: Voice) -> str:

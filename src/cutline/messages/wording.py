@@ -1,14 +1,32 @@
 """Phrases that many messages share: counts, lists and suggestions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
-from cutline.messages.templates import Message, joined, message
+from cutline.messages.templates import Message, joined, message, message_in
+
+Noun = Callable[[float], Message]
+_TASKS = {
+    "binary": message_in("task", "binary"),
+    "multiclass": message_in("task", "multiclass"),
+    "multilabel": message_in("task", "multilabel"),
+}
 
 
-def counted(count: float, noun: str, plural: str | None = None) -> Message:
+def noun(singular: str, plural: str | None = None) -> Noun:
+    """A noun that is yet to be counted."""
+    one, many = f"{{count:amount}} {singular}", f"{{count:amount}} {plural or singular + 's'}"
+    return lambda count: Message(one, many, {"count": count})
+
+
+def counted(count: float, singular: str, plural: str | None = None) -> Message:
     """A number with its noun, such as "1 row" or "2,000 rows"."""
-    return Message(f"{{count:amount}} {noun}", f"{{count:amount}} {plural or noun + 's'}", {"count": count})
+    return noun(singular, plural)(count)
+
+
+def task_name(task: str) -> str:
+    """A kind of task as a word in a sentence."""
+    return _TASKS.get(task, task)
 
 
 def listed(names: Sequence[object], most: int = 5, *, quoted: bool = True) -> Message:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutline.counts.arrays import Array, zero_for_nan
 from cutline.counts.confusion import FN, TP, ConfusionCounts
-from cutline.messages import joined, message
+from cutline.messages import joined, message, message_in
 from cutline.metrics import decisions
 from cutline.metrics.decisions import NO_ROWS, Agreement, agreement, defined_gradient
 from cutline.metrics.record import Metric, Share, metric
@@ -20,6 +20,11 @@ AVERAGES = {
 }
 
 
+_AVERAGE_NAMES = {
+    "macro": message_in("average", "macro"),
+    "micro": message_in("average", "micro"),
+    "weighted": message_in("average", "weighted"),
+}
 _UNBOUNDED = message("a class with few rows can sway it without limit")
 
 
@@ -35,7 +40,7 @@ def averaged(base: Metric, how: str) -> Metric:
         base,
         name=f"{base.name}_{how}",
         meaning=joined([base.meaning, AVERAGES[how]]),
-        formula=message("the {how} average over classes of {formula}", how=how, formula=base.formula),
+        formula=message("the {how} average over classes of {formula}", how=_AVERAGE_NAMES[how], formula=base.formula),
         undefined=message("it is undefined for every class") if how != "micro" else base.undefined,
         aliases=(),
         no_interval=_UNBOUNDED if how != "micro" and np.isinf(base.range[1]) else None,

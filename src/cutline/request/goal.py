@@ -9,6 +9,7 @@ import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.counts.confusion import ConfusionCounts
+from cutline.messages import message
 from cutline.metrics import abstention, decisions
 from cutline.metrics.record import Metric, RowSet
 
@@ -82,7 +83,8 @@ class Goal:
 
     @property
     def text(self) -> str:
-        return f"{'maximize' if self.maximize else 'minimize'} {self.objective.name}"
+        name = self.objective.name
+        return message("maximize {metric}", metric=name) if self.maximize else message("minimize {metric}", metric=name)
 
     @property
     def metrics(self) -> list[Metric]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cutline.messages import InputError, counted, listed, message, suggestion
+from cutline.messages import InputError, listed, message, suggestion
 from cutline.request.values import number, several
 from cutline.rules.tree import Node
 from cutline.rules.tree_reading import check_branches
@@ -42,9 +42,10 @@ class Thresholds:
             if len(self.in_order) != len(names):
                 raise InputError(
                     message(
-                        "{--threshold} lists {count} values for {things}.",
+                        "{--threshold} lists {count} values, and needs one for each {kind}: {needed} in all.",
                         count=len(self.in_order),
-                        things=counted(len(names), kind),
+                        kind=kind,
+                        needed=len(names),
                     )
                 )
             return dict(zip(names, self.in_order, strict=True))

@@ -25,7 +25,7 @@ from cutline.api.choose import choose
 from cutline.api.results import Choice
 from cutline.counts.arrays import Array
 from cutline.data.labels import has_default_positive
-from cutline.messages import Infeasible, InputError, counted, joined, listed, message, message_of
+from cutline.messages import Infeasible, InputError, counted, in_force, joined, listed, message, message_of
 from cutline.request import values
 from cutline.request.goal import Goal
 from cutline.request.parsing import build
@@ -41,7 +41,7 @@ _FOLDS = 5
 
 def _offers_probabilities(classifier: "ThresholdClassifier") -> bool:
     if not classifier.with_proba:
-        raise AttributeError("set with_proba=True, or call estimator_.predict_proba.")
+        raise AttributeError(in_force(message("set with_proba=True, or call estimator_.predict_proba.")))
     return hasattr(getattr(classifier, "estimator_", classifier.estimator), "predict_proba")
 
 
@@ -208,7 +208,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             advice = joined([notes[0], held_out_remedy(len(rows), len(y))])
             raise Infeasible(joined([message_of(failure), advice], "\n")) from None
         if is_refitted and goal.promised:
-            warnings.warn(refitting.UNPROMISED, stacklevel=2)
+            warnings.warn(in_force(refitting.UNPROMISED), stacklevel=2)
             choice = refitting.without_promise(choice)
             notes.append(refitting.UNPROMISED)
 
@@ -249,11 +249,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             return classes[responses.place_of(self.positive, classes)]
         if not has_default_positive(classes):
             warnings.warn(
-                message(
-                    "Of the classes {classes}, the last is taken as positive. Say so with "
-                    "{example:--positive}, or name the other.",
-                    classes=listed(classes),
-                    example=classes[-1],
+                in_force(
+                    message(
+                        "Of the classes {classes}, the last is taken as positive. Say so with "
+                        "{example:--positive}, or name the other.",
+                        classes=listed(classes),
+                        example=classes[-1],
+                    )
                 ),
                 stacklevel=3,
             )

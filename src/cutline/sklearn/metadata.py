@@ -8,7 +8,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
-from cutline.messages import message
+from cutline.messages import in_force, message
 
 
 def for_estimator(wrapper: Any, own: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
@@ -27,9 +27,11 @@ def for_estimator(wrapper: Any, own: dict[str, Any], others: dict[str, Any]) -> 
     if has_fit_parameter(estimator, "sample_weight"):
         return params | {"sample_weight": own["sample_weight"]}
     warnings.warn(
-        message(
-            "{name}.fit takes no sample_weight, so the weights bear only on the threshold.",
-            name=type(estimator).__name__,
+        in_force(
+            message(
+                "{name}.fit takes no sample_weight, so the weights bear only on the threshold.",
+                name=type(estimator).__name__,
+            )
         ),
         stacklevel=3,
     )

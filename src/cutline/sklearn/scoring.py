@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from cutline.api import quick
+from cutline.api.calls import unknown_option
 from cutline.api.loading import load_source
 from cutline.data.labels import has_default_positive
 from cutline.data.resolving import data_free_settings
 from cutline.evaluation.binary.within_bounds import best_start
 from cutline.evaluation.one_metric import metric_value
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, listed, message
 from cutline.metrics.at_bounds import split_at_bounds
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
@@ -58,7 +59,7 @@ def scorer(
     (5,)
     """
     for unknown in options.keys() - _OPTIONS:
-        raise TypeError(f"scorer() has no option {unknown!r}.{suggestion(unknown, (*_OPTIONS, 'require', 'positive'))}")
+        raise unknown_option("scorer", unknown, (*_OPTIONS, "require", "positive"))
     options = {key: value for key, value in options.items() if value is not None}
     name, bounds = split_at_bounds(metric) if isinstance(metric, str) else (metric, [])
     record, bounds = find(name), [*bounds, *several(require)]

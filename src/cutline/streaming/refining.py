@@ -15,7 +15,7 @@ from cutline.messages import Infeasible, message, message_of
 from cutline.request.goal import Goal
 from cutline.streaming.streamed import Streamed
 
-_SAMPLED = "Too many scores could be the best threshold to try each, so only a sample of them was tried."
+_SAMPLED = message("Too many scores could be the best threshold to try each, so only a sample of them was tried.")
 
 
 def _hopeful_gaps(search: Search, goal: Goal) -> Array:

@@ -36,6 +36,10 @@ _WITH_TAILS = [TP, FP, FN, TN, FN, FP]
 _RATES = ((_UNIT[TP], _UNIT[FN]), (_UNIT[FP], _UNIT[TN]), (_CLASSES[0], _CLASSES[1]))
 NO_VALUES = message("it needs {--value}")
 ONE_CLUSTER = message("a single cluster holds a whole class, so the error cannot be estimated")
+_SHARE_METHODS = np.array(["Wilson", "Clopper-Pearson"], object)
+_EFFECTIVE_SHARE_METHODS = np.array(
+    [message("{method}, effective rows", method=name) for name in _SHARE_METHODS], object
+)
 
 
 def _sum(coefficients: Array, cells: Array) -> Any:
@@ -350,8 +354,8 @@ class Cells:
         if sides is None or not self.is_binomial(metric):
             return *self._combined_interval(metric, value, tail), "MOVER"
         low, high, exact = self._share_interval(*sides, tail)
-        suffix = "" if self.squares is None and self.cross is None else ", effective rows"
-        return low, high, np.array([f"Wilson{suffix}", f"Clopper-Pearson{suffix}"], object)[exact.astype(np.intp)]
+        methods = _SHARE_METHODS if self.squares is None and self.cross is None else _EFFECTIVE_SHARE_METHODS
+        return low, high, methods[exact.astype(np.intp)]
 
     @lazy
     def _known(self) -> ConfusionCounts:
@@ -397,7 +401,9 @@ class Cells:
         part, rest, design_effect = self._sides(metric, self.counts, tail)
         low, high = 1 - upper_end(rest, part, design_effect, tail), upper_end(part, rest, design_effect, tail)
         low = np.where(np.isnan(design_effect), np.nan, low)
-        return replace(self._estimates(metric, confidence), low=low, high=high, method="beta, with one unseen amount")
+        return replace(
+            self._estimates(metric, confidence), low=low, high=high, method=message("beta, with one unseen amount")
+        )
 
     def _estimates(self, metric: Metric, confidence: float) -> Estimates:
         known = self._known

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.messages import message
+from cutline.messages import PYTHON, message, worded
 
 _NOTHING = np.array(None)
 _TOO_FEW = np.array(message("too few rows to bound it"), object)
@@ -79,7 +79,7 @@ class Estimate:
 
     def __str__(self) -> str:
         if isnan(self.value):
-            return f"undefined ({self.reason})"
+            return worded(message("undefined ({reason})", reason=self.reason), PYTHON)
         return f"{self.value:.4g}" + ("" if isnan(self.low) else f" [{self.low:.4g}, {self.high:.4g}]")
 
 
@@ -126,7 +126,10 @@ class Estimates:
         ends = (
             np.where(bounded, part, nan) for part in (np.minimum(low, value), np.maximum(high, value), self.std_error)
         )
-        return [part.tolist() for part in (value, *ends, np.where(bounded, self.method, _NOTHING), reason)]
+        return [
+            part.tolist()
+            for part in (value, *ends, np.where(bounded, np.asarray(self.method, object), _NOTHING), reason)
+        ]
 
     def each(self) -> list[Estimate]:
         """An Estimate for each class or slice."""

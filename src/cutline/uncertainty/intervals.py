@@ -15,7 +15,7 @@ from cutline.uncertainty.reach import reach
 TWO_PER_CLASS = message("an interval needs at least 2 rows of each class")
 TWO_ROWS = message("an interval needs at least 2 independent rows or clusters")
 _NO_SPREAD = np.array(message("the rows show no spread to estimate"), object)
-METHOD = "influence values, score interval"
+METHOD = message("influence values, score interval")
 
 
 class Unseen(NamedTuple):
@@ -75,7 +75,7 @@ def share_estimates(metric: Metric, value: float, variance: float, cells: Cells,
         errors = min(share, 1 - share) * rows
         rows = (errors + 1) / (errors / rows + 1 / min(units, rows)) if variance and errors else units
     low, high, _ = binomial_interval(np.asarray(share * rows), np.asarray((1 - share) * rows), tail)
-    enough, method = units > 1 + 1e-9, "influence values, binomial on effective rows"
+    enough, method = units > 1 + 1e-9, message("influence values, binomial on effective rows")
     low, reason = np.where(enough, low, np.nan), _why_none(enough, TWO_ROWS)
     return Estimates(value, low, high, np.sqrt(variance), method, confidence, metric.undefined, reason)
 
@@ -89,7 +89,7 @@ def two_class_estimates(
     # The first term of Student's t, which spares the usual case the import of SciPy.
     widening = np.maximum(cells.reach(tail) / z, 1 + (z * z + 1) / 4 / np.maximum(fewest - 1, 1))
     low, high = interval_ends(value, np.sqrt(variance + unseen.variance) * widening, unseen, metric.range, z)
-    method = "DeLong, score interval" if metric.name == "roc_auc" else METHOD
+    method = message("DeLong, score interval") if metric.name == "roc_auc" else METHOD
     low, reason = np.where(enough, low, np.nan), _why_none(enough, TWO_PER_CLASS)
     return Estimates(value, low, high, np.sqrt(variance), method, confidence, metric.undefined, reason)
 

@@ -118,7 +118,7 @@ def resampled_estimate(analytic: Estimate, values: Array, confidence: float, met
     # Past both the metric's own interval and every resample may lie values that it cannot take.
     low = max(analytic.value + low, min(analytic.low, float(defined.min())))
     high = min(analytic.value + high, max(analytic.high, float(defined.max())))
-    method = f"percentile bootstrap, {len(defined):,} resamples, widened for unseen errors"
+    method = message("percentile bootstrap, {count:,} resamples, widened for unseen errors", count=len(defined))
     return Estimate(analytic.value, min(low, analytic.value), max(high, analytic.value), error, method, confidence)
 
 
@@ -132,7 +132,7 @@ def inflated_estimate(value: float, values: Array, step: float, confidence: floa
     # Where the true value is 0, all of the sample's is noise, and resampling adds only a third as much again.
     low = max(least, value - 4 * inflation - float(reach(error, step, np.inf, z)))
     high = value + reach(error, step, most - value, z)
-    method = f"bootstrap, {len(defined):,} resamples, widened for bias and unseen errors"
+    method = message("bootstrap, {count:,} resamples, widened for bias and unseen errors", count=len(defined))
     return Estimate(value, float(low), float(high), error, method, confidence)
 
 
@@ -172,7 +172,9 @@ def function_estimate(
         return Estimate(
             value, std_error=0.0, reason=message("the resamples all agree, which does not make the value certain")
         )
-    method = f"percentile bootstrap, {min(len(lows), len(highs)):,} resamples, with a made-up row for each end"
+    method = message(
+        "percentile bootstrap, {count:,} resamples, with a made-up row for each end", count=min(len(lows), len(highs))
+    )
     return Estimate(value, low, high, error, method, confidence)
 
 

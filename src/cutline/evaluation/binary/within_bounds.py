@@ -27,7 +27,7 @@ from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.halves import Halves
 from cutline.uncertainty.proportions import normal_quantile, tail_of
 
-METHOD = "score intervals, profiled over the threshold"
+METHOD = message("score intervals, profiled over the threshold")
 _COSTS_BY_ROW = message("no interval allows both for costs that differ by row and for finding the threshold")
 _WORTH_SKIPPING_GAPS = 100_000
 _THRESHOLDS_TO_PROFILE, _THRESHOLDS_TO_RESAMPLE = 4096, 512
