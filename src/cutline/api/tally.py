@@ -10,7 +10,7 @@ from cutline.counts.rows import Label
 from cutline.counts.tally import ScoreTally
 from cutline.data.loader import load
 from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
-from cutline.evaluation.records import Finding
+from cutline.evaluation.records import Finding, findings_in_force
 from cutline.files.lazy_polars import pl
 from cutline.formats.tally_file import read_tally, write_tally
 from cutline.messages import InputError, message
@@ -153,7 +153,7 @@ class Tally:
         from cutline.evaluation.missing_labels import label_gap
 
         gap = label_gap(self.contents.rows)
-        return [] if gap is None else [gap.finding]
+        return [] if gap is None else findings_in_force([gap.finding])
 
     def _binary(self) -> ScoreTally:
         if self.task != "binary" or not len(self.contents.rows):
