@@ -28,7 +28,7 @@ from cutline.counts.rows import Rows
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message, option
 from cutline.metrics.catalogue import on_request
-from cutline.present.views.choice import telling_metrics
+from cutline.present.views.forecast import telling_metrics
 from cutline.progress import stage
 from cutline.request.goal import Goal
 from cutline.request.options import (

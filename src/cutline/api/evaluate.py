@@ -258,4 +258,6 @@ def _of_counts(matrices: list[Any], data: Any, spec: InputSpec, analysis: Analys
     if spec.columns.cost_fp is not None and spec.columns.prices is None:
         raise InputError(message("ready counts have no columns, so the costs must be numbers."))
     counts = [confusion_counts(matrix) for matrix in matrices or [""]]
-    return Evaluation(evaluate_counts(counts, data_free_settings(spec, analysis)), About(command=command.get()))
+    return Evaluation(
+        evaluate_counts(counts, data_free_settings(spec, analysis)), About(command=command.get(), ready_counts=True)
+    )

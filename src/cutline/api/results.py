@@ -18,6 +18,7 @@ from cutline.api.group_frames import base_rate_frame, contrast_rows, swap_frame
 from cutline.api.tally import frame_of
 from cutline.checking.check_record import CheckRecord
 from cutline.choosing.choice_record import ChoiceRecord
+from cutline.comparing.class_differences import CLASS_METRIC
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.binary.within_bounds import within_bounds
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
@@ -30,13 +31,13 @@ from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
-from cutline.present.markdown import as_markdown, escaped
+from cutline.present.markdown import as_markdown
 from cutline.present.outline import About, Outline
-from cutline.present.terminal import as_text
+from cutline.present.terminal import WIDEST, as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
 from cutline.progress import stage
-from cutline.request.values import switch, text
+from cutline.request.values import switch, text, whole_number
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -107,10 +108,16 @@ class Result(ABC):
         """`to_dict()` as strict JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
+    def to_text(self, *, everything: bool = False, width: int = WIDEST) -> str:
+        """The screen, in lines of at most `width` columns. With `everything`, no table or list is cut short."""
+        return as_text(self.outline(everything=everything), whole_number("width", width, least=20))
+
     def to_markdown(self, *, everything: bool = False, title: str | None = None) -> str:
-        """The summary as Markdown, under any `title`. With `everything`, no table is cut short."""
-        heading = f"# {escaped(title)}\n\n" if (title := _title(title)) else ""
-        return heading + as_markdown(self.outline(everything=everything))
+        """The summary as Markdown, under any `title`. With `everything`, tables are as long as there is room for.
+
+        It always fits the 65,536 characters of a comment on GitHub, and says what it leaves out.
+        """
+        return as_markdown(self.outline(everything=everything), _title(title))
 
     def to_html(self, *, title: str | None = None) -> str:
         """One page that works offline. A `title` heads it and names its tab."""
@@ -148,7 +155,7 @@ class Result(ABC):
             temporary.write_text(content, encoding="utf-8", errors="backslashreplace")
 
     def __repr__(self) -> str:
-        return as_text(self.outline())
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         from cutline.present.report import fragment
@@ -473,6 +480,11 @@ class Comparison(Result):
             return stacked("model", {name: model.to_frame(table) for name, model in self.models.items()})
 
         differences = [(name, *row) for name, changes in self.differences.items() for row in changes.items()]
+        by_class = [
+            (part, name, CLASS_METRIC.name, change)
+            for part, changes in self.record.classes.items()
+            for name, change in changes.items()
+        ]
         by_slice = [
             (by, part, name, self.record.metric.name, change)
             for by, parts in self.record.slices.items()
@@ -483,6 +495,7 @@ class Comparison(Result):
             "differences": partial(estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
             "slices": partial(estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
             "swaps": partial(swap_frame, self.record),
+            "class_differences": partial(estimate_frame, ["class", "model", "metric"], by_class, _TESTED_FIELDS),
         } | {table: partial(of_models, table) for table in ("metrics", "classes", "confusion", "matrix", *CURVES)}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:

@@ -42,6 +42,8 @@ class Selection:
     """cost_fn / cost_fp over which the choice stays best. With costs by row, a factor on cost_fn."""
     allowed: tuple[tuple[float, float], ...] = ()
     """The ranges of thresholds that qualify, in the user's units."""
+    observed: dict[str, float] = field(default_factory=dict)
+    """Each metric on the rows that it was chosen on."""
     shared: bool = False
     """A label with too few positives of its own took the threshold of all labels together."""
 

@@ -152,6 +152,7 @@ def select(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) 
         float(cells.counts.total),
         _cost_ratios(best) if goal.objective.needs_costs else None,
         _allowed_ranges(best) if goal.requirements else (),
+        {metric.name: float(metric.of(cells.counts)) for metric in metrics},
     )
 
 

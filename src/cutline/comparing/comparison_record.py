@@ -42,6 +42,8 @@ class ComparisonRecord:
     """The difference in `metric`, by column, slice and candidate."""
     swaps: dict[str, dict[str, Swapped]] = field(default_factory=dict)
     """For each candidate: the rows by which of it and the baseline flags them."""
+    classes: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    """The difference in F1, by class or label and by candidate."""
 
     @property
     def baseline_model(self) -> EvaluationRecord:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cutline.comparing import paired_variances as differences
+from cutline.comparing.class_differences import class_differences
 from cutline.comparing.comparison_record import ComparisonRecord, Gate, Outcome, Verdict
 from cutline.comparing.difference_intervals import PairedMetric
 from cutline.comparing.paired_variances import Spread
@@ -261,6 +262,9 @@ def compare_models(
         _by_slice(dict(zip(names, prepared, strict=True)), record),
         swap_sets(
             {name: (model.rows, model.evaluation.settings.rule) for name, model in zip(names, prepared, strict=True)}
+        ),
+        class_differences(
+            {name: (model.rows, model.evaluation) for name, model in zip(names, prepared, strict=True)}, changes
         ),
     )
 

@@ -154,6 +154,8 @@ class ClassEvaluation(_OfAnyTask):
     """Each split of a hierarchy, by its title."""
     split_errors: dict[str, float] = field(default_factory=dict)
     """The wrong decisions, each counted at the split where it leaves the path to the true class."""
+    notes_on_averages: tuple[str, ...] = ()
+    """Those of the notes that say which classes the averages hold."""
 
     @property
     def multiclass(self) -> bool:

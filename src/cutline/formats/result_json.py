@@ -256,6 +256,8 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
             for name, parts in comparison.swaps.items()
         },
     }
+    if comparison.classes:
+        document["class_differences"] = {name: _each(by_model) for name, by_model in comparison.classes.items()}
     if comparison.match is not None:
         document["match"] = comparison.match.text
     if (gate := comparison.gate) is not None:

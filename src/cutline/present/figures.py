@@ -1,6 +1,7 @@
 """Numbers for reading: as many digits as the interval supports."""
 
 import math
+from decimal import ROUND_CEILING, Context
 from math import isnan
 
 from cutline.messages import amount, message, threshold_text
@@ -8,6 +9,7 @@ from cutline.metrics.catalogue import find
 from cutline.uncertainty.estimate import Estimate
 
 UNDEFINED = message("undefined")
+_LEVELS = (0.1, 0.05, 0.01, 0.001)
 
 
 def decimals(estimate: Estimate, least: int = 3) -> int:
@@ -68,10 +70,20 @@ def shown_threshold(threshold: float | None) -> str:
     return message("never") if threshold is None else threshold_text(threshold)
 
 
+def rounded_up(value: float) -> float:
+    """A positive number, raised to two figures. A margin or a sample of that size is still enough."""
+    return float(Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(float(value))))
+
+
 def p_text(p_value: float | None) -> str:
+    """A p-value to two figures; nothing where there is none."""
     if p_value is None or isnan(p_value):
         return ""
-    return "<0.0001" if p_value < 0.0001 else f"{p_value:.2g}"
+    if p_value < 0.0001:
+        return "<0.0001"
+    # One that is just under a usual level must not read as that level.
+    digits = next((digits for digits in (2, 3, 4) if not p_value < float(f"{p_value:.{digits}g}") in _LEVELS), 6)
+    return f"{p_value:.{digits}g}"
 
 
 def figure_text(name: str, value: float, places: int | None = None) -> str:

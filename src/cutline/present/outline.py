@@ -19,6 +19,10 @@ class About:
     """The shell command or Python call that reproduces it."""
     everything: bool = False
     """Show every metric, class and slice, not one screen's worth."""
+    longest_list: int | None = None
+    """Even then, the most entries of a list that grows with the rows, as the mistakes do."""
+    ready_counts: bool = False
+    """The counts were typed in, by someone who may want to follow the arithmetic."""
 
     @property
     def voice(self) -> Voice:

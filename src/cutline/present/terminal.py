@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile, zip_longest
 
 from cutline.present.outline import Grid, Outline
@@ -15,6 +15,12 @@ _GAP = "  "
 
 # A line breaks between words; in a word that is too long, after an underscore; at worst anywhere outside a number.
 _WORD = re.compile(r"\s*\S+\s*")
+# Chinese has no spaces: each character is a word, which keeps the brackets and the punctuation beside it.
+_WIDE = r"\u2e80-\ud7a3\uf900-\ufaff\uff00-\uff60"
+_OPENING, _CLOSING = (
+    r"\u201c\u2018\u300a\u300c\uff08",
+    r"\u201d\u2019\u300b\u300d\uff09\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f",
+)
 _STEM = re.compile(r"[^_]*_+|[^_]+")
 _ATOM = re.compile(r"[<+-]?\d+(?:[.,]\d+)*(?:e[+-]?\d+)?%?|.")
 
@@ -43,12 +49,26 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def is_long(name: str) -> bool:
+    """Whether a name is too wide to head a column of figures."""
+    return _width(name) > _SHORT_HEADER
+
+
 def _widest(texts: Sequence[str]) -> int:
     return max(map(_width, texts), default=0)
 
 
-def _wrapped(text: str, width: int, breaks: Sequence[re.Pattern[str]] = (_WORD, _STEM, _ATOM)) -> list[str]:
+@cache
+def _wide_word() -> re.Pattern[str]:
+    """Compiled at first use, since such ranges take milliseconds."""
+    opening, closing = rf'[{_OPENING}]|["(](?=[{_WIDE}])', rf'[{_CLOSING},.:;)]|"(?![{_WIDE}])'
+    return re.compile(rf"\s*(?:{opening})*(?:[^\s{_WIDE}{_OPENING}]+|\S)(?:{closing})*\s*")
+
+
+def _wrapped(text: str, width: int, breaks: Sequence[re.Pattern[str]] | None = None) -> list[str]:
     """The text as lines of at most `width`. Only a number that is wider than that runs over."""
+    if breaks is None:
+        breaks = (_WORD if text.isascii() else _wide_word(), _STEM, _ATOM)
     if _width(text.rstrip()) <= width or not breaks:
         return [text]
     lines: list[str] = []

@@ -55,6 +55,6 @@ class View(ABC, Generic[Record]):
         """The foot of a page, as names and texts: what an engineer needs to ship or repeat the result."""
         return []
 
-    def showing(self, *, everything: bool) -> Self:
+    def showing(self, *, everything: bool, longest_list: int | None = None) -> Self:
         """The same view with every table whole, or with one screen's worth of each."""
-        return replace(self, about=replace(self.about, everything=everything))
+        return replace(self, about=replace(self.about, everything=everything, longest_list=longest_list))

@@ -80,7 +80,7 @@ def lead_metric(metrics: dict[str, Estimate]) -> str:
     return next(name for name in ("roc_auc_macro", "recall_macro") if name in metrics)
 
 
-def _notes(fit: ClassFit, names: list[str]) -> list[str]:
+def _notes_on_averages(fit: ClassFit, names: list[str]) -> tuple[str, ...]:
     counts = fit.totals.cells.counts
     notes: list[str] = []
 
@@ -109,12 +109,14 @@ def _notes(fit: ClassFit, names: list[str]) -> list[str]:
         notes.append(
             message("No row is predicted as {names}. That counts as precision 0 in the averages.", names=those(unused))
         )
-    if fit.totals.tied_rows:
-        rows = counted(fit.totals.tied_rows, "row")
-        notes.append(
-            message("In {rows} the top score is tied. The tied classes share each such row equally.", rows=rows)
-        )
-    return notes
+    return tuple(notes)
+
+
+def _notes_on_ties(fit: ClassFit) -> list[str]:
+    if not fit.totals.tied_rows:
+        return []
+    rows = counted(fit.totals.tied_rows, "row")
+    return [message("In {rows} the top score is tied. The tied classes share each such row equally.", rows=rows)]
 
 
 def _as_tallied(_: Group, __: int, tallied: Tallied) -> Tallied:
@@ -166,6 +168,7 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
             sizes=sizes.units[0] / min(len(names), 10),
         )
 
+    on_averages = _notes_on_averages(fit, names)
     evaluation = ClassEvaluation(
         task=head.task,
         rows=fit.totals.rows,
@@ -176,7 +179,8 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
         classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
         matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
         slices=with_references(tables, source, settings, partial(_influences, source, fits)),
-        notes=(*notes_of(head), *_notes(fit, names)),
+        notes=(*notes_of(head), *on_averages, *_notes_on_ties(fit)),
+        notes_on_averages=on_averages,
         tally=fit.ranks.tally if fit.ranks else top_tally,
         class_tally=source.revisit(views_of(head, settings), FIRST_CLASS_VIEW) if fit.ranks else None,
     )

@@ -14,6 +14,7 @@ from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import Subject, place_among
 from cutline.present.figures import UNDEFINED
+from cutline.present.views.changes import direction
 from cutline.present.views.comparison import shown_metrics
 from cutline.present.views.tables import STATUS_MARKS, shown_places, slices_title
 from cutline.uncertainty.estimate import Estimate
@@ -108,12 +109,7 @@ def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title:
 
 
 def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
-    better = find(metric).better
-    if not (change.low > 0 or change.high < 0):
-        return Dot(name, change, "not-shown")
-    if better not in ("higher", "lower"):
-        return Dot(name, change, "differs")
-    return Dot(name, change, "better" if (change.value > 0) == (better == "higher") else "worse")
+    return Dot(name, change, direction(find(metric), change, change.confidence or 0))
 
 
 def _change_chart(subject: Subject, dots: list[Dot], title: str, measure: str) -> Chart:

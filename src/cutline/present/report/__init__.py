@@ -76,7 +76,10 @@ def page(view: View[Any], title: str = "") -> str:
         outline = view.outline()
         plan, whole = (
             view.page_plan(outline),
-            {part.key: part for part in view.showing(everything=True).outline().sections},
+            {
+                part.key: part
+                for part in view.showing(everything=True, longest_list=_MOST_ROWS_IN_DETAIL).outline().sections
+            },
         )
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]

@@ -7,7 +7,7 @@ from cutline.evaluation.records import Band, BinaryEvaluation
 from cutline.messages import amount, joined, message
 from cutline.present.figures import decimals, fixed, p_text
 from cutline.present.outline import About, Grid, Section
-from cutline.present.views.tables import not_shown
+from cutline.present.views.tables import EVERYTHING, not_shown
 
 _MOST_BANDS = 50
 _MARKS = {"": "", "above": message("above"), "below": message("below")}
@@ -48,9 +48,23 @@ def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
         message("The mean score is a probability.") if probabilities and not evaluation.scale.is_plain else "",
         message("A small p says that the rate is above the mean score.") if probabilities else "",
     ]
+    if probabilities and any(not band.status and _looks_missed(band, evaluation.settings.confidence) for band in bands):
+        remarks.append(
+            message(
+                "A mark needs a miss that matters, and allows for the number of bands. The p and the intervals do not."
+            )
+        )
     lines = [*([joined(remarks)] if any(remarks) else []), *not_shown(len(evaluation.bands) - len(bands))]
+    if not about.everything:
+        lines.append(message("{how} gives more columns.", how=EVERYTHING))
     grid = Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n")
     return [Section("bands", message("Each band, riskiest first"), grid, lines)]
+
+
+def _looks_missed(band: Band, confidence: float) -> bool:
+    """Whether the band's own interval or p-value sets its rate apart from its mean score."""
+    outside = band.mean_score < band.rate.low or band.mean_score > band.rate.high
+    return outside or (band.p_value is not None and band.p_value < 1 - confidence)
 
 
 def _cells(band: Band, places: int, *, probabilities: bool) -> list[str]:

@@ -49,9 +49,12 @@ class CalibrationView(View[CalibrationRecord]):
             return message(
                 "With {method}, the scores become probabilities: log loss {after}", method=method, after=after
             )
-        return message(
-            "With {method}, log loss goes from {before} to {after}", method=method, before=before, after=after
-        )
+        figures = {"method": method, "before": before, "after": after}
+        if record.change.high < 0:
+            return message("With {method}, log loss goes from {before} to {after}", **figures)
+        if record.change.low > 0:
+            return message("Worse: with {method}, log loss rises from {before} to {after}", **figures)
+        return message("No gain is shown: with {method}, log loss goes from {before} to {after}", **figures)
 
     def _context(self) -> str:
         record, prevalence = self.record, self.record.map.prevalence

@@ -1,6 +1,7 @@
 """What is shown of a policy's check."""
 
 from functools import partial
+from math import isnan
 
 from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.checking.judging import WORST_FIRST
@@ -14,10 +15,13 @@ from cutline.present.figures import figure_text, range_text, value_text, with_ra
 from cutline.present.first_screen import Badge, FirstScreen, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.view import View
+from cutline.present.views.check_verdict import check_headline, name_of, next_step
+from cutline.present.views.confusion import confusion_section, confusion_title
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
 from cutline.present.views.periods import period_sections, periods_sentence
-from cutline.present.views.tables import MOST_ROWS, confusion_section, estimate_cells, interval_header, not_shown
+from cutline.present.views.promises import goal_in_brief
+from cutline.present.views.tables import MOST_ROWS, estimate_cells, interval_header, not_shown, shown_notes
 from cutline.present.views.values import value_sections
 
 _STATUSES = {"holds": message("holds"), "broken": message("broken"), "inconclusive": message("inconclusive")}
@@ -36,7 +40,11 @@ class CheckView(EvaluatedView[CheckRecord]):
     def outline(self) -> Outline:
         check, evaluation, cells = self.record, self.record.evaluation, self.record.evaluation.cells
         evaluated = evaluation_view(evaluation, self.about)
-        context = [full_stop(self.rule_text()), joined([full_stop(evaluated.headline()), evaluated.sampling()])]
+        context = [
+            *next_step(check),
+            full_stop(self.rule_text()),
+            joined([full_stop(evaluated.headline()), evaluated.sampling()]),
+        ]
         if check.periods:
             context.append(periods_sentence(check.periods))
         elif counts_rows(cells) and any(test.requirement.metric.total for test in check.tests):
@@ -52,9 +60,13 @@ class CheckView(EvaluatedView[CheckRecord]):
         sections.append(_goal_section(check, self.about))
         sections += [*period_sections(check.periods, cells, self.about), *value_sections(evaluation)]
         if evaluation.confusion is not None:
-            sections.append(confusion_section(evaluation.confusion, self._basis()))
+            sections.append(
+                confusion_section(evaluation.confusion, confusion_title(basis(cells, message("on this data"))))
+            )
         sections += [*_forecast_sections(check), *evaluated.slice_sections()]
-        return Outline(_headline(check), context, evaluation.findings or None, sections, list(evaluation.notes))
+        return Outline(
+            check_headline(check), context, evaluation.findings or None, sections, shown_notes(evaluation, sections)
+        )
 
     def first_screen(self, outline: Outline) -> FirstScreen:
         evaluation = self.record.evaluation
@@ -101,7 +113,7 @@ class UnlabelledCheckView(View[CheckRecord]):
             "Until labels arrive, {how} tells whether the scores or the flag rate have moved.",
             how=ByReader(shell="`cutline drift POLICY FILE`", python="cl.drift(policy, new)"),
         )
-        return Outline(_headline(check), context, None, sections, [*evaluation.notes, advice])
+        return Outline(check_headline(check), context, None, sections, [*evaluation.notes, advice])
 
     def first_screen(self, outline: Outline) -> FirstScreen:
         return FirstScreen(outline.headline, outline.context, badge=_BADGES[self.record.status])
@@ -114,50 +126,6 @@ class UnlabelledCheckView(View[CheckRecord]):
         return {"periods": partial(by_period, self.record.periods, of)}
 
 
-def _headline(check: CheckRecord) -> str:
-    names = [metric.name for metric, _ in check.policy.aims]
-    goal = listed(names, quoted=False) if names else message("the goal")
-    if check.status == "broken" and (missed := [test for test in check.goal.tests if test.status == "broken"]):
-        goal = listed(list(dict.fromkeys(test.requirement.metric.name for test in missed)), quoted=False)
-    if check.status == "inconclusive":
-        return _inconclusive(check, goal)
-    settling = [test for test in check.tests if test.status == check.status]
-    if settling and check.status == "holds":
-        verdict = message("Holds: this data shows every requirement to be met")
-    elif settling:
-        verdict = message("Broken: this data shows a requirement to be missed")
-    elif check.status == "holds":
-        verdict = message("Holds: this data shows {goal} to be as good as forecast", goal=goal)
-    else:
-        verdict = message("Broken: this data shows {goal} to be worse than forecast", goal=goal)
-    if settling and counts_rows(check.evaluation.cells) and all(test.requirement.metric.total for test in settling):
-        return verdict
-    return message(
-        "{verdict}, with {level:percent} confidence", verdict=verdict, level=check.evaluation.settings.confidence
-    )
-
-
-def _inconclusive(check: CheckRecord, goal: str) -> str:
-    unsettled = [test for test in check.tests or check.goal.tests if test.status == "inconclusive"]
-    has_reason = not unsettled or any(test.reason for test in unsettled)
-    if has_reason and check.tests:
-        return message("Inconclusive: a requirement cannot be judged, for the reason below")
-    if has_reason:
-        return message("Inconclusive: {goal} cannot be judged, for the reason below", goal=goal)
-    if check.tests:
-        return message(
-            "Inconclusive: this data shows a requirement neither met nor missed. More labelled rows may tell"
-        )
-    return message(
-        "Inconclusive: this data shows {goal} neither as good as forecast nor worse. More labelled rows may tell",
-        goal=goal,
-    )
-
-
-def _name(test: BoundTest) -> str:
-    return " ".join(filter(None, (test.subject, test.requirement.text)))
-
-
 def _table(check: CheckRecord, about: About, *, of_goal: bool) -> tuple[Grid | None, list[str]]:
     """The tests of the goal or of the requirements, worst first, and below them their reasons."""
     ordered = sorted(check.goal.tests if of_goal else check.tests, key=lambda test: WORST_FIRST.index(test.status))
@@ -166,11 +134,11 @@ def _table(check: CheckRecord, about: About, *, of_goal: bool) -> tuple[Grid | N
     for test in ordered if about.everything else ordered[: 2 * MOST_ROWS]:
         total = test.requirement.metric.total and not of_goal
         figures = value_text(test.estimate, total=total), range_text(test.estimate, total=total)
-        rows.append([_name(test), *figures, statuses[test.status]])
+        rows.append([name_of(test), *figures, statuses[test.status]])
     by_reason: dict[str, list[str]] = {}
     for test in ordered:
         if test.reason:
-            by_reason.setdefault(test.reason, []).append(_name(test))
+            by_reason.setdefault(test.reason, []).append(name_of(test))
     given_above = {test.reason for test in check.tests} if of_goal else set()
     lines = dict.fromkeys(
         message("The same reason applies here.")
@@ -180,7 +148,29 @@ def _table(check: CheckRecord, about: About, *, of_goal: bool) -> tuple[Grid | N
     )
     first = message("forecast") if of_goal else message("requirement")
     grid = Grid([first, message("now"), interval_header(check.evaluation), ""], rows, "lrrl")
-    return grid if rows else None, [*lines, *not_shown(len(ordered) - len(rows))]
+    disagreements = [] if of_goal else _disagreements(ordered[: len(rows)])
+    return grid if rows else None, [*lines, *disagreements, *not_shown(len(ordered) - len(rows))]
+
+
+def _disagreements(tests: list[BoundTest]) -> list[str]:
+    """A sentence for each way in which a status is not what the interval beside it suggests."""
+    sentences: dict[str, None] = {}
+    for test in tests:
+        if test.reason or test.requirement.metric.total or isnan(test.estimate.low):
+            continue
+        ends_within = sum(bool(test.requirement.allows(end)) for end in (test.estimate.low, test.estimate.high))
+        if ends_within == 1 and test.status != "inconclusive":
+            sentences[
+                message("A bound is tested on one side alone, so a test can settle it while the interval spans it.")
+            ] = None
+        elif ends_within != 1 and test.status == "inconclusive":
+            sentences[
+                message(
+                    "A test is stricter than an interval, so it can stay inconclusive beside one that just clears the "
+                    "bound."
+                )
+            ] = None
+    return list(sentences)
 
 
 def _goal_section(check: CheckRecord, about: About) -> Section:
@@ -194,7 +184,7 @@ def _goal_section(check: CheckRecord, about: About) -> Section:
         if goal.decides:
             role = message("It bears on the status only if it is broken.")
         lines.append(joined([limit, role]) if check.tests else limit)
-    return Section("goal", message("The goal: {goal}", goal=check.policy.goal), grid, lines)
+    return Section("goal", message("The goal: {goal}", goal=goal_in_brief(check.policy)), grid, lines)
 
 
 def _forecast_sections(check: CheckRecord) -> list[Section]:

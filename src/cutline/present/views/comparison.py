@@ -1,26 +1,26 @@
 """What is shown of a comparison."""
 
-from math import isnan
+from dataclasses import replace
+from math import inf, isnan
 
-from cutline.comparing.comparison_record import ComparisonRecord, Gate
+from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.basis import counts_rows, opening_basis
 from cutline.evaluation.records import Finding
 from cutline.messages import amount, joined, listed, message, percent
 from cutline.metrics.catalogue import find
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import p_text, range_text, shown_threshold, value_text, with_range
-from cutline.present.first_screen import MOST_TILES, Badge, FirstScreen, metric_tile, tiles_caption
+from cutline.present.first_screen import MOST_TILES, FirstScreen, metric_tile, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
+from cutline.present.terminal import is_long
+from cutline.present.views.changes import direction, disagreements
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
-from cutline.present.views.tables import MOST_ROWS, interval_header, slices_title
+from cutline.present.views.gate import BADGES, gate_headline, gate_sentences
+from cutline.present.views.part_changes import class_changes, regressions, slice_changes
+from cutline.present.views.tables import MOST_ROWS, interval_header, metrics_not_shown, not_shown
 
 _NOT_ON_SCREEN = {"ks", "ece", "npv", "specificity", "flag_rate", "calibration_intercept"}
-_BADGES = {
-    "pass": Badge(message("Gate: pass"), "good"),
-    "fail": Badge(message("Gate: fail"), "bad"),
-    "inconclusive": Badge(message("Gate: inconclusive"), "unsure"),
-}
 
 
 class ComparisonView(EvaluatedView[ComparisonRecord]):
@@ -31,36 +31,36 @@ class ComparisonView(EvaluatedView[ComparisonRecord]):
     def outline(self) -> Outline:
         comparison, gate = self.record, self.record.gate
         baseline = evaluation_view(comparison.baseline_model, self.about)
-        # A candidate that holds the gate shut comes first.
-        names = sorted(comparison.verdicts, key=lambda name: gate is not None and gate.outcomes[name] != gate.outcome)
-        first, *others = (_verdict(comparison, name) for name in names)
-        context = [
-            *map(full_stop, others),
-            *([] if gate is None else [_gate_sentence(gate)]),
-            *(_detectable(comparison, name) for name in comparison.verdicts),
-            joined([full_stop(baseline.headline()), self.rule_text(), baseline.sampling()]),
-        ]
-        sections = [_differences_section(comparison, name, self.about) for name in comparison.differences]
+        names = _best_first(comparison)
+        headline, *others = (_verdict(comparison, name) for name in names)
+        context = [*_caveats(comparison, names[0], self.about), *map(full_stop, others), *_winner(comparison, names)]
+        if gate is not None:
+            context = [*gate_sentences(comparison, gate), full_stop(headline), *context]
+            headline = gate_headline(comparison, gate)
+        context += [_detectable(comparison, name) for name in names]
+        context.append(joined([full_stop(baseline.headline()), self.rule_text(), baseline.sampling()]))
+        sections = [_differences_section(comparison, name, self.about) for name in names]
+        sections += class_changes(comparison, self.about)
         sections += [_swaps_section(comparison, self.about)] if comparison.swaps else []
-        sections += [_slices_section(comparison, column, self.about) for column in comparison.slices]
+        sections += [slice_changes(comparison, column, self.about) for column in comparison.slices]
         notes = list(comparison.baseline_model.notes)
         if others:
             notes.append(message("P-values are Holm-adjusted across the candidates."))
-        return Outline(first, context, _findings(comparison) or None, sections, notes)
+        return Outline(headline, context, _findings(comparison) or None, sections, notes)
 
     def first_screen(self, outline: Outline) -> FirstScreen:
-        comparison, (first, *others) = self.record, self.record.differences
-        pairs = [(name, comparison.metric.name) for name in comparison.differences]
+        comparison, (first, *others) = self.record, _best_first(self.record)
+        pairs = [(name, (comparison.gate or comparison).metric.name) for name in (first, *others)]
         if not others:
             pairs += [(first, metric) for metric in shown_metrics(comparison, first, self.about)[1:MOST_TILES]]
         tiles = []
         for name, metric in pairs[: 2 * MOST_TILES]:
             tile = metric_tile(metric, comparison.differences[name][metric], signed=True)
-            title = f"{name}: {tile.title}" if others else tile.title
+            title = joined([name, tile.title], ": ") if others else tile.title
             tiles.append(tile._replace(title=title, gloss=joined(_before_and_after(comparison, name, metric), " → ")))
         change = message("Change from {baseline}", baseline=comparison.baseline)
         caption = tiles_caption(change, comparison.baseline_model.settings.confidence)
-        badge = None if comparison.gate is None else _BADGES[comparison.gate.outcome]
+        badge = None if comparison.gate is None else BADGES[comparison.gate.outcome]
         return FirstScreen(outline.headline, outline.context, tiles, caption, badge)
 
     def subject(self, of: str | None = None) -> Subject:
@@ -86,12 +86,50 @@ class ComparisonView(EvaluatedView[ComparisonRecord]):
 def shown_metrics(comparison: ComparisonRecord, name: str, about: About) -> list[str]:
     """The metrics whose change is shown for one candidate, those that judge it first."""
     changes, leading = comparison.differences[name], evaluation_view(comparison.baseline_model, about).leading_metrics()
-    asked = [comparison.metric.name] + ([comparison.gate.metric.name] if comparison.gate else [])
+    asked = [(comparison.gate or comparison).metric.name, comparison.metric.name]
     usual = [metric for metric in leading if metric not in _NOT_ON_SCREEN]
     usual = usual[: max(3, MOST_ROWS + 2 - 4 * (len(comparison.verdicts) - 1))]
     return [
         metric for metric in dict.fromkeys([*asked, *(changes if about.everything else usual)]) if metric in changes
     ]
+
+
+def _best_first(comparison: ComparisonRecord) -> list[str]:
+    """The candidates by their verdicts, and then by their figures."""
+
+    def rank(name: str) -> tuple[int, float]:
+        badness = comparison.metric.badness(comparison.models[name].metrics[comparison.metric.name].value)
+        return ("better", "not-shown", "worse").index(comparison.verdicts[name]), inf if isnan(badness) else badness
+
+    return sorted(comparison.verdicts, key=rank)
+
+
+def _winner(comparison: ComparisonRecord, names: list[str]) -> list[str]:
+    """What it means that one of several better candidates leads."""
+    if len(names) < 2 or comparison.verdicts[names[1]] != "better":
+        return []
+    return [
+        message(
+            "{name} leads in {metric} on these rows. To test it against the other candidates, make it the baseline.",
+            name=names[0],
+            metric=comparison.metric.name,
+        )
+    ]
+
+
+def _caveats(comparison: ComparisonRecord, name: str, about: About) -> list[str]:
+    """Where a candidate is shown to be worse, although its verdict is not that."""
+    if comparison.verdicts[name] == "worse":
+        return []
+    changes, confidence = comparison.differences[name], comparison.baseline_model.settings.confidence
+    metrics = shown_metrics(comparison, name, replace(about, everything=False))
+    # Any of the metrics could raise this alarm, so they share the risk.
+    each = 1 - (1 - confidence) / len(metrics)
+    worse = [metric for metric in metrics if direction(find(metric), changes[metric], each) == "worse"]
+    sentences: list[str] = []
+    if worse:
+        sentences.append(message("But {name} is worse in {metrics}.", name=name, metrics=listed(worse, quoted=False)))
+    return [*sentences, *regressions(comparison, name)]
 
 
 def _verdict(comparison: ComparisonRecord, name: str) -> str:
@@ -105,6 +143,8 @@ def _verdict(comparison: ComparisonRecord, name: str) -> str:
     significant = change.p_value is not None and change.p_value < 1 - comparison.baseline_model.settings.confidence
     if significant and change.low <= 0 <= change.high:
         figure = message("{change}; too few rows differ to trust the p-value", change=figure)
+    elif not significant and (change.low > 0 or change.high < 0) and len(comparison.verdicts) > 1:
+        figure = message("{change}; among several candidates, that may be chance", change=figure)
     return message(
         "{name} is not shown to differ from {baseline}: {change}", name=name, baseline=baseline, change=figure
     )
@@ -134,45 +174,27 @@ def _detectable(comparison: ComparisonRecord, name: str) -> str:
     )
 
 
-def _gate_sentence(gate: Gate) -> str:
-    names = listed([name for name, outcome in gate.outcomes.items() if outcome == gate.outcome], quoted=False)
-    margin = message("{margin:g} worse in {metric}", margin=gate.margin, metric=gate.metric.name)
-    if gate.outcome == "pass":
-        return message("Gate: pass. {names}: shown to be no more than {margin}.", names=names, margin=margin)
-    if gate.outcome == "fail":
-        return message("Gate: fail. {names}: shown to be more than {margin}.", names=names, margin=margin)
-    worst = max(gate.worsening.values(), key=lambda change: (isnan(change.high), change.high))
-    why = (
-        message("these rows cannot rule out {gap:.2g} worse", gap=worst.high)
-        if worst.high > gate.margin
-        else worst.reason
-    )
-    return message(
-        "Gate: inconclusive. {names}: may or may not be more than {margin}: {why}.", names=names, margin=margin, why=why
-    )
-
-
 def _before_and_after(comparison: ComparisonRecord, name: str, metric: str) -> list[str]:
     models = comparison.baseline_model, comparison.models[name]
     return [value_text(model.metrics[metric], total=find(metric).total) for model in models]
 
 
 def _differences_section(comparison: ComparisonRecord, name: str, about: About) -> Section:
-    rows = []
-    for metric in shown_metrics(comparison, name, about):
-        change = comparison.differences[name][metric]
+    changes, metrics, rows = comparison.differences[name], shown_metrics(comparison, name, about), []
+    for metric in metrics:
+        change = changes[metric]
         figures = (text(change, total=find(metric).total, signed=True) for text in (value_text, range_text))
         rows.append([metric, *_before_and_after(comparison, name, metric), *figures, p_text(change.p_value)])
-    headers = [
-        message("metric"),
-        comparison.baseline,
-        name,
-        message("change"),
-        interval_header(comparison.baseline_model),
-        "p",
-    ]
-    title = message("{name} against the baseline", name=name)
-    return Section(f"differences:{name}", "", Grid(headers, rows, "lrrrrr"), page_title=title)
+    models, title = [comparison.baseline, name], ""
+    if any(map(is_long, models)):
+        models = [message("baseline"), message("candidate")]
+        title = message("{name} against the baseline, {baseline}", name=name, baseline=comparison.baseline)
+    baseline = comparison.baseline_model
+    grid = Grid([message("metric"), *models, message("change"), interval_header(baseline), "p"], rows, "lrrrrr")
+    lines = disagreements(map(changes.__getitem__, metrics), baseline.settings.confidence, len(comparison.verdicts))
+    lines += metrics_not_shown(len(changes) - len(metrics))
+    page_title = message("{name} against the baseline", name=name)
+    return Section(f"differences:{name}", title, grid, lines, page_title)
 
 
 def _swaps_section(comparison: ComparisonRecord, about: About) -> Section:
@@ -198,20 +220,8 @@ def _swaps_section(comparison: ComparisonRecord, about: About) -> Section:
     ]
     cells = comparison.baseline_model.cells
     lines = [] if counts_rows(cells) else [full_stop(opening_basis(cells))]
+    lines += not_shown(sum(map(len, comparison.swaps.values())) - len(rows))
     return Section("swaps", message("The swap set"), Grid(headers, rows, "l" * several + "lrrr"), lines)
-
-
-def _slices_section(comparison: ComparisonRecord, column: str, about: About) -> Section:
-    slices, metric = comparison.slices[column], comparison.metric
-    listing = [(part, name, change) for part, changes in slices.items() for name, change in changes.items()]
-    if len(listing) > 3 * MOST_ROWS and not about.everything:
-        listing = sorted(listing, key=lambda item: 2 if (p := item[2].p_value) is None or isnan(p) else p)[:MOST_ROWS]
-    rows = [
-        [part, name, with_range(change, total=metric.total, signed=True), p_text(change.p_value)]
-        for part, name, change in listing
-    ]
-    headers = [message("slice"), message("model"), message("change in {metric}", metric=metric.name), "p"]
-    return Section(f"slices:{column}", slices_title(column), Grid(headers, rows, "llrr"))
 
 
 def _findings(comparison: ComparisonRecord) -> tuple[Finding, ...]:

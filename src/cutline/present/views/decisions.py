@@ -18,16 +18,10 @@ from cutline.present.figures import figure_text, shown_threshold, with_range
 from cutline.present.first_screen import FirstScreen, metric_tiles
 from cutline.present.outline import Grid, Outline, Section, full_stop
 from cutline.present.view import PagePlan, View
-from cutline.present.views.choice import (
-    ONE_PART,
-    ChoiceView,
-    expected_section,
-    goal_sentence,
-    promises,
-    telling_metrics,
-)
-from cutline.present.views.evaluation import evaluation_view
+from cutline.present.views.choice import ChoiceView
+from cutline.present.views.forecast import expected_section, guarantee_price, telling_metrics
 from cutline.present.views.periods import period_sections, periods_sentence
+from cutline.present.views.promises import ONE_PART, goal_sentence, promises
 from cutline.present.views.tables import MOST_ROWS, header_with_level, not_shown
 from cutline.present.views.values import value_sections
 from cutline.rules.per_group import PerGroup
@@ -147,21 +141,6 @@ class _OwnLayout(ChoiceView):
         choice = self.record
         return list(choice.expected) if choice.policy.rule.abstains else telling_metrics(choice.goal, choice.expected)
 
-    def _price(self, without_guarantee: float | None) -> list[str]:
-        name = self.record.goal.objective.name
-        if without_guarantee is None:
-            return []
-        here, there = (
-            figure_text(name, value) for value in (self.record.evaluation.metrics[name].value, without_guarantee)
-        )
-        text = message(
-            "The guarantee's price: {name} {here}, against {there} with {--in-sample:on}.",
-            name=name,
-            here=here,
-            there=there,
-        )
-        return [] if here == there else [text]
-
     def _headline(self) -> tuple[str, list[str]]:
         """The decision in a sentence, and the rule beneath it where that is another."""
         choice = self.record
@@ -196,12 +175,11 @@ class AbstentionView(_OwnLayout):
 
     def outline(self) -> Outline:
         choice, (headline, context) = self.record, self._headline()
-        evaluated = evaluation_view(choice.evaluation, self.about)
         in_sample = choice.selection and choice.selection.options.get("in_sample")
-        lines = self._price(in_sample.values[choice.goal.objective.name] if in_sample else None)
-        sections = [expected_section(choice, self._names(), lines), self._trade_off(), *evaluated.slice_sections()]
+        lines = guarantee_price(choice, in_sample.values[choice.goal.objective.name] if in_sample else None)
+        sections = [expected_section(choice, self._names(), lines, self.about), self._trade_off()]
         context += [goal_sentence(choice.goal), *promises(choice)]
-        return Outline(headline, context, choice.evaluation.findings or None, sections, list(choice.evaluation.notes))
+        return self._outline(headline, context, sections)
 
     def _trade_off(self) -> Section:
         stops = self._stops
@@ -239,7 +217,6 @@ class GroupsView(_OwnLayout):
 
     def outline(self) -> Outline:
         choice, (headline, context) = self.record, self._headline()
-        evaluated = evaluation_view(choice.evaluation, self.about)
         context += [goal_sentence(choice.goal), *promises(choice)]
         if any(bound.part is not None for bound in choice.goal.requirements):
             context.append(ONE_PART)
@@ -250,15 +227,16 @@ class GroupsView(_OwnLayout):
         context += [periods_sentence(choice.periods)] if choice.periods else []
         sections = [] if choice.zones is None else [_zones_section(choice, [])]
         sections += [
-            expected_section(choice, self._names(), [*self._price(choice.without_guarantee), *self._gain()]),
+            expected_section(
+                choice, self._names(), [*guarantee_price(choice, choice.without_guarantee), *self._gain()], self.about
+            ),
             self._groups(),
         ]
         sections += [
             *period_sections(choice.periods, choice.evaluation.cells, self.about),
             *value_sections(choice.evaluation),
         ]
-        sections += evaluated.slice_sections()
-        return Outline(headline, context, choice.evaluation.findings or None, sections, list(choice.evaluation.notes))
+        return self._outline(headline, context, sections)
 
     @property
     def _rule(self) -> PerGroup:

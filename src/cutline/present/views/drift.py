@@ -1,17 +1,18 @@
 """What is shown of a look for drift."""
 
+from dataclasses import replace
 from functools import partial
-from math import isnan
+from math import isfinite, isnan
 
 from cutline.drifting.drift_record import RATE_MARGIN, WORST_FIRST, DriftRecord, PsiBand, RateShift, ScoreShift, Shift
 from cutline.messages import amount, counted, joined, listed, message, percent, plural, threshold_text
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import place_among
-from cutline.present.figures import fixed, range_text, value_text, with_range
+from cutline.present.figures import fixed, range_text, rounded_up, value_text, with_range
 from cutline.present.first_screen import Badge, FirstScreen, Tile, tiles_caption
 from cutline.present.outline import Grid, Outline, Section, full_stop
 from cutline.present.view import PagePlan, View
-from cutline.present.views.tables import MOST_ROWS, not_shown
+from cutline.present.views.tables import EVERYTHING, MOST_ROWS, not_shown
 from cutline.uncertainty.estimate import Estimate
 
 _STATUSES = {"stable": message("stable"), "shifted": message("shifted"), "inconclusive": message("inconclusive")}
@@ -36,7 +37,8 @@ class DriftView(View[DriftRecord]):
             reference=counted(whole.reference_rows, "row"),
         )
         context: list[str] = [joined([sizes, full_stop(record.watch.rule) if record.watch.rule else ""])]
-        sections = [self._scores(), *self._rates(), self._bands(), *map(self._slices, record.slices)]
+        context += self._beneath_the_verdict()
+        sections = [self._scores(), *self._rates(), *self._bands(), *map(self._slices, record.slices)]
         notes = list(record.notes)
         if record.status == "shifted":
             notes.append(
@@ -97,6 +99,28 @@ class DriftView(View[DriftRecord]):
         else:
             verdict = message("Shifted: this data shows a move in {slices}", slices=listed(record.shifted_slices, 3))
         return message("{verdict}, with {level:percent} confidence", verdict=verdict, level=record.watch.confidence)
+
+    def _beneath_the_verdict(self) -> list[str]:
+        """What would settle an inconclusive PSI, or the slices that a stable whole says nothing of."""
+        record = self.record
+        unsettled = [score.psi.high for score in record.whole.scores if score.status == "inconclusive"]
+        if record.status == "inconclusive" and unsettled and all(map(isfinite, unsettled)):
+            return [
+                message(
+                    "Next: gather more rows. On these, the scores count as stable only with {margin:--margin} or more.",
+                    margin=rounded_up(max(unsettled)),
+                )
+            ]
+        count = sum(shift.status == "inconclusive" for shifts in record.slices.values() for shift in shifts.values())
+        if record.status != "stable" or not count:
+            return []
+        return [
+            plural(
+                "That is of all the rows together: {count:,} slice is inconclusive.",
+                "That is of all the rows together: {count:,} slices are inconclusive.",
+                count=count,
+            )
+        ]
 
     def _subjects(self, shift: Shift, status: str) -> str:
         """The scores and the rates that have this status, in a phrase."""
@@ -178,14 +202,22 @@ class DriftView(View[DriftRecord]):
             return message("under {edge}", edge=high)
         return message("over {edge}", edge=low) if high is None else message("{low} to {high}", low=low, high=high)
 
-    def _bands(self) -> Section:
-        score = self.record.whole.leading_score
+    def _bands(self) -> list[Section]:
+        """The bands of the leading score or, with everything, of each."""
+        whole = self.record.whole
+        leading = self._bands_of(whole.leading_score, "bands")
+        others = [score for score in whole.scores if score is not whole.leading_score]
+        if self.about.everything or not others:
+            return [leading, *(self._bands_of(score, f"bands:{score.label}") for score in others)]
+        return [replace(leading, lines=[message("{how} gives the bands of every label.", how=EVERYTHING)])]
+
+    def _bands_of(self, score: ScoreShift, key: str) -> Section:
         rows = [
             [self._band_name(band), share_text(band.reference), share_text(band.new), fixed(band.psi)]
             for band in score.bands(self.record.watch.scale)
         ]
         grid = Grid([message("band"), message("reference"), message("new"), _PSI], rows, "lrrr")
-        return Section("bands", self._bands_title(score), grid)
+        return Section(key, self._bands_title(score), grid)
 
     def _slices(self, column: str) -> Section:
         shifts = self.record.slices[column]

@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from math import isnan, nan
 from typing import Any, TypeVar
 
+from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord
 from cutline.evaluation.slices import WEAK
@@ -15,19 +15,21 @@ from cutline.present.charts.subject import Subject
 from cutline.present.figures import shown_threshold
 from cutline.present.first_screen import GLOSSES, FirstScreen, Tile, metric_tiles, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
+from cutline.present.views.arithmetic import binary_arithmetic, class_arithmetic
 from cutline.present.views.bands import band_sections
+from cutline.present.views.confusion import confusion_section, matrix_sections
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.slices import contrast_section, slices_section
 from cutline.present.views.tables import (
-    confusion_section,
     estimate_cells,
     group_grid,
     interval_header,
-    matrix_sections,
+    metrics_not_shown,
     splits_section,
 )
 from cutline.present.views.values import value_sections
 from cutline.rules.rule import ScoreInputs
+from cutline.rules.threshold import Threshold
 from cutline.uncertainty.estimate import Estimate
 
 _USUAL = ["roc_auc", "average_precision", "accuracy", "precision", "recall", "f1"]
@@ -54,6 +56,12 @@ _MULTI = [
     *("top_3_accuracy", "label_ranking_average_precision", "log_loss", "ece"),
 ]
 
+_AVERAGES = {
+    "macro": message("macro average: classes count equally"),
+    "micro": message("micro average: all decisions pooled"),
+    "weighted": message("classes count by their support"),
+}
+
 _Evaluation = TypeVar("_Evaluation", bound=EvaluationRecord)
 
 
@@ -78,8 +86,13 @@ class EvaluationView(EvaluatedView[_Evaluation]):
     def _slice_metrics(self) -> list[str]:
         """The metrics that follow the leading one in a table of slices."""
 
+    @abstractmethod
     def _gloss(self, name: str) -> str:
-        return ""
+        """A few words on a metric, for its row of the table."""
+
+    @abstractmethod
+    def _arithmetic(self) -> list[Section]:
+        """How the metrics follow from the counts."""
 
     def rule_text(self) -> str:
         return ""
@@ -142,12 +155,29 @@ class EvaluationView(EvaluatedView[_Evaluation]):
             "{count:amount} row, {facts}", "{count:amount} rows, {facts}", count=self.record.rows, facts=facts
         )
 
+    def _shown_metrics(self) -> list[str]:
+        """The metrics in the table, with each micro average beside its macro one."""
+        metrics, names = self.record.metrics, []
+        for name in [*self.leading_metrics(), *(metrics if self.about.everything else ())]:
+            names += [name, f"{find(name).base}_micro"] if find(name).average == "macro" else [name]
+        return [name for name in dict.fromkeys(names) if name in metrics]
+
     def _metrics_section(self) -> Section:
-        metrics, rows = self.record.metrics, []
-        for name in dict.fromkeys([*self.leading_metrics(), *(metrics if self.about.everything else ())]):
-            rows.append([name, *estimate_cells(name, metrics[name]), self._remark(name, metrics[name])])
+        metrics = self.record.metrics
+        rows = [
+            [name, *estimate_cells(name, metrics[name]), self._remark(name, metrics[name])]
+            for name in self._shown_metrics()
+        ]
         grid = Grid([message("metric"), message("value"), interval_header(self.record), ""], rows, "lrrn")
-        return Section("metrics", "", grid, page_title=message("Metrics"))
+        return Section("metrics", "", grid, metrics_not_shown(len(metrics) - len(rows)), page_title=message("Metrics"))
+
+    def _confusion_section(self, counts: ConfusionCounts) -> Section:
+        cells, rule = self.record.cells, self.record.settings.rule
+        title: str = message("Confusion matrix")
+        if isinstance(rule, Threshold):
+            title = message("Confusion matrix at the threshold {threshold}", threshold=shown_threshold(rule.value))
+        sentences = [self.rule_text(), "" if counts_rows(cells) else opening_basis(cells)]
+        return confusion_section(counts, title, [full_stop(text) for text in sentences if text])
 
     def _remark(self, name: str, estimate: Estimate) -> str:
         if isnan(estimate.value) or (isnan(estimate.low) and not find(name).no_interval):
@@ -169,10 +199,10 @@ class EvaluationView(EvaluatedView[_Evaluation]):
     def outline(self) -> Outline:
         evaluation, sections, context = self.record, [], self.context()
         if evaluation.confusion is not None:
-            lines = [] if counts_rows(evaluation.cells) else [full_stop(opening_basis(evaluation.cells))]
-            sections.append(replace(confusion_section(evaluation.confusion, self.rule_text()), lines=lines))
+            sections.append(self._confusion_section(evaluation.confusion))
         sections += [
             self._metrics_section(),
+            *(self._arithmetic() if self.about.ready_counts else []),
             *value_sections(evaluation),
             *self.split_sections(),
             *self.class_sections(),
@@ -204,6 +234,9 @@ class BinaryView(EvaluationView[BinaryEvaluation]):
 
     def band_sections(self) -> list[Section]:
         return band_sections(self.record, self.about)
+
+    def _arithmetic(self) -> list[Section]:
+        return binary_arithmetic(self._shown_metrics(), self.record.cells.counts, self.record.metrics)
 
     def _positives(self) -> str:
         cells, counts = self.record.cells, self.record.cells.counts
@@ -280,11 +313,23 @@ class ClassView(EvaluationView[ClassEvaluation]):
         return message("Multilabel: {facts}", facts=self._with_rows(labels))
 
     def _usual_metrics(self) -> list[str]:
-        # With one class to a row, micro F1 is the accuracy.
+        # With one class to a row, micro F1 is the accuracy, so it needs no tile and no comparison of its own.
         return [name for name in _MULTI if not (self.record.multiclass and name == "f1_micro")]
 
     def _slice_metrics(self) -> list[str]:
         return ["accuracy", "f1_macro"]
+
+    def _gloss(self, name: str) -> str:
+        metric = find(name)
+        # Each kind of average is explained once.
+        if metric.base != self.record.classes.lead:
+            return ""
+        if self.record.multiclass and metric.average == "micro" and metric.needs == "decisions":
+            return message("micro average: the same as accuracy")
+        return _AVERAGES.get(metric.average or "", "")
+
+    def _arithmetic(self) -> list[Section]:
+        return class_arithmetic(self.record, self.about)
 
     def class_sections(self) -> list[Section]:
         table, matrix = self.record.classes, self.record.matrix

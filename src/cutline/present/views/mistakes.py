@@ -6,9 +6,21 @@ from cutline.evaluation.mistakes import MistakesRecord
 from cutline.messages import amount, counted, joined, message, plural
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.view import View
+from cutline.present.views.tables import EVERYTHING
 
-ON_SCREEN, _IN_DETAIL = 20, 1000
+ON_SCREEN = 20
 _LONGEST_ON_SCREEN, _LONGEST_IN_DETAIL = 200, 2000
+_HEADERS = {
+    "row": message("row"),
+    "element": message("element"),
+    "label": message("label"),
+    "predicted": message("predicted"),
+    "score": message("score"),
+    "predicted_score": message("predicted score"),
+    "cost": message("cost"),
+    "count": message("count"),
+    "weight": message("weight"),
+}
 _FIGURES = ("row", "element", "score", "predicted_score", "cost", "count", "weight")
 
 
@@ -51,8 +63,11 @@ class MistakesView(View[MistakesRecord]):
 
     def _worst(self) -> Section:
         record, everything = self.record, self.about.everything
-        table = record.table.head(record.top or (_IN_DETAIL if everything else ON_SCREEN))
-        longest = _LONGEST_IN_DETAIL if everything else _LONGEST_ON_SCREEN
+        most = record.top or (self.about.longest_list if everything else ON_SCREEN)
+        table = record.table if most is None else record.table.head(most)
+        longest: int | None = _LONGEST_ON_SCREEN
+        if everything:
+            longest = _LONGEST_IN_DETAIL if self.about.longest_list else None
         rows = [
             [
                 _figure(name, cell) if name in _FIGURES and name not in record.shown else _text(cell, longest)
@@ -69,7 +84,10 @@ class MistakesView(View[MistakesRecord]):
                 count=rest,
             )
             lines.append(more)
-        return Section("mistakes", self._title(), Grid(list(table.columns), rows, align), lines, only_the_top=True)
+        if longest and any(len(str(cell)) > longest for row in table.iter_rows() for cell in row):
+            lines.append(message('A text that ends in "..." is cut short. {how} gives it whole.', how=EVERYTHING))
+        headers = [name if name in record.shown else _HEADERS.get(name, name) for name in table.columns]
+        return Section("mistakes", self._title(), Grid(headers, rows, align), lines, only_the_top=bool(rest))
 
 
 def _figure(name: str, value: float) -> str:
@@ -78,6 +96,6 @@ def _figure(name: str, value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.6g}"
 
 
-def _text(cell: Any, longest: int) -> str:
+def _text(cell: Any, longest: int | None) -> str:
     text = "" if cell is None else str(cell)
-    return text if len(text) <= longest else text[: longest - 3] + "..."
+    return text if longest is None or len(text) <= longest else text[: longest - 3] + "..."

@@ -5,7 +5,7 @@ import numpy as np
 from cutline.choosing.period_record import Overrun, Periods
 from cutline.counts.calendar import Calendar
 from cutline.evaluation.basis import basis
-from cutline.messages import joined, message, plural
+from cutline.messages import joined, message, percent, plural
 from cutline.present.outline import About, Grid, Section
 from cutline.present.period_words import UNIT_NAMES, period_name, periods_counted, total_text
 from cutline.present.views.tables import MOST_ROWS, not_shown
@@ -102,10 +102,10 @@ def _overrun_grid(periods: Periods, about: About) -> tuple[Grid, list[str]]:
     ordered = sorted(periods.overruns, key=lambda each: -each.over.sum())
     rows = [
         [
-            " ".join(filter(None, (each.subject, each.bound.text))),
+            joined([each.subject or "", each.bound.text]),
             total_text(each.totals.mean()),
             total_text(each.totals.max()),
-            message("{share:percent}", share=float(each.over.mean())),
+            percent(float(each.over.mean())),
             total_text(each.mean_excess),
         ]
         for each in (ordered if about.everything else ordered[:MOST_ROWS])

@@ -4,9 +4,10 @@ from math import isnan
 
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import Contrast, EvaluationRecord, GroupTable
-from cutline.messages import amount, message, percent
+from cutline.messages import message, percent
 from cutline.present.figures import p_text, range_text, value_text
 from cutline.present.outline import About, Grid, Section
+from cutline.present.views.changes import disagreements
 from cutline.present.views.tables import MOST_ROWS, group_grid, interval_header, not_shown, slices_title
 from cutline.uncertainty.estimate import Estimate
 
@@ -33,7 +34,10 @@ def _positives(table: GroupTable, evaluation: EvaluationRecord) -> dict[str, lis
     if not counts_rows(evaluation.cells):
         return {message("base rate"): rates}
     return {
-        message("positives"): [f"{amount(count)} ({rate})" for count, rate in zip(table.positives, rates, strict=True)]
+        message("positives"): [
+            message("{count:amount} ({share})", count=count, share=rate)
+            for count, rate in zip(table.positives, rates, strict=True)
+        ]
     }
 
 
@@ -58,10 +62,11 @@ def contrast_section(column: str, contrast: Contrast, evaluation: EvaluationReco
     title = message('By {column}, against "{reference}"', column=column, reference=table.names[contrast.reference])
     if not rows:
         return Section(f"reference:{column}", title, None, [message("There is nothing to set against it.")])
-    lines = [message("P-values are Holm-adjusted across the slices.")] if len(table.names) > 2 else []
-    return Section(
-        f"reference:{column}", title, Grid(headers, rows, "llrrr"), [*lines, *not_shown(len(listing) - len(shown))]
-    )
+    lines: list[str] = [message("P-values are Holm-adjusted across the slices.")] if len(table.names) > 2 else []
+    gaps = [columns[name][place] for place, name in shown if name != _RATIO]
+    lines += disagreements(gaps, evaluation.settings.confidence, len(table.names) - 1)
+    lines += not_shown((len(table.names) - 1) * (len(contrast.differences) + (_RATIO in columns)) - len(shown))
+    return Section(f"reference:{column}", title, Grid(headers, rows, "llrrr"), lines)
 
 
 def _doubt(gap: Estimate) -> float:

@@ -4,11 +4,10 @@ from math import isnan
 
 import numpy as np
 
-from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.basis import counts_rows
-from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable, Matrix
+from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.evaluation.slices import TOO_FEW, WEAK
-from cutline.messages import ByReader, amount, joined, message, percent
+from cutline.messages import ByReader, amount, joined, message, plural
 from cutline.metrics.catalogue import find
 from cutline.present.figures import fixed, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Section
@@ -16,9 +15,9 @@ from cutline.uncertainty.estimate import Estimate
 
 MOST_ROWS = 12
 STATUS_MARKS = {"": "", WEAK: message("weak"), TOO_FEW: message("too few rows")}
-_SEE_ALL = message("{how} gives every one.", how=ByReader(shell="--all or --json", python="to_dict()"))
+EVERYTHING = ByReader(shell="--all", python="to_text(everything=True)")
+_SEE_ALL = message("{how} gives every one.", how=EVERYTHING)
 _SHORT_HEADERS = {"prediction_bias": message("bias"), "average_precision": message("AP")}
-_MOST_IN_MATRIX = 6
 
 
 def interval_header(evaluation: EvaluationRecord) -> str:
@@ -27,7 +26,7 @@ def interval_header(evaluation: EvaluationRecord) -> str:
 
 def header_with_level(name: str, evaluation: EvaluationRecord) -> str:
     """The header of a column that holds a metric's values with their intervals."""
-    return f"{name} ({percent(evaluation.settings.confidence)})"
+    return message("{metric} ({level:percent})", metric=name, level=evaluation.settings.confidence)
 
 
 def slices_title(column: str) -> str:
@@ -36,22 +35,31 @@ def slices_title(column: str) -> str:
 
 def not_shown(count: int) -> list[str]:
     """The line below a table that was cut short by this many rows."""
-    return [joined([message("{count:,} more are not shown.", count=count), _SEE_ALL])] if count else []
+    rest = plural("{count:,} more is not shown.", "{count:,} more are not shown.", count=count)
+    return [joined([rest, _SEE_ALL])] if count else []
+
+
+def metrics_not_shown(count: int) -> list[str]:
+    """The line below a table that leaves out this many metrics."""
+    rest = plural("{count:,} more metric is not shown.", "{count:,} more metrics are not shown.", count=count)
+    return [joined([rest, _SEE_ALL])] if count else []
+
+
+def shown_notes(evaluation: EvaluationRecord, sections: list[Section]) -> list[str]:
+    """An evaluation's notes, without those on the averages over classes where no table holds such an average."""
+    if not isinstance(evaluation, ClassEvaluation):
+        return list(evaluation.notes)
+    averages = tuple(name for name in evaluation.metrics if find(name).average)
+    grids = [section.grid for section in sections if section.grid]
+    names = [name for grid in grids for name in (*grid.headers, *(row[0] for row in grid.rows))]
+    has_average = any(name.startswith(averages) for name in names)
+    return [note for note in evaluation.notes if has_average or note not in evaluation.notes_on_averages]
 
 
 def estimate_cells(name: str, estimate: Estimate) -> list[str]:
     """A metric's value and its interval."""
     total = find(name).total
     return [value_text(estimate, total=total), range_text(estimate, total=total)]
-
-
-def confusion_section(counts: ConfusionCounts, title: str) -> Section:
-    tp, fp, fn, tn = ("?" if np.isnan(count) else amount(count) for count in counts.cells)
-    rows: list[list[str]] = [
-        [message("positive"), message("{count} TP", count=tp), message("{count} FN", count=fn)],
-        [message("negative"), message("{count} FP", count=fp), message("{count} TN", count=tn)],
-    ]
-    return Section("confusion", title, Grid(["", message("flagged"), message("not flagged")], rows, "lrr"))
 
 
 def shown_places(table: GroupTable, about: About) -> tuple[list[int], list[str]]:
@@ -99,40 +107,26 @@ def group_grid(
         [table.names[place], amount(table.rows[place]), *cells, STATUS_MARKS[table.status[place]]]
         for place, *cells in zip(places, *columns.values(), strict=True)
     ]
+    lines = [*_unmarked(table, places, evaluation), *lines]
     headers = [*first_headers, *columns, ""]
     return Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n"), lines
 
 
-def _matrix_cell(count: float, row_total: float) -> str:
-    if not count:
-        return "."
-    share = f"{count / row_total:.0%}" if 200 * count > row_total else "<1%"
-    return f"{amount(count)} ({share})"
-
-
-def matrix_sections(table: GroupTable, matrix: Matrix, about: About) -> list[Section]:
-    """The whole confusion matrix of a few classes, or the worst cells of many."""
-    if len(table.names) <= _MOST_IN_MATRIX:
-        dense = np.zeros((len(table.names),) * 2)
-        dense[matrix.truth, matrix.predicted] = matrix.weights
-        rows = [
-            [name, *(_matrix_cell(count, row.sum()) for count in row)]
-            for name, row in zip(table.names, dense, strict=True)
-        ]
-        grid = Grid([message("true \\ predicted"), *table.names], rows, "l" + "r" * len(dense))
-        return [Section("matrix", message("Confusion matrix, with row shares"), grid)]
-    wrong = (matrix.truth != matrix.predicted).nonzero()[0]
-    rows = [
-        [
-            table.names[matrix.truth[place]],
-            table.names[matrix.predicted[place]],
-            amount(matrix.weights[place]),
-            percent(matrix.weights[place] / table.rows[matrix.truth[place]]),
-        ]
-        for place in wrong[np.argsort(-matrix.weights[wrong], kind="stable")][: 25 if about.everything else 5]
+def _unmarked(table: GroupTable, places: list[int], evaluation: EvaluationRecord) -> list[str]:
+    """A sentence on why a row has no mark, though its whole interval is below a weak row or all the rows."""
+    lead = table.metrics[table.lead].take(np.array(places)).each()
+    statuses = [table.status[place] for place in places]
+    marks = [each.value for each, status in zip(lead, statuses, strict=True) if status == WEAK]
+    if table is not getattr(evaluation, "classes", None):
+        marks.append(evaluation.metrics[table.lead].value)
+    if not any(not status and each.high < mark for each, status in zip(lead, statuses, strict=True) for mark in marks):
+        return []
+    return [
+        message(
+            '"Weak" needs a clear gap to the rest, and allows for all {count:,} being tested. The intervals do not.',
+            count=len(table.names),
+        )
     ]
-    grid = Grid([message("true"), message("taken for"), message("rows"), message("of the class")], rows, "llrr")
-    return [Section("matrix", message("Most confused"), grid, only_the_top=True)] if rows else []
 
 
 def splits_section(evaluation: ClassEvaluation, about: About) -> Section:
