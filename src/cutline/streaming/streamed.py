@@ -234,7 +234,7 @@ class Streamed:
         if not overview.lacks_labels:
             return source
         return replace(
-            source, labelling=source._pass_over_parts(source.reader.labelling, "Placing the unlabelled rows")
+            source, labelling=source._pass_over_parts(source.reader.labelling, message("Placing the unlabelled rows"))
         )
 
     @lazy
