@@ -102,7 +102,8 @@ class Result(ABC):
 
     def outline(self, *, everything: bool = False) -> Outline:
         """The result as headings, sentences and tables, before any layout."""
-        return self._view.showing(everything=switch("everything", everything)).outline().in_voice(self.about.voice)
+        view = self._view.showing(everything=switch("everything", everything))
+        return view.outline().in_voice(view.about.voice)
 
     def to_json(self) -> str:
         """`to_dict()` as strict JSON text."""
@@ -119,11 +120,11 @@ class Result(ABC):
         """
         return as_markdown(self.outline(everything=everything), _title(title))
 
-    def to_html(self, *, title: str | None = None) -> str:
-        """One page that works offline. A `title` heads it and names its tab."""
+    def to_html(self, *, everything: bool = False, title: str | None = None) -> str:
+        """One page that works offline. A `title` heads it and names its tab. With `everything`, tables are whole."""
         from cutline.present.report import page
 
-        return page(self._view, _title(title))
+        return page(self._view.showing(everything=switch("everything", everything)), _title(title))
 
     def plot(self, name: str, path: str | os.PathLike[str] | None = None, **choices: Any) -> Any:
         """An Altair chart. With a path, it is also saved there as SVG or PNG."""
@@ -136,10 +137,17 @@ class Result(ABC):
         return drawn
 
     @stage(message("Writing the report"))
-    def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        table: str | None = None,
+        *,
+        title: str | None = None,
+        everything: bool = False,
+    ) -> None:
         """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.
 
-        A `title` heads an .html or .md report.
+        A `title` heads an .html or .md report, and `everything` keeps its tables whole.
         """
         suffix = report_format(path, table)
         if title is not None and suffix in (".json", *TABLE_FORMATS):
@@ -150,7 +158,7 @@ class Result(ABC):
         if suffix == ".json":
             content = self.to_json()
         else:
-            content = self.to_markdown(title=title) if suffix == ".md" else self.to_html(title=title)
+            content = (self.to_markdown if suffix == ".md" else self.to_html)(everything=everything, title=title)
         with replacing(path) as temporary:
             temporary.write_text(content, encoding="utf-8", errors="backslashreplace")
 

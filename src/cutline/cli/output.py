@@ -39,7 +39,7 @@ def present(
         if save is not None:
             cast("Evaluation", result).policy.save(save)
         if report is not None:
-            result.save(report, table, title=title)
+            result.save(report, table, title=title, everything=everything)
         if output is not None:
             write_frame(result.to_frame(), output)
         try:

@@ -102,7 +102,7 @@ def _findings(bands: tuple[Band, ...]) -> list[Finding]:
     misses = [
         message(
             '"{name}" ({rate:percent} positive, where {mean:percent} was stated)',
-            name=band.name[:60],
+            name=band.name,
             rate=band.rate.value,
             mean=band.mean_score,
         )

@@ -4,7 +4,7 @@ import gettext
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
 from string import Formatter
@@ -21,10 +21,12 @@ class Voice(NamedTuple):
     shell: bool
     translations: gettext.NullTranslations | None = None
     """None follows the language in force."""
+    whole: bool = False
+    """No list and no name is cut short."""
 
     def settled(self) -> "Voice":
         """The same voice, held to the language that is in force now."""
-        return self if self.translations else Voice(self.shell, catalogue(language()))
+        return self if self.translations else self._replace(translations=catalogue(language()))
 
 
 class ByReader(NamedTuple):
@@ -130,6 +132,19 @@ class _Joined(Message):
         for part in values.values():
             pieces += [(separator, True), (format(worded(part, voice)), isinstance(part, Message))]
         return _run_together(pieces[1:], voice)
+
+
+class _Abridged(Message):
+    """A message that is cut short, with what makes the whole of it."""
+
+    @staticmethod
+    def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        return worded(values["whole"]() if voice.whole else values["short"], voice)
+
+
+def abridged(short: str, whole: Callable[[], str]) -> Message:
+    """A message that is `short`, but to a reader who has asked for everything."""
+    return _Abridged("", None, {"short": short, "whole": whole})
 
 
 def joined(parts: Iterable[str], separator: str = " ") -> Message:

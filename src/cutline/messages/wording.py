@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import partial
 
-from cutline.messages.templates import Message, joined, message
+from cutline.messages.templates import Message, abridged, joined, message
+
+_LONGEST_NAME = 60
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> Message:
@@ -13,12 +16,23 @@ def counted(count: float, noun: str, plural: str | None = None) -> Message:
 
 def listed(names: Sequence[object], most: int = 5, *, quoted: bool = True) -> Message:
     """Names as in `"a", "b" and "c"`, cut short with a count of the rest."""
-    shown = [
-        message('"{name}"', name=str(name)[:60]) if quoted else name if isinstance(name, str) else str(name)
-        for name in names[:most]
-    ]
-    if len(names) > most:
-        shown.append(message("{count:,} more", count=len(names) - most))
+    texts = [name if isinstance(name, str) else str(name) for name in names]
+    shown = texts[:most]
+    if quoted and len(set(cut := list(map(_shortened, shown)))) == len(set(shown)):
+        shown = cut
+    short = _in_a_row(shown, len(texts) - len(shown), quoted=quoted)
+    return short if shown == texts else abridged(short, partial(_in_a_row, texts, 0, quoted=quoted))
+
+
+def _shortened(name: str) -> str:
+    """A long name without its middle, since names that begin alike differ at their ends."""
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 23]}...{name[-20:]}"
+
+
+def _in_a_row(names: list[str], more: int, *, quoted: bool) -> Message:
+    shown = [message('"{name}"', name=str(name)) if quoted else name for name in names]
+    if more:
+        shown.append(message("{count:,} more", count=more))
     if len(shown) < 2:
         return joined(shown)
     return message("{first} and {last}", first=joined(shown[:-1], ", "), last=shown[-1])

@@ -26,8 +26,8 @@ class About:
 
     @property
     def voice(self) -> Voice:
-        """How the caller spells options."""
-        return SHELL if self.command.startswith("cutline ") else PYTHON
+        """How the caller spells options, and whether lists are whole."""
+        return (SHELL if self.command.startswith("cutline ") else PYTHON)._replace(whole=self.everything)
 
 
 class Grid(NamedTuple):

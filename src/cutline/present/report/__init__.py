@@ -72,7 +72,7 @@ def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> s
 def page(view: View[Any], title: str = "") -> str:
     """The whole report, with its charts inline."""
     with painter() as paint:
-        view, gallery = view.showing(everything=False), Gallery(paint, view.about.voice)
+        gallery = Gallery(paint, view.about.voice)
         outline = view.outline()
         plan, whole = (
             view.page_plan(outline),
