@@ -3,8 +3,14 @@
 from dataclasses import replace
 from math import hypot, isnan, nan
 
-from cutline.choosing.choice_record import ChoiceRecord
+from cutline.choosing.choice_record import ChoiceRecord, Selection
+from cutline.metrics.catalogue import find
 from cutline.uncertainty.estimate import Estimate
+
+
+def in_sample(selection: Selection, name: str) -> float:
+    """A metric on the rows that a threshold was chosen on."""
+    return nan if selection.counts is None else float(find(name).of(selection.counts))
 
 
 def with_totals(choice: ChoiceRecord) -> ChoiceRecord:
@@ -14,7 +20,7 @@ def with_totals(choice: ChoiceRecord) -> ChoiceRecord:
     parts = list(choice.selections.values())
     wanted = [*(metric.name for metric in choice.goal.metrics if metric.total), "cost"]
     names = [name for name in wanted if name in parts[0].expected and name not in choice.expected]
-    observed = {name: Estimate(sum(part.observed[name] for part in parts)) for name in names}
+    observed = {name: Estimate(sum(in_sample(part, name) for part in parts)) for name in names}
     expected = {name: _sum([part.expected[name] for part in parts]) for name in names}
     evaluation = replace(choice.evaluation, metrics=choice.evaluation.metrics | observed)
     return replace(choice, evaluation=evaluation, expected=expected | choice.expected)

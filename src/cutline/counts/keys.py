@@ -13,11 +13,12 @@ rounding. At one score the negatives come first, and a tie between the classes i
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts, thread_count
+from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts
+from cutline.counts.sorting import sort_in_place
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,21 +91,39 @@ def labels_of(keys: Array) -> Array:
     return lowest.view(bool)
 
 
+class LabelBits(NamedTuple):
+    """Some keys' labels, 64 to a word, so that the positives before any place are counted without a pass."""
+
+    words: Array
+    before_word: Array
+
+    @staticmethod
+    def of(keys: Array) -> "LabelBits":
+        words = np.zeros(len(keys) // 64 + 1, "<u8")
+
+        def pack(part: slice) -> None:
+            packed = np.packbits(labels_of(keys[part]), bitorder="little")
+            words.view(np.uint8)[part.start // 8 :][: len(packed)] = packed
+
+        in_parallel(pack, blocks(len(keys)))
+        counts = np.bitwise_count(words)
+        return LabelBits(words, counts.cumsum(dtype=np.int64) - counts)
+
+    def positives_before(self, places: Array) -> Array:
+        word = places >> 6
+        earlier = self.words.take(word) & _LOWER_BITS.take(places & 63)
+        return np.asarray(self.before_word.take(word) + np.bitwise_count(earlier))
+
+
+_LOWER_BITS = (1 << np.arange(64, dtype=np.uint64)) - 1
+
+
 def _packed(codec: Codec, scores: Array, positive: Array) -> Array:
     if len(scores) <= BLOCK:
         return codec.pack(scores, positive)
     keys = np.empty(len(scores), codec.key_dtype)
     in_parallel(lambda part: codec.pack(scores[part], positive[part], keys[part]), blocks(len(keys)))
     return keys
-
-
-def sort_in_place(values: Array) -> None:
-    """One part for each thread, split at the middle value so that no merge is needed."""
-    parts = [values]
-    while len(parts[0]) > BLOCK and 2 * len(parts) <= thread_count():
-        in_parallel(lambda part: part.partition(len(part) // 2), parts)
-        parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
-    in_parallel(np.ndarray.sort, parts)
 
 
 def sorted_keys(codec: Codec, scores: Array, positive: Array) -> Array:

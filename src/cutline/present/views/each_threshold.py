@@ -3,7 +3,7 @@
 from math import isnan
 
 from cutline.choosing.choice_record import ChoiceRecord
-from cutline.choosing.part_totals import with_totals
+from cutline.choosing.part_totals import in_sample, with_totals
 from cutline.messages import joined, message
 from cutline.metrics.catalogue import find
 from cutline.present.figures import figure_text, shown_threshold, with_range
@@ -77,7 +77,7 @@ def each_section(choice: ChoiceRecord, about: About) -> Section:
                 shown_threshold(selection.threshold),
                 with_range(selection.expected[lead], total=find(lead).total),
                 *(figure_text(other, selection.expected[other].value) for other in others),
-                figure_text(lead, selection.observed[lead]),
+                figure_text(lead, in_sample(selection, lead)),
                 message("shared") if selection.shared else "",
             ]
         )

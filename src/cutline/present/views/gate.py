@@ -21,22 +21,30 @@ def _with_outcome(gate: Gate, outcome: str) -> list[str]:
 
 def gate_headline(comparison: ComparisonRecord, gate: Gate) -> str:
     """The outcome, with the metric, the margin and the candidates that settle it."""
-    names = _with_outcome(gate, gate.outcome)
-    terms = {
-        "names": listed(names, 3, quoted=False),
-        "margin": gate.margin,
-        "metric": gate.metric.name,
-        "baseline": comparison.baseline,
-    }
+    names, baseline = listed(_with_outcome(gate, gate.outcome), 3, quoted=False), comparison.baseline
+    metric, margin = gate.metric.name, gate.margin
     if gate.outcome == "pass":
         return message(
-            "Gate: pass. {metric} is no more than {margin:g} worse with {names} than with {baseline}", **terms
+            "Gate: pass. {metric} is no more than {margin:g} worse with {names} than with {baseline}",
+            metric=metric,
+            margin=margin,
+            names=names,
+            baseline=baseline,
         )
     if gate.outcome == "fail":
-        return message("Gate: fail. {metric} is more than {margin:g} worse with {names} than with {baseline}", **terms)
+        return message(
+            "Gate: fail. {metric} is more than {margin:g} worse with {names} than with {baseline}",
+            metric=metric,
+            margin=margin,
+            names=names,
+            baseline=baseline,
+        )
     return message(
         "Gate: inconclusive. {metric} may or may not be more than {margin:g} worse with {names} than with {baseline}",
-        **terms,
+        metric=metric,
+        margin=margin,
+        names=names,
+        baseline=baseline,
     )
 
 
