@@ -10,37 +10,36 @@ from math import isfinite, isnan, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cutline.api import tables
 from cutline.api.confusion_counts import Confusion
-from cutline.api.curve_frames import CURVES, curve_frame, stacked
-from cutline.api.flat_keys import flat_key, key_part
-from cutline.api.group_frames import base_rate_frame, contrast_rows, swap_frame
-from cutline.api.tally import frame_of
-from cutline.checking.check_record import CheckRecord
-from cutline.choosing.choice_record import ChoiceRecord
-from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.binary.within_bounds import within_bounds
-from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, GroupTable
+from cutline.evaluation.records import (
+    BinaryEvaluation,
+    ClassEvaluation,
+    EvaluationRecord,
+    GroupTable,
+    findings_in_force,
+)
 from cutline.files import replacing
 from cutline.files.lazy_polars import pl
 from cutline.files.writing import write_frame
-from cutline.formats import result_json as document
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, in_force, listed, message, suggestion, task_name
 from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
 from cutline.present.charts import named_chart, rendered
-from cutline.present.markdown import as_markdown, escaped
 from cutline.present.outline import About, Outline
-from cutline.present.terminal import as_text
+from cutline.present.terminal import WIDEST, as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
 from cutline.progress import stage
-from cutline.request.values import switch, text
+from cutline.request.values import switch, text, whole_number
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
     from cutline.api.policy import Policy
+    from cutline.checking.check_record import CheckRecord
+    from cutline.choosing.choice_record import ChoiceRecord
+    from cutline.comparing.comparison_record import ComparisonRecord
 
 Tables = dict[str, Callable[[], "pl.DataFrame"]]
 REPORT_FORMATS, TABLE_FORMATS = (".html", ".htm", ".md", ".json"), (".csv", ".tsv")
@@ -101,22 +100,31 @@ class Result(ABC):
 
     def outline(self, *, everything: bool = False) -> Outline:
         """The result as headings, sentences and tables, before any layout."""
-        return self._view.showing(everything=switch("everything", everything)).outline().in_voice(self.about.voice)
+        view = self._view.showing(everything=switch("everything", everything))
+        return view.outline().in_voice(view.about.voice)
 
     def to_json(self) -> str:
         """`to_dict()` as strict JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
-    def to_markdown(self, *, everything: bool = False, title: str | None = None) -> str:
-        """The summary as Markdown, under any `title`. With `everything`, no table is cut short."""
-        heading = f"# {escaped(title)}\n\n" if (title := _title(title)) else ""
-        return heading + as_markdown(self.outline(everything=everything))
+    def to_text(self, *, everything: bool = False, width: int = WIDEST) -> str:
+        """The screen, in lines of at most `width` columns. With `everything`, no table or list is cut short."""
+        return as_text(self.outline(everything=everything), whole_number("width", width, least=20))
 
-    def to_html(self, *, title: str | None = None) -> str:
-        """One page that works offline. A `title` heads it and names its tab."""
+    def to_markdown(self, *, everything: bool = False, title: str | None = None) -> str:
+        """The summary as Markdown, under any `title`. With `everything`, tables are as long as there is room for.
+
+        It always fits the 65,536 characters of a comment on GitHub, and says what it leaves out.
+        """
+        from cutline.present.markdown import as_markdown
+
+        return as_markdown(self.outline(everything=everything), _title(title))
+
+    def to_html(self, *, everything: bool = False, title: str | None = None) -> str:
+        """One page that works offline. A `title` heads it and names its tab. With `everything`, tables are whole."""
         from cutline.present.report import page
 
-        return page(self._view, _title(title))
+        return page(self._view.showing(everything=switch("everything", everything)), _title(title))
 
     def plot(self, name: str, path: str | os.PathLike[str] | None = None, **choices: Any) -> Any:
         """An Altair chart. With a path, it is also saved there as SVG or PNG."""
@@ -129,10 +137,17 @@ class Result(ABC):
         return drawn
 
     @stage(message("Writing the report"))
-    def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        table: str | None = None,
+        *,
+        title: str | None = None,
+        everything: bool = False,
+    ) -> None:
         """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.
 
-        A `title` heads an .html or .md report.
+        A `title` heads an .html or .md report, and `everything` keeps its tables whole.
         """
         suffix = report_format(path, table)
         if title is not None and suffix in (".json", *TABLE_FORMATS):
@@ -143,12 +158,12 @@ class Result(ABC):
         if suffix == ".json":
             content = self.to_json()
         else:
-            content = self.to_markdown(title=title) if suffix == ".md" else self.to_html(title=title)
+            content = (self.to_markdown if suffix == ".md" else self.to_html)(everything=everything, title=title)
         with replacing(path) as temporary:
             temporary.write_text(content, encoding="utf-8", errors="backslashreplace")
 
     def __repr__(self) -> str:
-        return as_text(self.outline())
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         from cutline.present.report import fragment
@@ -178,6 +193,8 @@ def _table_rows(table: GroupTable, *first: str) -> list[tuple[Any, ...]]:
 
 
 def _flat(prefix: str, estimates: dict[str, Estimate], *, intervals: bool) -> dict[str, float]:
+    from cutline.api.flat_keys import flat_key
+
     suffixes = {"value": ""} | ({"low": "_low", "high": "_high"} if switch("intervals", intervals) else {})
     pairs = (
         (flat_key(prefix, name, suffix), getattr(estimate, field))
@@ -222,7 +239,11 @@ class Evaluation(Result):
         self._by_class = record if isinstance(record, ClassEvaluation) else None
         self.task, self.rows = record.task, record.rows
         self.positive = record.positive if isinstance(record, BinaryEvaluation) else None
-        self.metrics, self.findings, self.notes = dict(record.metrics), list(record.findings), list(record.notes)
+        self.metrics, self.findings, self.notes = (
+            dict(record.metrics),
+            findings_in_force(record.findings),
+            list(map(in_force, record.notes)),
+        )
 
     @property
     def threshold(self) -> Any:
@@ -293,7 +314,12 @@ class Evaluation(Result):
         if wanted.base in self.metrics:
             hint = message(" Use {base}, which is of the whole matrix.", base=wanted.base)
         raise InputError(
-            message("this {task} evaluation has no {name}.{hint}", task=evaluation.task, name=wanted.name, hint=hint)
+            message(
+                "this {task} evaluation has no {name}.{hint}",
+                task=task_name(evaluation.task),
+                name=wanted.name,
+                hint=hint,
+            )
         )
 
     def curve(self, kind: str = "thresholds", *, of: Any = None) -> "pl.DataFrame":
@@ -303,13 +329,17 @@ class Evaluation(Result):
 
         With several classes, `of` names one; else each one's curve against the rest comes under a `class` column.
         """
+        from cutline.api.curve_frames import curve_frame
+
         return curve_frame(self._evaluation, kind, of)
 
     def matrix(self) -> "pl.DataFrame":
         """The filled cells of a multiclass confusion matrix: true, predicted, rows, and the share of the true class."""
+        from cutline.api.tally import frame_of
+
         if self._by_class is None or (matrix := self._by_class.matrix) is None:
             raise InputError(
-                message("only a multiclass evaluation has a matrix, and this one is {task}.", task=self.task)
+                message("only a multiclass evaluation has a matrix, and this one is {task}.", task=task_name(self.task))
             )
         table = self._by_class.classes
         true, predicted = ([table.names[place] for place in places.tolist()] for places in matrix[:2])
@@ -323,6 +353,10 @@ class Evaluation(Result):
         )
 
     def _tables(self) -> Tables:
+        from cutline.api import tables
+        from cutline.api.curve_frames import CURVES
+        from cutline.api.group_frames import base_rate_frame, contrast_rows
+
         evaluation, by_class = self._evaluation, self._by_class
         curves: Tables = {kind: partial(self.curve, kind) for kind in CURVES}
         return {
@@ -351,6 +385,8 @@ class Evaluation(Result):
         return _flat(prefix, self.metrics, intervals=intervals)
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.evaluation_document(self._evaluation)
 
 
@@ -371,7 +407,7 @@ class Choice(Evaluation):
     (0.5, 1.0)
     """
 
-    def __init__(self, record: ChoiceRecord, about: About, policy: "Policy") -> None:
+    def __init__(self, record: "ChoiceRecord", about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.policy, self.expected = record, policy, dict(record.expected)
 
@@ -386,6 +422,8 @@ class Choice(Evaluation):
         return self.policy.review_threshold
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
+        from cutline.api.flat_keys import flat_key, key_part
+
         chosen = (
             {flat_key(prefix, "threshold"): float(self.threshold)} if isinstance(self.threshold, int | float) else {}
         )
@@ -396,6 +434,8 @@ class Choice(Evaluation):
         )
 
     def _tables(self) -> Tables:
+        from cutline.api import tables
+
         return super()._tables() | {
             "expected": lambda: estimate_frame(["metric"], list(self.expected.items())),
             "alternatives": partial(tables.alternatives_frame, self.record),
@@ -404,6 +444,8 @@ class Choice(Evaluation):
         }
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.choice_document(self.record, self.policy.to_dict())
 
 
@@ -422,7 +464,7 @@ class Check(Evaluation):
     'inconclusive'
     """
 
-    def __init__(self, record: CheckRecord, about: About, policy: "Policy") -> None:
+    def __init__(self, record: "CheckRecord", about: About, policy: "Policy") -> None:
         super().__init__(record.evaluation, about)
         self.record, self.status, self.policy = record, record.status, policy
 
@@ -432,6 +474,8 @@ class Check(Evaluation):
         return super()._tables() | {"requirements": partial(estimate_frame, ["requirement", "of", "status"], rows)}
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.check_document(self.record)
 
 
@@ -458,7 +502,7 @@ class Comparison(Result):
     0.25
     """
 
-    def __init__(self, record: ComparisonRecord, about: About) -> None:
+    def __init__(self, record: "ComparisonRecord", about: About) -> None:
         self.record, self.about = record, about
         self.baseline, self.differences, self.verdicts = record.baseline, record.differences, record.verdicts
         self.detectable, self.gate = record.detectable, record.gate and record.gate.outcome
@@ -466,13 +510,26 @@ class Comparison(Result):
 
     def curve(self, kind: str = "thresholds") -> "pl.DataFrame":
         """Each model's curve, as `Evaluation.curve` gives it, under a `model` column."""
+        from cutline.api.curve_frames import stacked
+
         return stacked("model", {name: model.curve(kind) for name, model in self.models.items()})
 
     def _tables(self) -> Tables:
+        from cutline.api.curve_frames import CURVES
+        from cutline.api.group_frames import swap_frame
+        from cutline.comparing.class_differences import CLASS_METRIC
+
         def of_models(table: str) -> "pl.DataFrame":
+            from cutline.api.curve_frames import stacked
+
             return stacked("model", {name: model.to_frame(table) for name, model in self.models.items()})
 
         differences = [(name, *row) for name, changes in self.differences.items() for row in changes.items()]
+        by_class = [
+            (part, name, CLASS_METRIC.name, change)
+            for part, changes in self.record.classes.items()
+            for name, change in changes.items()
+        ]
         by_slice = [
             (by, part, name, self.record.metric.name, change)
             for by, parts in self.record.slices.items()
@@ -483,10 +540,13 @@ class Comparison(Result):
             "differences": partial(estimate_frame, ["model", "metric"], differences, _TESTED_FIELDS),
             "slices": partial(estimate_frame, ["by", "slice", "model", "metric"], by_slice, _TESTED_FIELDS),
             "swaps": partial(swap_frame, self.record),
+            "class_differences": partial(estimate_frame, ["class", "model", "metric"], by_class, _TESTED_FIELDS),
         } | {table: partial(of_models, table) for table in ("metrics", "classes", "confusion", "matrix", *CURVES)}
 
     def to_flat_dict(self, *, prefix: str = "", intervals: bool = False) -> dict[str, float]:
         """Name to number: each model's metrics and each difference. What is undefined is left out."""
+        from cutline.api.flat_keys import key_part
+
         starts = {name: f"{key_part(prefix)}{key_part(name)}." for name in self.models}
         parts = [_flat(starts[name], model.metrics, intervals=intervals) for name, model in self.models.items()]
         parts += [
@@ -496,4 +556,6 @@ class Comparison(Result):
         return {name: value for part in parts for name, value in part.items()}
 
     def to_dict(self) -> dict[str, Any]:
+        from cutline.formats import result_json as document
+
         return document.comparison_document(self.record)

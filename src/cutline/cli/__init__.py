@@ -14,8 +14,20 @@ from cutline.cli.dispatch import BAD_INPUT, dispatch
 from cutline.cli.flags import LANGUAGE
 from cutline.cli.parsing import take_flags
 from cutline.cli.printing import PipeClosed
-from cutline.messages import SHELL, Infeasible, InputError, command, message, message_of, shell_word, speaking, worded
+from cutline.messages import (
+    SHELL,
+    Infeasible,
+    InputError,
+    cause_of,
+    command,
+    message,
+    message_of,
+    shell_word,
+    speaking,
+    worded,
+)
 from cutline.present.terminal import printable
+from cutline.uncertainty import special
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -78,8 +90,8 @@ def _reason(error: Exception) -> str:
     if not isinstance(error, OSError):
         return message_of(error)
     if error.filename is None:
-        return message("cannot write to standard output: {cause}.", cause=error.strerror)
-    return message("cannot use {path}: {cause}.", path=error.filename, cause=error.strerror)
+        return message("cannot write to standard output: {cause}.", cause=cause_of(error))
+    return message("cannot use {path}: {cause}.", path=error.filename, cause=cause_of(error))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -96,6 +108,7 @@ def main() -> NoReturn:
     # Most of a short run is imports, whose objects the collector would walk again and again.
     gc.freeze()
     gc.set_threshold(50_000)
+    special.allow_shortcut()
     status = run(sys.argv[1:])
     gc.freeze()
     try:

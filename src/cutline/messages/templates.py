@@ -4,7 +4,7 @@ import gettext
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import is_dataclass, replace
 from string import Formatter
@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Self
 
 from cutline.messages.languages import CONTEXT_END, ENGLISH, catalogue, language
 from cutline.messages.numbers import amount, percent
-from cutline.messages.spacing import without_stray_spaces
 
 
 class Voice(NamedTuple):
@@ -21,10 +20,12 @@ class Voice(NamedTuple):
     shell: bool
     translations: gettext.NullTranslations | None = None
     """None follows the language in force."""
+    whole: bool = False
+    """No list and no name is cut short."""
 
     def settled(self) -> "Voice":
         """The same voice, held to the language that is in force now."""
-        return self if self.translations else Voice(self.shell, catalogue(language()))
+        return self if self.translations else self._replace(translations=catalogue(language()))
 
 
 class ByReader(NamedTuple):
@@ -75,7 +76,7 @@ class Message(str):
             pieces.append((text, True))
             if name is not None:
                 value = _field(name, form or "", conversion, values, voice)
-                pieces.append((value, isinstance(values.get(name), Message | ByReader)))
+                pieces.append((value, _is_wording(values.get(name))))
         return _run_together(pieces, voice)
 
 
@@ -99,13 +100,17 @@ def plural(one: str, many: str, /, *, count: float, **values: Any) -> Message:
     return Message(one, many, {"count": count, **values})
 
 
+class _Option(Message):
+    """An option as the reader would type it, which no language changes."""
+
+
 def option(name: str, value: object = None) -> Message:
     """An option whose name is known only at run time, with its value if one is given."""
     flag = _flag(name)
-    return Message(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
+    return _Option(f"{{{flag}}}" if value is None else f"{{value:{flag}}}", None, {"value": value})
 
 
-class Options(Message):
+class Options(_Option):
     """Options with their values, as the reader would type them. `values` is by keyword, so a program can follow it."""
 
     @staticmethod
@@ -128,8 +133,21 @@ class _Joined(Message):
         separator = worded(message_in(SEPARATOR, template), voice) if translated else template
         pieces = []
         for part in values.values():
-            pieces += [(separator, True), (format(worded(part, voice)), isinstance(part, Message))]
+            pieces += [(separator, True), (format(worded(part, voice)), _is_wording(part))]
         return _run_together(pieces[1:], voice)
+
+
+class _Abridged(Message):
+    """A message that is cut short, with what makes the whole of it."""
+
+    @staticmethod
+    def filled(template: str, plural: str | None, values: dict[str, Any], voice: Voice) -> str:
+        return worded(values["whole"]() if voice.whole else values["short"], voice)
+
+
+def abridged(short: str, whole: Callable[[], str]) -> Message:
+    """A message that is `short`, but to a reader who has asked for everything."""
+    return _Abridged("", None, {"short": short, "whole": whole})
 
 
 def joined(parts: Iterable[str], separator: str = " ") -> Message:
@@ -140,6 +158,15 @@ def joined(parts: Iterable[str], separator: str = " ") -> Message:
 def worded(text: str, voice: Voice) -> str:
     """Plain text for a reader. Text that is no message stays as it is."""
     return text.filled(text.template, text.plural, text.values, voice.settled()) if isinstance(text, Message) else text
+
+
+def in_force(text: str) -> str:
+    """A message to hand to Python code: as a string it is in the language in force, and it can still be reworded."""
+    if not isinstance(text, Message):
+        return text
+    copy = str.__new__(type(text), worded(text, PYTHON))
+    vars(copy).update(vars(text))
+    return copy
 
 
 def reworded(content: Any, voice: Voice) -> Any:
@@ -156,9 +183,15 @@ def reworded(content: Any, voice: Voice) -> Any:
     return content
 
 
+def _is_wording(value: object) -> bool:
+    return isinstance(value, Message) and not isinstance(value, _Option)
+
+
 def _run_together(pieces: list[tuple[str, bool]], voice: Voice) -> str:
     if voice.translations is ENGLISH:
         return "".join([text for text, _ in pieces])
+    from cutline.messages.spacing import without_stray_spaces
+
     return without_stray_spaces(pieces)
 
 

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from cutline.present.charts import Draw
-from cutline.present.explorer import Explorer
 from cutline.present.first_screen import FirstScreen
 from cutline.present.outline import About, Outline, Section
+
+if TYPE_CHECKING:
+    from cutline.present.explorer import Explorer
 
 Record = TypeVar("Record")
 
@@ -21,7 +23,7 @@ class PagePlan(NamedTuple):
     """The charts that stand together, with the explorer if there is one."""
     lead: int
     """How many sections come before those."""
-    explorer: Explorer | None = None
+    explorer: "Explorer | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,6 @@ class View(ABC, Generic[Record]):
         """The foot of a page, as names and texts: what an engineer needs to ship or repeat the result."""
         return []
 
-    def showing(self, *, everything: bool) -> Self:
+    def showing(self, *, everything: bool, longest_list: int | None = None) -> Self:
         """The same view with every table whole, or with one screen's worth of each."""
-        return replace(self, about=replace(self.about, everything=everything))
+        return replace(self, about=replace(self.about, everything=everything, longest_list=longest_list))
