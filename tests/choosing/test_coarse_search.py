@@ -29,10 +29,10 @@ def outcome(label, score, options):
     try:
         choice = cl.choose(label, score, **options)
     except cl.Infeasible as failure:
-        return str(failure), []
+        return str(failure), ()
     document = choice.to_dict()
     others = {name: (each["threshold"], each["qualifies"]) for name, each in document["alternatives"].items()}
-    ratios = list((document["cost_ratios"] or {}).values())
+    ratios = choice.record.selection.cost_ratios or ()
     return (choice.threshold, others, choice.record.selection.allowed), ratios
 
 
