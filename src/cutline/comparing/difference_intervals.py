@@ -3,17 +3,18 @@
 from dataclasses import replace
 from itertools import product
 from math import copysign, inf, isfinite, isinf, isnan, log1p, nan, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutline.comparing.paired_variances import Spread
+from cutline.counts.arrays import zero_for_nan
 from cutline.evaluation.binary.unseen_errors import effective_errors
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.messages import message
 from cutline.metrics.probabilities import LARGEST_LOSS
 from cutline.metrics.record import Metric
-from cutline.uncertainty.cells import ONE_CLUSTER
+from cutline.uncertainty.cells import ONE_CLUSTER, Cells
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.influence import Statistic
 from cutline.uncertainty.intervals import faded
@@ -25,92 +26,123 @@ _ALL_AGREE = message("on these rows the models are identical in this respect, so
 _NO_SPREAD = message("every row shows the same difference, so its variance is zero and its error cannot be estimated")
 
 
+class _Worked(NamedTuple):
+    """One difference's figures, any of which may be NaN."""
+
+    value: float
+    low: float
+    high: float
+    error: float
+    freedom: float
+    variance: float
+    exact_p: float
+    old_value: float
+    models_lows: float
+    method: str
+    old_reason: str | None
+    new_reason: str | None
+    same_model: bool
+
+
 class PairedMetric(NamedTuple):
-    """One metric of the baseline and of a candidate."""
+    """One metric of the baseline and of a candidate. Of slices, each figure here is an array over them."""
 
     metric: Metric
     old: Estimate
     new: Estimate
     spread: Spread | None
     baseline: EvaluationRecord
-    same_model: bool
+    cells: Cells
+    same_model: Any
     spoilt: str | None
     """Why the labelled rows cannot speak for all in this metric."""
 
     def difference(self, worst_step: float | None = None) -> Estimate:
         """Candidate minus baseline. An unseen row on which they disagree moves it by `worst_step`, where given."""
-        old, new, spread, cells = self.old, self.new, self.spread, self.baseline.cells
-        value, confidence = new.value - old.value, self.baseline.settings.confidence
+        return self.differences(worst_step)[0]
+
+    def differences(self, worst_step: float | None = None) -> list[Estimate]:
+        """The same for each slice."""
+        old, new, spread, cells = self.old, self.new, self.spread or Spread(nan), self.cells
+        tail = tail_of(self.baseline.settings.confidence)
+        with np.errstate(all="ignore"):
+            value = np.subtract(new.value, old.value)
+            value = np.where(np.abs(value) <= 1e-14 * np.maximum(np.abs(old.value), np.abs(new.value)), 0.0, value)
+            freedom = cells.freedom() if cells.weighted or cells.cross is not None else inf
+            error = np.sqrt(spread.variance) * cells.small_sample_factor(freedom)
+            freedom, low, high = np.maximum(1, np.minimum(freedom, spread.freedom)), nan, nan
+            if np.isfinite(error).any():
+                low, high = self._ends(value, t_quantile(tail, freedom) * error, worst_step, normal_quantile(tail))
+        figures = (value, low, high, error, freedom, spread.variance, spread.p_value, old.value, old.low + new.low)
+        texts = (np.asarray(text, object) for text in (spread.method, old.reason, new.reason, self.same_model))
+        columns = (np.ravel(column).tolist() for column in np.broadcast_arrays(*figures, *texts))
+        return [self._settled(_Worked(*row)) for row in zip(*columns, strict=True)]
+
+    def _settled(self, worked: "_Worked") -> Estimate:
+        """The difference with as much of its interval and test as can be had, and the reason for what cannot."""
+        value, error, confidence = worked.value, worked.error, self.baseline.settings.confidence
+        models_reason = worked.old_reason or worked.new_reason
         if isnan(value):
-            return Estimate(nan, reason=old.reason if isnan(old.value) else new.reason)
-        value = 0.0 if abs(value) <= 1e-14 * max(abs(old.value), abs(new.value)) else value
-        if spread is None or not isfinite(spread.variance) or self.metric.no_interval:
-            return Estimate(
-                value, reason=old.reason or new.reason or message("too few rows to estimate the error"), p_value=nan
-            )
+            return Estimate(nan, reason=worked.old_reason if isnan(worked.old_value) else worked.new_reason)
+        if not isfinite(worked.variance) or self.metric.no_interval:
+            return Estimate(value, reason=models_reason or message("too few rows to estimate the error"), p_value=nan)
+        if worked.same_model:
+            return Estimate(0.0, 0.0, 0.0, 0.0, worked.method, confidence, SAME_MODEL, 1.0)
         if self.spoilt:
             return Estimate(value, reason=self.spoilt, p_value=nan)
-        if self.same_model:
-            return Estimate(0.0, 0.0, 0.0, 0.0, spread.method, confidence, SAME_MODEL, 1.0)
-        freedom = float(cells.freedom()) if cells.weighted or cells.cross is not None else inf
-        error = sqrt(spread.variance) * float(cells.small_sample_factor(freedom))
-        freedom = max(1, min(freedom, spread.freedom))
         if isnan(error):
             return Estimate(value, reason=ONE_CLUSTER, p_value=nan)
-        if error == 0 and abs(value) > 1e-14 and spread.p_value is None:
+        if error == 0 and abs(value) > 1e-14 and isnan(worked.exact_p):
             return Estimate(value, std_error=0.0, reason=_NO_SPREAD, p_value=nan)
-        p_value = two_sided_p(value / error, freedom) if error else 1.0
-        p_value = p_value if spread.p_value is None else spread.p_value
-        if isnan(old.low + new.low):
-            return Estimate(value, std_error=error, reason=old.reason or new.reason, p_value=nan)
+        if isnan(worked.models_lows):
+            return Estimate(value, std_error=error, reason=models_reason, p_value=nan)
+        p_value = worked.exact_p
+        if isnan(p_value):
+            p_value = two_sided_p(value / error, worked.freedom) if error else 1.0
+        reason = None if error else _ALL_AGREE
+        return Estimate(value, worked.low, worked.high, error, worked.method, confidence, reason, p_value)
 
-        tail = tail_of(confidence)
-        low, high = self._ends(value, float(t_quantile(tail, freedom)) * error, worst_step, normal_quantile(tail))
-        return Estimate(value, low, high, error, spread.method, confidence, None if error else _ALL_AGREE, p_value)
-
-    def _ends(self, value: float, margin: float, worst_step: float | None, z: float) -> tuple[float, float]:
+    def _ends(self, value: Any, margin: Any, worst_step: float | None, z: float) -> tuple[Any, Any]:
         """The interval's ends. They also allow for disagreements that the paired variance has not seen."""
         step, error = self._row_step(z, at_worst=worst_step is not None), margin / z
-        if error and worst_step is None and self.metric.needs in ("ranking", "probabilities") and not self.metric.tuned:
+        if worst_step is None and self.metric.needs in ("ranking", "probabilities") and not self.metric.tuned:
             # Scores that differ at all differ on most rows, so each of the models' errors tells of the difference.
-            step = faded(step, self._errors() / 3)
-        step = max(step, worst_step or 0)
+            step = np.where(error != 0, faded(step, self._errors() / 3), step)
+        step = np.maximum(step, worst_step or 0)
         width = self.metric.range[1] - self.metric.range[0]
         # Disagreements that mostly run one way are a count, whose long tail points away from 0.
-        one_way = 0.0
-        if value and error and (worst_step is not None or error < 2 * step):
-            one_way = min(error * (error / abs(value)), abs(value) * (step / error) * (step / error))
-        unseen, outwards = reach(np.array([0, error]), np.array([step, one_way]), np.array([width, inf]), z).tolist()
-        near, far = max(margin, unseen), max(margin, unseen, outwards)
-        down, up = (near, far) if value > 0 else (far, near)
+        is_a_count = (value != 0) & (error != 0) & ((error < 2 * step) | (worst_step is not None))
+        one_way = np.minimum(error * (error / np.abs(value)), np.abs(value) * (step / error) * (step / error))
+        near = np.fmax(margin, reach(0, step, width, z))
+        far = np.fmax(near, reach(error, np.where(is_a_count, one_way, 0), inf, z))
+        down, up = np.where(value > 0, [near, far], [far, near])
         if self.metric.tuned and self.spread is not None:
             # Among tied scores the metric jumps. The models' own intervals span a jump, and a variance does not.
             old, new, correlation = self.old, self.new, self.spread.correlation
-            down = max(down, float(reach_of_difference(new.value - new.low, old.high - old.value, correlation)))
-            up = max(up, float(reach_of_difference(new.high - new.value, old.value - old.low, correlation)))
-        return min(value, max(value - down, -width)), max(value, min(value + up, width))
+            down = np.fmax(down, reach_of_difference(new.value - new.low, old.high - old.value, correlation))
+            up = np.fmax(up, reach_of_difference(new.high - new.value, old.value - old.low, correlation))
+        return np.minimum(value, np.maximum(value - down, -width)), np.maximum(value, np.minimum(value + up, width))
 
-    def _errors(self) -> float:
+    def _errors(self) -> Any:
         """The effective number of errors of the model that has fewer."""
         if self.metric.better == "ideal":
-            return float(self.baseline.cells.units.min())
-        each = (Statistic(model.value, model.std_error**2) for model in (self.old, self.new))
-        with np.errstate(all="ignore"):
-            return min(float(effective_errors(model, *self.metric.range)) for model in each)
+            return self.cells.units.min(axis=0)
+        each = (Statistic(model.value, np.square(model.std_error)) for model in (self.old, self.new))
+        return np.minimum(*(effective_errors(model, *self.metric.range) for model in each))
 
-    def _row_step(self, z: float, *, at_worst: bool) -> float:
+    def _row_step(self, z: float, *, at_worst: bool) -> Any:
         """How far one row moves the metric, as the two models' own intervals show it."""
         least, most = self.metric.range
-        values, errors = np.array([(model.value, model.std_error) for model in (self.old, self.new)]).T
-        distances = np.array([(model.value - model.low, model.high - model.value) for model in (self.old, self.new)]).T
+        values, lows, highs, errors = np.array(
+            [(model.value, model.low, model.high, model.std_error) for model in (self.old, self.new)]
+        ).swapaxes(0, 1)
         rooms = np.array([values - least, most - values])
-        with np.errstate(all="ignore"):
-            # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
-            by_variance = errors * (errors / rooms).sum(axis=0)
+        # Near a half, a share's interval has no skew that would show its rows' size. Its variance does.
+        steps = errors * (errors / rooms).sum(axis=0)
         # Where the threshold is searched for, that skews the interval more than the rows' size does.
-        by_skew = implied_step(distances, errors, rooms, z) if at_worst or not self.metric.tuned else np.zeros(0)
-        steps = np.append(by_skew, by_variance)
-        return float(steps[np.isfinite(steps)].max(initial=0))
+        if at_worst or not self.metric.tuned:
+            steps = np.concatenate([steps, *implied_step(np.array([values - lows, highs - values]), errors, rooms, z)])
+        return zero_for_nan(steps).max(axis=0, initial=0)
 
     def _worst_step(self) -> float:
         """What one row that is as wrong as can be would cost, less the risk that a one-sided gate has to spare.

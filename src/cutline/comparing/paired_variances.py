@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, sum_in_parallel
+from cutline.counts.arrays import BLOCK, Array, blocks, plain, sum_in_parallel
 from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
@@ -16,7 +16,7 @@ from cutline.evaluation.binary.within_bounds import best_within
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, named_means, named_moments
 from cutline.evaluation.settings import Settings
 from cutline.messages import message
-from cutline.metrics.decisions import defined_gradient
+from cutline.metrics.decisions import defined_gradients
 from cutline.metrics.ranking import RESCALED
 from cutline.metrics.record import METRICS, Metric
 from cutline.request.goal import Requirement
@@ -25,59 +25,90 @@ from cutline.rules.untuned import AsGiven
 from cutline.sources.memory import batches
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.halves import Halves
-from cutline.uncertainty.influence import Moments, means, moments, paired_variance
+from cutline.uncertainty.influence import Moments, means, moments
 from cutline.uncertainty.proportions import mcnemar_p
 
 
 class Spread(NamedTuple):
-    """What is known of a difference's error."""
+    """What is known of a difference's error. In a stack, each is an array over the slices."""
 
-    variance: float
-    method: str = message("paired influence values")
-    freedom: float = inf
-    p_value: float | None = None
+    variance: Any
+    method: Any = message("paired influence values")
+    freedom: Any = inf
+    p_value: Any = nan
     """From an exact test, where there is one."""
-    variance_of_sum: float = nan
+    variance_of_sum: Any = nan
     correlation: float = 0.0
     """Of the two models' errors, where they were resampled."""
 
 
-def of_scores(old: BinaryStatistics, new: BinaryStatistics, rows: Rows, settings: Settings) -> dict[str, Spread]:
-    """The ranking and probability metrics of a binary task."""
-    spreads = {}
-    few = float(old.cells.rows.min())
-    for name in old.statistics.keys() & new.statistics.keys():
-        pair = old.statistics[name], new.statistics[name]
-        variance = paired_variance(*pair, rows.sample)
+def of_scores(
+    models: tuple[Rows, Rows],
+    measured: tuple[BinaryStatistics, BinaryStatistics],
+    settings: Settings,
+    only: Metric | None,
+) -> dict[str, Spread]:
+    """The ranking and probability metrics of a binary task, and its costs by row; or `only` one of them."""
+    (old, new), sample = measured, models[0].sample
+    wanted = only and (RESCALED[only.name].statistic if only.name in RESCALED else only.name)
+    shared = [names for names in old.row_values if names in new.row_values and (wanted is None or wanted in names)]
+    # Only a metric with an ideal in the middle needs the variance of the sum.
+    summed = {name for names in shared for name in names if name in METRICS and METRICS[name].better == "ideal"}
+
+    def of_block(part: slice) -> dict[tuple[tuple[str, ...], str], Moments]:
+        sums, entries = {}, (sample.take(part), models[0].truth[part])
+        for names in shared:
+            before, after = (fit.row_values[names](rows, part) for fit, rows in zip(measured, models, strict=True))
+            sums[names, "difference"] = moments(np.subtract(after, before, order="C"), *entries)
+            if summed.intersection(names) and only is None:
+                count = len(summed.intersection(names))
+                sums[names[:count], "sum"] = moments(after[:count] + before[:count], *entries)
+        return sums
+
+    length, variances = len(models[0]), {}
+    for (names, kind), sums in sum_in_parallel(
+        of_block, blocks(length, length if sample.shape else BLOCK // 2)
+    ).items():
+        for name, mean in zip(names, means(sums, sample), strict=True):
+            # What is left where the models agree is rounding. An undefined statistic stays so.
+            noise = 1e-24 * (old.statistics[name].variance + new.statistics[name].variance) + 1e-32
+            variances[name, kind] = plain(
+                np.where(np.isnan(noise), nan, np.where(mean.variance > noise, mean.variance, 0))
+            )
+
+    spreads, few = {}, old.cells.rows.min(axis=0)
+    for name in (name for names in shared for name in names):
+        variance = variances[name, "difference"]
         lines = {metric: line for metric, line in RESCALED.items() if line.statistic == name}
         for metric, line in lines.items():
             slope = line.apply(1, settings.max_fpr) - line.apply(0, settings.max_fpr)
-            rescaled = variance * slope**2 if few > 1 + 1e-9 else nan
+            rescaled = plain(np.where(few > 1 + 1e-9, variance * slope**2, nan))
             spreads[metric] = (
                 Spread(rescaled, message("paired DeLong"))
                 if name == "roc_auc"
-                else Spread(rescaled, freedom=max(few - 1, 1))
+                else Spread(rescaled, freedom=np.maximum(few - 1, 1))
             )
         if not lines:
-            both = paired_variance(*pair, rows.sample, sign=1) if METRICS[name].better == "ideal" else nan
-            spreads[name] = Spread(variance, variance_of_sum=both)
+            spreads[name] = Spread(variance, variance_of_sum=variances.get((name, "sum"), nan))
     return spreads
 
 
 def of_decisions(
-    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: bool
+    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: Any
 ) -> dict[str, Spread]:
-    """The decision metrics of a binary task at fixed thresholds."""
+    """The decision metrics of a binary task at fixed thresholds. Clustered rows must be no stack."""
     rows = models[0]
-    rules = [each.rule or AsGiven() for each in settings]
+    sample, rules = rows.sample, [each.rule or AsGiven() for each in settings]
     old, new = (cell_codes(rows.truth, rule.decide(model)) for rule, model in zip(rules, models, strict=True))
-    joint, sample = 4 * old + new, rows.sample
+    joint, size = sample.by_slice(4 * old + new, 16), 16 * max(sample.slice_count, 1)
     metrics = decision_metrics(settings[0], priced=settings[0].costs is not None)
-    slopes = [np.array([defined_gradient(metric, side.counts) for metric in metrics]) for side in cells]
-    table = (slopes[1][:, None, :] - slopes[0][:, :, None]).reshape(len(metrics), 16)
-    positive = np.isin(np.arange(16) // 4, (TP, FN))
-    weights, row_weights = sample.totals(joint, 16)
-    total = weights.sum()
+    before, after = (np.moveaxis(defined_gradients(metrics, side.counts), 0, -1) for side in cells)
+    # Axes: the metric, any slice, the pair of cells.
+    table = (after[..., None, :] - before[..., :, None]).reshape(len(metrics), *sample.shape, 16)
+    positive = np.isin(np.arange(size) // 4 % 4, (TP, FN))
+    pooled = sample.pooled(joint, size, None if sample.slices is None else np.arange(size) // 16)
+    weights = pooled.mass(size).reshape(*sample.shape, 16)
+    total = weights.sum(axis=-1)
 
     if sample.clustered and sample.units is not None:
         by_unit = np.bincount(16 * sample.units + joint, sample.weights, 16 * sample.unit_count).reshape(-1, 16) / total
@@ -85,37 +116,39 @@ def of_decisions(
         centres = sum(np.outer(table @ (weights * stratum) / (weights @ stratum), stratum) for stratum in strata)
         variances = np.einsum("mc,cd,md->m", table - centres, by_unit.T @ by_unit, table - centres).clip(0)
     else:
-        pooled = sample.pooled(joint, 16)
-        variances = np.array([mean.variance for mean in means(moments(table, pooled, positive), pooled)])
-    if not identical:
-        # Half a row for each way to disagree, or two models that happen to agree here would be equal for certain.
-        row_weight = [cells[0].counts.positives, cells[0].counts.negatives] / np.maximum(cells[0].rows, 1) / total
-        disagreements = [4 * TP + FN, 4 * FN + TP, 4 * FP + TN, 4 * TN + FP]
-        variances = variances + ((table[:, disagreements] * np.repeat(row_weight, 2)) ** 2).sum(axis=1) / 2
+        sums = moments(table.reshape(len(metrics), size), pooled, positive)
+        variances = np.array([mean.variance for mean in means(sums, pooled)])
+    # Half a row for each way to disagree, or two models that happen to agree here would be equal for certain.
+    row_weight = [cells[0].counts.positives, cells[0].counts.negatives] / np.maximum(cells[0].rows, 1) / total
+    disagreements = table[..., [4 * TP + FN, 4 * FN + TP, 4 * FP + TN, 4 * TN + FP]]
+    unseen = ((disagreements * np.repeat(row_weight, 2, axis=0).T) ** 2).sum(axis=-1) / 2
+    variances = variances + np.where(identical, 0, unseen)
 
-    spreads = {metric.name: Spread(float(variance)) for metric, variance in zip(metrics, variances, strict=True)}
-    if sample.independent and row_weights is None:
-        lost, gained = weights[[4 * TP + FN, 4 * TN + FP]].sum(), weights[[4 * FN + TP, 4 * FP + TN]].sum()
+    spreads = {metric.name: Spread(plain(variance)) for metric, variance in zip(metrics, variances, strict=True)}
+    if sample.independent and pooled.row_weights is None:
+        lost, gained = (
+            weights[..., pair].sum(axis=-1) for pair in ([4 * TP + FN, 4 * TN + FP], [4 * FN + TP, 4 * FP + TN])
+        )
         spreads["accuracy"] = with_mcnemar(spreads["accuracy"], lost, gained)
     return spreads
 
 
 def of_values(
-    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: bool
+    models: tuple[Rows, Rows], settings: tuple[Settings, Settings], cells: tuple[Cells, Cells], *, identical: Any
 ) -> dict[str, Spread]:
     """The metrics by value at fixed thresholds: those of rows that weigh what they are worth."""
     old, new = (side.by_value for side in cells)
-    if old is None or new is None or not old.counts.total > 0:
+    if old is None or new is None or not np.any(old.counts.total > 0):
         return {}
     weighed = replace(models[0], sample=models[0].sample.by_value), models[1]
     spreads = of_decisions(weighed, settings, (old, new), identical=identical)
     return {metric.name: spreads[metric.in_rows.name] for metric in METRICS.values() if metric.in_rows}
 
 
-def with_mcnemar(spread: Spread, lost: float, gained: float) -> Spread:
-    return spread._replace(
-        method=message("paired influence values; exact McNemar test"), p_value=mcnemar_p(lost, gained)
-    )
+def with_mcnemar(spread: Spread, lost: Any, gained: Any, applies: Any = True) -> Spread:
+    methods = np.array([spread.method, message("paired influence values; exact McNemar test")], object)
+    p_value = plain(np.where(applies, mcnemar_p(lost, gained), nan))
+    return spread._replace(method=methods[np.asarray(applies, np.intp)], p_value=p_value)
 
 
 def matched_place(match: Requirement, counts: ConfusionCounts) -> Array:
@@ -162,6 +195,7 @@ def _resampled(
     method: str,
 ) -> dict[str, Spread]:
     """The spreads of what `values_of` takes from counts by resample and threshold. Those near `starts` matter most."""
+    tallies = tallies[0].paired(), tallies[1].paired()
     halves = Halves(tallies[0].sample, settings.seed)
     old, new = (
         values_of(halves.counts(tally, tally.spaced_starts(2048, [start])).priced(settings.costs))
@@ -196,7 +230,7 @@ def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> di
     spreads = {name: Spread(mean.variance) for name, mean in mean_changes.items() if name != CLIPPED}
     if "recall_macro" in spreads and models[0].task == "multiclass":
         spreads["balanced_accuracy"] = spreads["recall_macro"]
-    if lost and gained and shared and not shared.value and models[0].sample.independent:
-        rows = fits[0].totals.rows
-        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], round(lost.value * rows), round(gained.value * rows))
+    if lost and gained and shared and models[0].sample.independent:
+        counts = (np.round(each.value * fits[0].totals.rows) for each in (lost, gained))
+        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], *counts, applies=shared.value == 0)
     return spreads

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from cutline.counts.confusion import FN, FP, TN, TP, cell_codes
 from cutline.counts.rows import Rows
 from cutline.rules.rule import Rule
@@ -28,6 +26,6 @@ def swap_sets(models: dict[str, tuple[Rows, Rule | None]]) -> dict[str, dict[str
     for name, (their_rows, their_rule) in candidates:
         if their_rule is not None:
             codes = 2 * cell_codes(old, their_rule.decide(their_rows)) + rows.truth
-            sums = np.bincount(codes, rows.sample.weights, 8).reshape(4, 2).tolist()
+            sums = rows.sample.totals(codes, 8)[0].reshape(4, 2).tolist()
             by_candidate[name] = {part: Swapped(sum(sums[cell]), sums[cell][1]) for part, cell in _CELL_OF_PART.items()}
     return by_candidate

@@ -106,13 +106,44 @@ def weighted_sum(values: Array, weights: Array | None) -> Any:
 def gather(values: Array, index: Array) -> Array:
     """`values[index]`, on several threads: scattered reads wait on memory, not on the CPU."""
     if values.ndim > 1:
-        return values.T.take(index, axis=1).T
+        if len(index) <= BLOCK or not values.flags.f_contiguous:
+            return values.T.take(index, axis=1).T
+        matrix = np.empty((values.shape[1], len(index)), values.dtype)
+        in_parallel(lambda column: values[:, column].take(index, out=matrix[column], mode="wrap"), range(len(matrix)))
+        return matrix.T
     if len(index) <= BLOCK or not values.flags.c_contiguous:
         picked: Array = values[index]
         return picked
     out = np.empty(len(index), values.dtype)
     in_parallel(lambda part: values.take(index[part], out=out[part], mode="wrap"), blocks(len(index)))
     return out
+
+
+def scatter(rows: Array, places: Array, out: Array) -> None:
+    """`out[places] = rows` for contiguous matrices, with each row moved as one value, which is several times faster."""
+    whole_row = f"V{out.strides[0]}"
+    out.view(whole_row).ravel()[places] = rows.view(whole_row).ravel()
+
+
+def per_group(values: Any) -> Array:
+    """A figure of each group, or of the only one, ready to meet an array that has one more axis."""
+    return np.asarray(values)[..., None]
+
+
+def plain(values: Any) -> Any:
+    """A Python number where there is just one figure, and else the array."""
+    return values if np.ndim(values) else float(values)
+
+
+def end_to_end(parts: Sequence[Any], shapes: Sequence[tuple[int, ...]], dtype: Any = None) -> Array:
+    """Some groups' figures along one last axis. A part is of one group, with the shape (), or of several."""
+    if not any(shapes):
+        stacked = np.array(parts, dtype)
+        return stacked if stacked.ndim == 1 else np.ascontiguousarray(np.moveaxis(stacked, 0, -1))
+    pairs = zip((np.asarray(part, dtype) for part in parts), shapes, strict=True)
+    return np.concatenate(
+        [np.broadcast_to(part, part.shape or shape) if shape else part[..., None] for part, shape in pairs], axis=-1
+    )
 
 
 def any_in_row(flags: Array) -> Array:

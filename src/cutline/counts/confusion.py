@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, sum_in_parallel
+from cutline.counts.arrays import BLOCK, Array, blocks, sum_in_parallel, zero_for_nan
 from cutline.counts.lazy import lazy
 
 CELLS = ("tp", "fp", "fn", "tn")
@@ -82,13 +82,15 @@ class ConfusionCounts:
     @lazy
     def distinct(self) -> "tuple[ConfusionCounts, Array | slice]":
         """The distinct counts among many classes, and where each class's are. Most small classes have a twin."""
-        if np.size(self.tp) < 4096:
+        if np.size(self.tp) < 256:
             return replace(self), slice(None)
-        order = np.lexsort(self.cells)
-        new = np.append(True, np.diff(self.cells[:, order]).any(axis=0))
+        flat = type(self)(**{name: np.ravel(part) if np.ndim(part) else part for name, part in self.parts.items()})
+        telling = zero_for_nan([*flat.cells, *(cost for cost in (flat.cost_fp, flat.cost_fn) if np.ndim(cost))])
+        order = np.lexsort(telling)
+        new = np.append(True, np.diff(telling[:, order]).any(axis=0))
         places = np.empty_like(order)
         places[order] = new.cumsum() - 1
-        return self.pick(order[new]), places
+        return flat.pick(order[new]), places.reshape(self.tp.shape)
 
     @property
     def parts(self) -> dict[str, Any]:

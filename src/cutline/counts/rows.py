@@ -119,6 +119,14 @@ class Predictions:
         copies = self.sample.row_counts()
         return len(self) if copies is None else round(copies.sum())
 
+    @property
+    def slice_counts(self) -> Any:
+        """As `count`, but of each slice where these rows are a stack."""
+        if self.sample.slices is None:
+            return self.count
+        copies = self.sample.row_counts()
+        return np.diff(self.sample.slice_ends) if copies is None else self.sample.sums(copies).round().astype(np.int64)
+
     def _each(self, change: Callable[[Array], Array]) -> dict[str, Any]:
         """The scores, the decisions and any labels, each changed alike."""
         present = {name: getattr(self, name, None) for name in ("scores", "predicted", "truth", "known")}
@@ -267,15 +275,20 @@ class Rows(Predictions):
 
 
 def pooled_pairs(first: Array, second: Array, size: int, sample: Sample) -> tuple[Array, Sample]:
-    """Each pair of codes that occurs, as `first * size + second`, and an entry for each."""
+    """Each pair of codes that occurs, as `first * size + second`, and an entry for each. A stack's are by slice."""
 
     def pairs(part: slice) -> Array:
-        codes: Array = first[part].astype(np.intp) * size + second[part]
-        return codes
+        return sample.take(part).by_slice(first[part].astype(np.intp) * size + second[part], size * size)
 
-    if size * size <= BLOCK and sample.row_weights is None:
-        counts = in_parallel(lambda part: sample.take(part).totals(pairs(part), size * size)[0], blocks(len(first)))
+    def slices_of(codes: Array) -> Array | None:
+        return None if sample.slices is None else codes // (size * size)
+
+    if (cells := size * size * max(sample.slice_count, 1)) <= BLOCK and sample.row_weights is None:
+        counts = in_parallel(lambda part: sample.take(part).totals(pairs(part), cells)[0], blocks(len(first)))
         table = add_all(counts)
-        return table.nonzero()[0], replace(sample, weights=table[table > 0], units=None)
-    distinct, codes = dense_codes(pairs(slice(None)))
-    return distinct, sample.pooled(codes, len(distinct))
+        distinct = table.nonzero()[0]
+        pooled = replace(sample, weights=table[distinct], units=None, slices=slices_of(distinct))
+    else:
+        distinct, codes = dense_codes(pairs(slice(None)))
+        pooled = sample.pooled(codes, len(distinct), slices_of(distinct))
+    return distinct % (size * size), pooled

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dense_codes, gather
+from cutline.counts.arrays import BLOCK, Array, blocks, dense_codes, gather, per_group, sum_in_parallel, weighted_sum
 from cutline.counts.lazy import lazy
 
 
@@ -33,6 +33,11 @@ class Sample:
     """A power of two that weights are divided by before any is squared."""
     amounts: Array | None = None
     """What each row is worth, where metrics are also to be counted by value."""
+    followed: bool = False
+    """A tally keeps each entry's row, so that two models' values can be paired."""
+    slices: Array | None = None
+    """Of a stack of small slices: each entry's slice, in rising order. Every figure is then an array over them."""
+    slice_count: int = 0
 
     @property
     def independent(self) -> bool:
@@ -46,12 +51,46 @@ class Sample:
 
     @property
     def bare(self) -> bool:
-        return self.weights is None and self.units is None and not self.has_row_figures
+        return self.weights is None and self.units is None and self.slices is None and not self.has_row_figures
 
     @lazy
     def unit_weights(self) -> Array:
         assert self.units is not None
         return np.bincount(self.units, self.weights, self.unit_count)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of each of the sample's figures."""
+        return () if self.slices is None else (self.slice_count,)
+
+    @lazy
+    def slice_ends(self) -> Array:
+        """Where each slice of a stack begins, and where the last ends."""
+        assert self.slices is not None
+        return self.slices.searchsorted(np.arange(self.slice_count + 1, dtype=self.slices.dtype))
+
+    @lazy
+    def of_units(self) -> "Sample":
+        """The units as entries. In a stack they are numbered slice by slice."""
+        if self.slices is None:
+            return Sample()
+        slices = np.empty(self.unit_count, self.slices.dtype)
+        slices[self.units] = self.slices
+        return Sample(slices=slices, slice_count=self.slice_count)
+
+    def sums(self, values: Array, factors: Array | None = None) -> Any:
+        """The sum over the entries, along the last axis, of the values times any factors. A stack has one a slice."""
+        if self.slices is None:
+            return weighted_sum(values, factors)
+        return np.add.reduceat(values if factors is None else values * factors, self.slice_ends[:-1], -1, np.float64)
+
+    def by_entry(self, figures: Any) -> Array:
+        """Figures of the sample or of its slices, ready to meet an array over its entries."""
+        return per_group(figures) if self.slices is None else np.repeat(figures, np.diff(self.slice_ends), axis=-1)
+
+    def by_slice(self, codes: Array, size: int) -> Array:
+        """Codes below `size` as places in a flattened table that has a row of them for each slice."""
+        return codes if self.slices is None else self.slices * np.intp(size) + codes
 
     def take(self, index: Array | slice) -> "Sample":
         """Some entries, still as part of this sample."""
@@ -73,6 +112,7 @@ class Sample:
             units=pick(self.units),
             error_costs=pick(self.error_costs),
             amounts=pick(self.amounts),
+            slices=pick(self.slices),
         )
 
     def subset(self, index: Array | slice) -> "Sample":
@@ -114,18 +154,32 @@ class Sample:
 
     def totals(self, codes: Array, size: int) -> tuple[Array, Array | None]:
         """The weight under each code and, with sampling weights, the weight of a row there."""
-        weights = np.bincount(codes, self.weights, size).astype(np.float64, copy=False)
-        if self.row_weights is None or self.weights is None:
+
+        def of_block(part: slice) -> tuple[Array, Array | None]:
+            mass = None if self.weights is None else self.weights[part]
+            sums = np.bincount(codes[part], mass, size).astype(np.float64, copy=False)
+            if self.row_weights is None or mass is None:
+                return sums, None
+            return sums, np.bincount(codes[part], mass * (self.row_weights[part] / self.magnitude), size)
+
+        weights, squares = sum_in_parallel(of_block, blocks(len(codes), max(4 * BLOCK, 8 * size)))
+        if squares is None:
             return weights, None
-        squares = np.bincount(codes, self.weights * (self.row_weights / self.magnitude), size)
         return weights, np.divide(squares, weights, out=np.zeros(size), where=weights > 0) * self.magnitude
 
-    def pooled(self, codes: Array, size: int) -> "Sample":
-        """One entry for each code. Only for entries without clusters."""
+    def pooled(self, codes: Array, size: int, slices: Array | None = None) -> "Sample":
+        """One entry for each code, in these slices. Only for entries without clusters."""
         weights, row_weights = self.totals(codes, size)
         rows = None if row_weights is None else np.bincount(codes, self.row_counts(), size).astype(np.float64)
         return replace(
-            self, weights=weights, row_weights=row_weights, rows=rows, units=None, error_costs=None, amounts=None
+            self,
+            weights=weights,
+            row_weights=row_weights,
+            rows=rows,
+            units=None,
+            error_costs=None,
+            amounts=None,
+            slices=slices,
         )
 
     def paired(self, length: int) -> "Sample":

@@ -19,7 +19,7 @@ TIED, POSITIVE, GAP = range(3)
 class Steps(NamedTuple):
     """A stretch of the staircase by rising score. Its first and last places mark its ends and hold no positives.
 
-    Leading axes, if any, are resamples.
+    Leading axes, if any, are resamples or the slices of a stack.
     """
 
     tp: Array
@@ -39,8 +39,27 @@ class Steps(NamedTuple):
 
     def cells(self) -> Array:
         """Three rows of weights: the negatives tied with each step, its positives, and the gap above it."""
-        above = self.fp_above[:-1]
-        return np.array([self.fp[:-1] - above, self.positives, above - self.fp[1:]])
+        return np.array([self.cell(kind) for kind in (TIED, POSITIVE, GAP)])
+
+    def cell(self, kind: int) -> Array:
+        """One row of `cells`."""
+        if kind == POSITIVE:
+            return self.positives
+        above = self.fp_above[..., :-1]
+        return self.fp[..., :-1] - above if kind == TIED else above - self.fp[..., 1:]
+
+    @property
+    def may_tie(self) -> bool:
+        """Whether a negative may have a positive's score."""
+        return self.fp is not self.fp_above
+
+    def by_entry(self, table: Array) -> Array:
+        """For each of the tally's entries, its cell's values. The table's axes are those of `cells`, then any other."""
+        assert self.lengths is not None
+        in_order = np.moveaxis(table, 0, self.lengths.ndim - 1).reshape(
+            self.lengths.size, *table.shape[self.lengths.ndim :]
+        )
+        return np.repeat(in_order, np.moveaxis(self.lengths, 0, -1).ravel(), axis=0)
 
     @classmethod
     def from_cells(cls, cells: Any) -> "Steps":
@@ -63,22 +82,9 @@ class Steps(NamedTuple):
 
 def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: float, *, by_entry: bool) -> Steps:
     """The steps within some ascending keys, given the weight of each class beyond the last of them."""
-    positive = labels_of(keys)
-    first = positive.nonzero()[0]
-    count, step_keys = len(first), keys.take(first)
-    if (step_keys[1:] == step_keys[:-1]).any():
-        distinct = run_starts(step_keys)
-        first, step_keys, rank = first.take(distinct), step_keys.take(distinct), _framed(distinct, count)
-    else:
-        rank = np.arange(-1, count + 1)
-        rank[0] = 0
-    tied = (keys.take(first - 1) == step_keys - 1).nonzero()[0]
-    start = first = _framed(first, len(keys))
-    if len(tied):
-        start = first.copy()
-        start[tied + 1] = _run_beginnings(keys, first.take(tied + 1) - 1)
-
+    positive, step_keys, start, first, rank = _step_places(keys)
     if weights is None:
+        count = rank[-1]
         tp = (tp_beyond + count) - rank
         fp_above = (fp_beyond + len(keys) - count) - (first - rank)
         fp = fp_above if start is first else fp_above + (first - start)
@@ -93,6 +99,55 @@ def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: fl
     own_entries = np.diff(rank)
     lengths = np.array([(first - start)[:-1], own_entries, start[1:] - first[:-1] - own_entries])
     return Steps(tp, fp, fp_above, step_keys, lengths)
+
+
+def stacked_steps(keys: Array, weights: Array | None, slice_ends: Array) -> Steps:
+    """A row of steps for each slice, whose keys ascend within it. Empty steps at the top make the rows equally long."""
+    opens = np.empty(len(keys), bool)
+    np.not_equal(keys[1:] | 1, keys[:-1] | 1, out=opens[1:])
+    opens[slice_ends[:-1]] = True
+    # The scores' ranks ascend through the whole stack, and no two slices share one.
+    ranks = opens.cumsum(dtype=np.int32)
+    ranks <<= 1
+    ranks |= labels_of(keys)
+    _, _, start, first, rank = _step_places(ranks)
+    before = first[1:-1].searchsorted(slice_ends)
+    counts = np.diff(before)
+    width = counts.max() + 1
+    edges = np.repeat(slice_ends[1:], 3 * width).reshape(-1, 3)
+    edges[::width] = slice_ends[:-1, None]
+    places = np.arange(1, before[-1] + 1) + np.repeat(np.arange(len(counts)) * width - before[:-1], counts)
+    for kind, edge in enumerate((start[1:-1], first[1:-1], first[1:-1] + np.diff(rank[1:]))):
+        edges[places, kind] = edge
+    flat = edges.ravel()
+    lengths = np.append(flat[1:], len(keys)) - flat
+    # For an empty stretch, reduceat gives the element there rather than 0.
+    cells = lengths if weights is None else np.add.reduceat(np.append(weights, 0), flat) * (lengths > 0)
+    tied, positives, gaps = cells.reshape(-1, width, 3).transpose(2, 0, 1)
+    steps = Steps.from_cells((None if start is first else tied, positives, gaps))
+    return steps._replace(lengths=lengths.reshape(-1, width, 3).transpose(2, 0, 1))
+
+
+def _step_places(keys: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """The labels, and for each step: its key, its first entry, its first positive, and the positives before that.
+
+    The last three also mark the two ends. The first entry and the first positive are one array where no step has ties.
+    """
+    positive = labels_of(keys)
+    first = positive.nonzero()[0]
+    count, step_keys = len(first), keys.take(first)
+    if (step_keys[1:] == step_keys[:-1]).any():
+        distinct = run_starts(step_keys)
+        first, step_keys, rank = first.take(distinct), step_keys.take(distinct), _framed(distinct, count)
+    else:
+        rank = np.arange(-1, count + 1)
+        rank[0] = 0
+    tied = (keys.take(first - 1) == step_keys - 1).nonzero()[0]
+    start = first = _framed(first, len(keys))
+    if len(tied):
+        start = first.copy()
+        start[tied + 1] = _run_beginnings(keys, first.take(tied + 1) - 1)
+    return positive, step_keys, start, first, rank
 
 
 def _framed(places: Array, end: int) -> Array:

@@ -1,7 +1,7 @@
 """How many positives and negatives lie at each score. One sort makes it; all else is derived from it."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from cutline.counts.arrays import (
     Array,
     distinct,
     in_parallel,
+    plain,
     run_starts,
     spaced_ranks,
     sum_in_parallel,
@@ -24,7 +25,7 @@ from cutline.counts.keys import Codec, LabelBits, labels_of, ordered_keys, sorte
 from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
-from cutline.counts.steps import Ranking, Steps, steps_of
+from cutline.counts.steps import Ranking, Steps, stacked_steps, steps_of
 from cutline.counts.ties import common_scores, counted_keys, hashed_rows
 
 R = TypeVar("R")
@@ -47,24 +48,43 @@ class ScoreTally:
     sample: Sample
     floors: Array | None = None
     """A streamed tally puts all the rows between two edges at their highest score. This holds their lowest."""
+    order: Array | None = None
+    """The row that each entry came from, in a stack or where the sample is followed."""
 
     @staticmethod
     def build(
         positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
     ) -> "ScoreTally":
         """Sorts rows into a tally. `ends` is any range that holds the scores, where one is already known."""
-        common = common_scores(scores) if sample.bare else None
+        by_value = sample.bare and not sample.followed
+        common = common_scores(scores) if by_value else None
         if common is not None and (fewer := hashed_rows(scores, positive, common)):
             return ScoreTally.of_counts(*fewer, scale)
         low, high = ends or (value_range(scores) if len(scores) else (0, 0))
         if common is not None:
             codec, (keys, counts) = with_codec(scores, low, high, lambda codec: counted_keys(codec, scores, positive))
             return ScoreTally(keys, codec, scale, Sample(counts))
-        if sample.bare:
+        if by_value:
             codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
             return ScoreTally(keys, codec, scale, sample)
         codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))
-        return ScoreTally(keys, codec, scale, sample.take(order))
+        if sample.slices is not None:
+            regrouped = sample.slices.take(order).argsort(kind="stable")
+            keys, order = keys.take(regrouped), order.take(regrouped)
+        kept = order if sample.followed or sample.slices is not None else None
+        return ScoreTally(keys, codec, scale, sample.take(order), order=kept)
+
+    def each_slice(self) -> Iterator["ScoreTally"]:
+        """The tally of each slice of a stack."""
+        for start, stop in pairwise(self.sample.slice_ends.tolist()):
+            sample = replace(self.sample.subset(slice(start, stop)), slices=None, slice_count=0)
+            yield ScoreTally(self.keys[start:stop], self.codec, self.scale, sample)
+
+    def paired(self) -> "ScoreTally":
+        """A followed tally with its rows as units, which another model's tally then shares."""
+        if self.sample.clustered:
+            return self
+        return replace(self, sample=replace(self.sample, units=self.order, unit_count=len(self)))
 
     @staticmethod
     def of_counts(scores: Array, positive: Array, counts: Array, scale: Scale) -> "ScoreTally":
@@ -114,12 +134,19 @@ class ScoreTally:
         return self.floors is not None and bool((self.labels() & (self.floors < self.codec.scores(self.keys))).any())
 
     @property
-    def positives(self) -> float:
-        return float(self._beyond[0][0])
+    def positives(self) -> Any:
+        return plain(self._beyond[0][0])
 
     @property
-    def negatives(self) -> float:
-        return float(self._beyond[0][1])
+    def negatives(self) -> Any:
+        return plain(self._beyond[0][1])
+
+    @property
+    def score_range(self) -> Array:
+        """The lowest and the highest score."""
+        ends = np.array([0, len(self)]) if self.sample.slices is None else self.sample.slice_ends
+        both = [self.lowest_scores(ends[:-1]), self.codec.scores(self.keys[ends[1:] - 1])]
+        return np.reshape(both, (2, *self.sample.shape))
 
     @property
     def fingerprint(self) -> int:
@@ -136,7 +163,7 @@ class ScoreTally:
     @lazy
     def blocks(self) -> list[slice]:
         """Stretches that never split a score."""
-        if len(self) <= BLOCK:
+        if len(self) <= BLOCK or self.sample.slices is not None:
             return [slice(0, len(self))]
         inner = self.keys.searchsorted(self.keys[BLOCK::BLOCK] >> 1 << 1).tolist()
         return [slice(start, stop) for start, stop in pairwise(sorted({0, *inner, len(self)}))]
@@ -148,6 +175,10 @@ class ScoreTally:
     @lazy
     def _beyond(self) -> list[tuple[float, float]]:
         """The positives and negatives from each block's start upwards."""
+        if self.sample.slices is not None:
+            positive = self.labels()
+            positives, negatives = (self.sample.sums(side, self.sample.weights) for side in (positive, ~positive))
+            return [(positives, negatives), (0.0, 0.0)]
         if self.sample.weights is None and len(self) <= BLOCK:
             positives = float(np.count_nonzero(self.labels()))
             return [(positives, len(self) - positives), (0.0, 0.0)]
@@ -160,6 +191,8 @@ class ScoreTally:
 
     def _steps(self, index: int, *, by_entry: bool = False) -> Steps:
         part, weights = self.blocks[index], self.sample.weights
+        if self.sample.slices is not None:
+            return stacked_steps(self.keys, weights, self.sample.slice_ends)
         part_weights = None if weights is None else weights[part]
         return steps_of(self.keys[part], part_weights, *self._beyond[index + 1], by_entry=by_entry)
 
@@ -168,7 +201,7 @@ class ScoreTally:
         return Ranking(self._steps, len(self.blocks), self.positives, self.negatives)
 
     def ranking(self) -> Ranking:
-        by_entry = self.sample.row_weights is not None or self.sample.units is not None
+        by_entry = self.sample.row_weights is not None or self.sample.units is not None or self.sample.followed
         assert self._beyond
         return Ranking.of(in_parallel(lambda index: self._steps(index, by_entry=by_entry), range(len(self.blocks))))
 

@@ -55,7 +55,7 @@ def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
     source = decided_by(InMemory(rows), settings)
     rows = source.head
     if metric.name == "ece" and rows.top_scores is not None:
-        return source.digest([top_label_view], lambda *parts: top_label_ece(parts[-1]))[WHOLE][0]
+        return float(source.digest([top_label_view], lambda *parts: top_label_ece(parts[-1]))[WHOLE][0])
     with_ranks = metric.needs == "ranking" or metric.name in ("roc_auc_hand_till", "ece")
     settings = settings.with_rule(None) if metric.shortlist and rows.scores is not None else settings
     fit = fit_classes(source, settings, with_ranks=with_ranks)[WHOLE]
@@ -80,7 +80,7 @@ def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
                 name=metric.name,
             )
         )
-    return fit.unaveraged_values[metric.name]
+    return float(fit.unaveraged_values[metric.name])
 
 
 def _tally_for(source: InMemory, metric: Metric, settings: Settings) -> ScoreTally:

@@ -9,7 +9,8 @@ from cutline.counts.rows import Label
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
 from cutline.messages import message
-from cutline.metrics.catalogue import at_probability
+from cutline.metrics.catalogue import at_probability, needing
+from cutline.metrics.probabilities import PER_ROW
 from cutline.metrics.record import Metric
 from cutline.rules.rule import Rule
 from cutline.rules.threshold import Threshold
@@ -50,6 +51,14 @@ class Settings:
     def score_thresholds(self) -> tuple[float | None, ...]:
         """A threshold for each score column, where the rule is no more than that."""
         return () if self.rule is None else self.rule.score_thresholds
+
+    @property
+    def can_stack_slices(self) -> bool:
+        """Whether all that is asked of a slice can be had of many at once. A search or a fit is made slice by slice."""
+        fitted = {"ks", *(metric.name for metric in needing("probabilities") if metric not in PER_ROW)}
+        return not (
+            fitted.intersection(self.shown) or any(metric.tuned or metric.needs_class_order for metric in self.extra)
+        )
 
     def cut(self, scale: Scale) -> float:
         """The least flagged score of a binary tally on this scale. Where the rule has no such score, none is."""

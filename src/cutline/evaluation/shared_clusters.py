@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline.counts.arrays import Array, dense_codes, zero_for_nan
 from cutline.counts.rows import Rows
+from cutline.evaluation.settings import Settings
 from cutline.metrics.catalogue import find
 from cutline.sources.memory import InMemory
 from cutline.sources.source import Group, Source
@@ -15,6 +16,12 @@ Influences = dict[str, Array]
 # How much two slices could differ on rows that the sample lacks, in clusters' worth of variance. A decision or a rank
 # changes outright on a few rows, where a probability's loss changes a little on most.
 _UNSEEN_CHANGE, _UNSEEN_CHANGE_OF_LOSS = 5.0, 0.5
+
+
+def in_stacks(source: Source, settings: Settings) -> Source:
+    """The source with its small slices in stacks, unless each is needed by itself."""
+    by_cluster = bool(settings.references) and source.head.sample.clustered
+    return source.stacked() if settings.can_stack_slices and not by_cluster else source
 
 
 def slice_rows(source: Source, group: Group) -> Rows:

@@ -1,6 +1,6 @@
 """Metrics of the decisions at a threshold. Each formula stands once and broadcasts over its counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -19,8 +19,8 @@ NO_NEGATIVES = message("there are no negative rows")
 ONE_CLASS = message("the rows are all of one class")
 
 
-def gradient(record: Metric, counts: ConfusionCounts) -> Array:
-    """How the metric moves with each cell's share of the total.
+def gradients(records: Sequence[Metric], counts: ConfusionCounts) -> Array:
+    """How each metric moves with each cell's share of the total. Axes: cell, metric, then those of the counts.
 
     The complex step gives a derivative to full precision from the formula itself, so none is written by hand.
     """
@@ -28,15 +28,29 @@ def gradient(record: Metric, counts: ConfusionCounts) -> Array:
     step = 1e-20
     nudges = 1j * step * np.eye(4).reshape(4, 4, *[1] * (cells.ndim - 1))
     total = np.nansum(cells, axis=0)
+    slopes = np.empty((4, len(records), *cells.shape[1:]))
     with np.errstate(all="ignore"):
-        result = record.function(counts.recounted((cells / total)[:, None] + nudges))
-        slopes: Array = (result.value if isinstance(result, Share) else result).imag / step
-    return slopes * total if record.total else slopes
+        nudged = counts.recounted((cells / total)[:, None] + nudges)
+        for place, record in enumerate(records):
+            result = record.function(nudged)
+            slopes[:, place] = (result.value if isinstance(result, Share) else result).imag / step
+            if record.total:
+                slopes[:, place] *= total
+    return slopes
+
+
+def defined_gradients(records: Sequence[Metric], counts: ConfusionCounts) -> Array:
+    """The gradients, with zeros where a metric is undefined, so that they can enter a sum."""
+    undefined = np.isnan([record.of(counts) for record in records])
+    return zero_for_nan(np.where(undefined, 0, gradients(records, counts)))
+
+
+def gradient(record: Metric, counts: ConfusionCounts) -> Array:
+    return gradients([record], counts)[:, 0]
 
 
 def defined_gradient(record: Metric, counts: ConfusionCounts) -> Array:
-    """The gradient, with zeros where the metric is undefined, so that it can enter a sum."""
-    return zero_for_nan(np.where(np.isnan(record.of(counts)), 0, gradient(record, counts)))
+    return defined_gradients([record], counts)[:, 0]
 
 
 def _value(record: Metric, c: ConfusionCounts) -> Any:

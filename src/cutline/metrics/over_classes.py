@@ -1,16 +1,17 @@
 """Metrics over several classes: averages of the binary ones, and those with no binary form."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, zero_for_nan
+from cutline.counts.arrays import Array, per_group, zero_for_nan
 from cutline.counts.confusion import FN, TP, ConfusionCounts
 from cutline.messages import joined, message, message_in
 from cutline.metrics import decisions
-from cutline.metrics.decisions import NO_ROWS, Agreement, agreement, defined_gradient
+from cutline.metrics.decisions import NO_ROWS, Agreement, agreement, defined_gradients
 from cutline.metrics.record import Metric, Share, metric
 
 AVERAGES = {
@@ -76,9 +77,10 @@ def mean_of(values: Array, support: Array, how: str) -> Any:
 def support_slopes(values: Array, support_shares: Array, how: str) -> Array:
     """How a weighted average moves when a class gains true rows, apart from the change in that class's value."""
     if how != "weighted":
-        return np.zeros(len(values))
+        return np.zeros(values.shape)
     with np.errstate(all="ignore"):
-        slopes = (values - mean_of(values, support_shares, how)) / support_shares[~np.isnan(values)].sum()
+        counted = (support_shares * ~np.isnan(values)).sum(axis=-1, keepdims=True)
+        slopes = (values - per_group(mean_of(values, support_shares, how))) / counted
     return np.asarray(zero_for_nan(slopes))
 
 
@@ -93,19 +95,25 @@ def average(base: Metric, counts: ConfusionCounts, how: str) -> Any:
     return mean_of(class_values(base, counts), counts.positives, how)
 
 
-def average_gradients(base: Metric, counts: ConfusionCounts, total: float) -> dict[str, Array]:
-    """How each average moves with each cell's share of the `total` weight: four rows, a column for each class."""
-    size, values = len(counts.tp), class_values(base, counts)
-    distinct, places = counts.distinct
+def average_gradients(bases: Sequence[Metric], counts: ConfusionCounts, total: Any) -> dict[str, Array]:
+    """How each average moves with each cell's share of the `total` weight. Axes: cell, base, any slice, class."""
+    (distinct, places), together, total = counts.distinct, pooled(counts), per_group(total)
+    values = np.array([class_values(base, distinct) for base in bases])[:, places]
     # A label that only some rows know moves the more with each of them.
-    leverage = np.divide(total, counts.total, out=np.zeros(size), where=counts.total > 0)
-    of_each_class = defined_gradient(base, distinct)[:, places] * leverage
-    of_all = defined_gradient(base, pooled(counts))[:, None] * (total / counts.total.sum())
-    slopes = {"micro": np.broadcast_to(of_all, (4, size))}
+    leverage = np.divide(total, counts.total, out=np.zeros(counts.tp.shape), where=counts.total > 0)
+    of_each_class = defined_gradients(bases, distinct)[:, :, places] * leverage
+    of_all = per_group(defined_gradients(bases, together)) * (total / counts.total.sum(axis=-1, keepdims=True))
+    slopes = {"micro": np.broadcast_to(of_all, of_each_class.shape)}
     for how in ("macro", "weighted"):
         slopes[how] = of_each_class * zero_for_nan(average_weights(values, counts.positives, how))
-        slopes[how][[TP, FN]] += support_slopes(values, counts.positives / total, how)
-    return {how: slopes[how] for how in averages_of(base)}
+    slopes["weighted"][[TP, FN]] += support_slopes(values, counts.positives / total, "weighted")
+    return slopes
+
+
+def in_batches(bases: Sequence[Metric], counts: ConfusionCounts) -> list[Sequence[Metric]]:
+    """As many metrics at a time as keep their arrays in cache: all of them, where the classes are few."""
+    size = max(1, 8192 // np.size(counts.tp))
+    return [bases[start : start + size] for start in range(0, len(bases), size)]
 
 
 def _summed_agreement(counts: ConfusionCounts) -> Agreement:

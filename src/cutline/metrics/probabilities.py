@@ -126,7 +126,7 @@ def log_loss(rows: Forecasts) -> Array:
 def ece(fit: ForecastSummary) -> Any:
     """By how much does a stated probability typically miss the real rate? With several classes, it judges the
     probability of the top one."""
-    return np.abs(fit.binned_errors).sum()
+    return np.abs(fit.binned_errors).sum(axis=0)
 
 
 @metric(

@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dot
-from cutline.counts.steps import GAP, POSITIVE, TIED, Ranking, Steps
+from cutline.counts.arrays import Array, dot, per_group
+from cutline.counts.steps import TIED, Ranking, Steps
 from cutline.metrics.decisions import NO_POSITIVES, ONE_CLASS
 from cutline.metrics.record import BIASED_UPWARD, metric
 
-Influence = Callable[[int], Array]
-"""For a piece of the ranking: how far one more unit of weight in each of its `cells` would move the metric."""
+Influence = Callable[[int], tuple[Array, Array, Array]]
+"""For a piece of the ranking: how far one more unit of weight in each of its `cells` would move the metric.
+
+Where the piece has no ties, the first of the three means nothing.
+"""
 
 
 def _ratio(numerator: Any, denominator: Any) -> Any:
@@ -41,25 +44,29 @@ def roc_auc(ranking: Ranking, max_fpr: float | None = None) -> Any:
     def misordered_twice(steps: Steps) -> Any:
         positives = steps.positives if unit is None else steps.positives / unit
         above = dot(positives, steps.fp_above[..., :-1])
-        return above + (above if steps.fp is steps.fp_above else dot(positives, steps.fp[..., :-1]))
+        return above + (dot(positives, steps.fp[..., :-1]) if steps.may_tie else above)
 
     # Counting down from all pairs makes a perfect ranking exactly 1, whatever the weights.
     pairs = 2 * ranking.negatives * (ranking.positives if unit is None else 1.0)
     return _ratio(abs(pairs - sum(ranking.map(misordered_twice))), pairs)
 
 
-def auc_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Influence:
+def auc_influence(ranking: Ranking, value: Any, max_fpr: float | None) -> Influence:
     """DeLong, DeLong and Clarke-Pearson (1988): each row's placement among the other class."""
-    positives, negatives = ranking.positives, ranking.negatives
+    positives, negatives, value = map(per_group, (ranking.positives, ranking.negatives, value))
 
-    def of_piece(index: int) -> Array:
-        tp, fp, fp_above, *_ = ranking.piece(index)
-        recall = tp / positives - value
-        table = np.empty((3, len(tp) - 1))
-        np.divide(recall[:-1] + recall[1:], 2 * negatives, out=table[TIED])
-        np.divide((1 - value) - (fp[:-1] + fp_above[:-1]) / (2 * negatives), positives, out=table[POSITIVE])
-        np.divide(recall[1:], negatives, out=table[GAP])
-        return table
+    def of_piece(index: int) -> tuple[Array, Array, Array]:
+        steps = ranking.piece(index)
+        of_negative = (steps.tp / positives - value) / negatives
+        if not steps.may_tie:
+            return (
+                of_negative[..., 1:],
+                ((1 - value) - steps.fp[..., :-1] / negatives) / positives,
+                of_negative[..., 1:],
+            )
+        above = (steps.fp[..., :-1] + steps.fp_above[..., :-1]) / (2 * negatives)
+        tied = (of_negative[..., :-1] + of_negative[..., 1:]) / 2
+        return tied, ((1 - value) - above) / positives, of_negative[..., 1:]
 
     return of_piece
 
@@ -86,7 +93,7 @@ def gini(ranking: Ranking, max_fpr: float | None = None) -> Any:
 )
 def ks(ranking: Ranking, max_fpr: float | None = None) -> Any:
     """How far apart are the two classes' score distributions, where they differ most?"""
-    positives, negatives = np.asarray(ranking.positives)[..., None], np.asarray(ranking.negatives)[..., None]
+    positives, negatives = per_group(ranking.positives), per_group(ranking.negatives)
 
     def widest(steps: Steps) -> Any:
         recall = _ratio(steps.tp, positives)
@@ -116,43 +123,50 @@ def average_precision(ranking: Ranking, max_fpr: float | None = None) -> Any:
     return _ratio(abs(ranking.positives - lost), ranking.positives)
 
 
-def average_precision_bias(ranking: Ranking, positive: float, negative: float) -> tuple[float, float]:
+def average_precision_bias(ranking: Ranking, positive: Any, negative: Any) -> tuple[Any, Any]:
     """What flatters average precision in a small sample, where rows have these weights.
 
     First, each positive counts itself among the flagged, and few negatives above it count for less than they should.
     Second, the positives above all negatives have precision 1: this gives what one negative among them would cost.
     """
     bias = unopposed = 0.0
+    one, other = per_group(positive), per_group(negative)
     # Both come from the top of the ranking alone.
     for index in range(ranking.piece_count)[-2:]:
         steps = ranking.piece(index)
-        tp, fp, flagged = steps.tp[:-1], steps.fp[:-1], _flagged(steps)
-        self_count = fp / flagged * positive / np.maximum(flagged - positive, positive)
-        bias += dot(steps.positives, fp / flagged * (self_count + tp / flagged * (negative / flagged)))
-        unopposed += dot(steps.positives, fp == 0)
+        tp, fp, flagged, positives = steps.tp[..., :-1], steps.fp[..., :-1], _flagged(steps), steps.positives
+        wrong = fp / flagged
+        self_count = wrong * one / np.maximum(flagged - one, one)
+        bias += dot(positives, wrong * (self_count + tp / flagged * (other / flagged)))
+        unopposed += dot(positives, fp == 0)
     return bias / ranking.positives, unopposed / ranking.positives * (negative / (unopposed + negative))
 
 
-def average_precision_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Influence:
+def average_precision_influence(ranking: Ranking, value: Any, max_fpr: float | None) -> Influence:
     """A row changes the precision at every positive that scores no higher than it does."""
+    positives, value = per_group(ranking.positives), per_group(value)
 
-    def terms(steps: Steps) -> tuple[Array, Array, Array]:
+    def terms(steps: Steps) -> tuple[Array, Array]:
         flagged = _flagged(steps)
-        precision, reach = steps.tp[:-1] / flagged, steps.positives / flagged
-        return precision, reach, reach * precision
+        return steps.tp[..., :-1] / flagged, steps.positives / flagged
+
+    def totals(steps: Steps) -> tuple[Any, Any]:
+        precision, reach = terms(steps)
+        return reach.sum(), dot(reach, precision)
 
     below = np.zeros((ranking.piece_count + 1, 2))
     if ranking.piece_count > 1:
-        below[1:] = np.cumsum(ranking.map(lambda steps: [term.sum() for term in terms(steps)[1:]]), axis=0)
+        below[1:] = np.cumsum(ranking.map(totals), axis=0)
 
-    def of_piece(index: int) -> Array:
-        precision, reach, harm = terms(ranking.piece(index))
-        reach[0] += below[index, 0]
-        harm[0] += below[index, 1]
-        table = np.empty((3, len(harm)))
-        table[TIED] = table[GAP] = harm.cumsum() / -ranking.positives
-        np.add((precision - value + reach.cumsum()) / ranking.positives, table[GAP], out=table[POSITIVE])
-        return table
+    def of_piece(index: int) -> tuple[Array, Array, Array]:
+        precision, reach = terms(ranking.piece(index))
+        # One running sum of complex numbers takes as long as one of real ones, and gives two.
+        running = np.empty(reach.shape, np.complex128)
+        running.real, running.imag = reach, reach * precision
+        running[..., 0] += complex(*below[index])
+        np.cumsum(running, axis=-1, out=running)
+        of_negative = running.imag / -positives
+        return of_negative, (precision - value + running.real) / positives + of_negative, of_negative
 
     return of_piece
 
@@ -166,29 +180,29 @@ def _room(steps: Steps, negatives: Any, max_fpr: float) -> Array:
 
 def mean_recall_up_to(ranking: Ranking, max_fpr: float) -> Any:
     """The mean recall over false positive rates from 0 to `max_fpr`."""
-    negatives = np.asarray(ranking.negatives)[..., None]
+    negatives = per_group(ranking.negatives)
     area = sum(ranking.map(lambda steps: dot(steps.positives, _room(steps, negatives, max_fpr))))
     return _ratio(area, ranking.positives * max_fpr)
 
 
-def mean_recall_influence(ranking: Ranking, value: float, max_fpr: float | None) -> Influence:
+def mean_recall_influence(ranking: Ranking, value: Any, max_fpr: float | None) -> Influence:
     assert max_fpr is not None
-    positives, negatives = ranking.positives, ranking.negatives
+    positives, negatives, value = map(per_group, (ranking.positives, ranking.negatives, value))
 
     def recall_within(steps: Steps) -> Any:
-        room, tied = max_fpr * negatives - steps.fp_above[:-1], steps.fp[:-1] - steps.fp_above[:-1]
+        room, tied = max_fpr * negatives - steps.fp_above[..., :-1], steps.cell(TIED)
         return dot(steps.positives, np.where(tied > 0, _ratio(room, tied).clip(0, 1), room > 0))
 
-    reached = sum(ranking.map(recall_within)) / positives
+    reached = per_group(sum(ranking.map(recall_within))) / positives
 
-    def of_piece(index: int) -> Array:
+    def of_piece(index: int) -> tuple[Array, Array, Array]:
         steps = ranking.piece(index)
         pushed_out = np.maximum(0, reached - steps.tp / positives) / max_fpr
-        table = np.empty((3, len(steps.tp) - 1))
-        table[TIED] = (reached - value - (pushed_out[:-1] + pushed_out[1:]) / 2) / negatives
-        table[POSITIVE] = (_room(steps, negatives, max_fpr) / max_fpr - value) / positives
-        table[GAP] = (reached - value - pushed_out[1:]) / negatives
-        return table
+        return (
+            (reached - value - (pushed_out[..., :-1] + pushed_out[..., 1:]) / 2) / negatives,
+            (_room(steps, negatives, max_fpr) / max_fpr - value) / positives,
+            (reached - value - pushed_out[..., 1:]) / negatives,
+        )
 
     return of_piece
 
@@ -226,7 +240,7 @@ RESCALED = {
     "partial_auc_mcclish": Rescaled("mean_recall", lambda value, max_fpr: (1 + value - max_fpr) / (2 - max_fpr)),
 }
 
-STATISTICS: dict[str, tuple[Callable[..., Any], Callable[[Ranking, float, float | None], Influence]]] = {
+STATISTICS: dict[str, tuple[Callable[..., Any], Callable[[Ranking, Any, float | None], Influence]]] = {
     "roc_auc": (roc_auc.function, auc_influence),
     "average_precision": (average_precision.function, average_precision_influence),
     "mean_recall": (mean_recall_up_to, mean_recall_influence),

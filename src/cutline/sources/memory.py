@@ -1,14 +1,15 @@
 """A source whose rows are all in memory."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TypeVar, cast
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, in_parallel, sum_in_parallel
+from cutline.counts.arrays import blocks, in_parallel, sum_in_parallel
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
@@ -16,6 +17,7 @@ from cutline.messages import message
 from cutline.progress import tracked
 from cutline.rules.rule import Rule
 from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores, tally_of
+from cutline.sources.stacks import stacked_slices
 
 T = TypeVar("T")
 _SLICES = message("Working through the slices")
@@ -25,13 +27,31 @@ class InMemory:
     def __init__(self, rows: Rows) -> None:
         units = rows.sample.units
         self.head = rows if units is None or rows.task == "binary" else rows.subset(units.argsort(kind="stable"))
+        self._in_stacks = False
+
+    def stacked(self) -> "InMemory":
+        # A label that a slice's rows all lack would leave an empty slice, and extreme weights need a unit of their own.
+        if self._in_stacks or not self.head.groupings or self.head.known is not None or self.head.sample.magnitude != 1:
+            return self
+        other = copy(self)
+        other._in_stacks = True
+        for kept in ("parts", "groups"):
+            vars(other).pop(kept, None)
+        return other
+
+    @lazy
+    def parts(self) -> dict[Group, Rows]:
+        """The rows of the whole, and of each slice or stack."""
+        parts: dict[Group, Rows] = {WHOLE: self.head}
+        for column, grouping in self.head.groupings.items():
+            split = stacked_slices(self.head, grouping) if self._in_stacks else self.head.split(grouping)
+            parts |= {(column, name): rows for name, rows in split.items()}
+        return parts
 
     @lazy
     def groups(self) -> dict[Group, Rows]:
-        groups: dict[Group, Rows] = {WHOLE: self.head}
-        for column, grouping in self.head.groupings.items():
-            groups |= {(column, name): rows for name, rows in self.head.split(grouping).items()}
-        return {group: rows.pooled() for group, rows in groups.items()}
+        """The same, pooled where that loses nothing that one model's evaluation needs."""
+        return {group: rows.pooled() for group, rows in self.parts.items()}
 
     @lazy
     def whole_tally(self) -> ScoreTally:
@@ -40,7 +60,7 @@ class InMemory:
 
     def slices(self) -> dict[str, tuple[list[str], bool]]:
         return {
-            column: ([name for name in grouping.names if (column, name) in self.groups], grouping.ordered)
+            column: (list(compress(grouping.names, np.bincount(grouping.codes))), grouping.ordered)
             for column, grouping in self.head.groupings.items()
         }
 
@@ -49,13 +69,25 @@ class InMemory:
             rows = self.groups[group]
             return sum_in_parallel(lambda part: work(group, rows.subset(part)), batches(rows))
 
-        return {group: sum_of(group) for group in self.groups}
+        return self.for_each_group(sum_of)
+
+    def for_each_group(self, work: Callable[[Group], T]) -> dict[Group, T]:
+        """`work` on the whole and on each slice or stack. A long one has all the threads, and the others share them."""
+        width = self.head.output.size // max(len(self.head), 1)
+        sizes = {group: len(rows) * width for group, rows in self.groups.items()}
+        results, waiting = {WHOLE: work(WHOLE)}, list(self.groups)[1:]
+        for part in tracked(blocks(len(waiting), 8), _SLICES, -(-len(waiting) // 8)) if waiting else ():
+            some = waiting[part]
+            # Threads pay only on long columns: on short ones they queue for the interpreter lock.
+            side_by_side = len(some) > 1 and 20_000 < np.mean([sizes[group] for group in some]) < 10_000_000
+            results |= zip(some, in_parallel(work, some) if side_by_side else map(work, some), strict=True)
+        return results
 
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
         def one(group: Group, part: Rows, index: int) -> T:
             rows = views[index](part)
             tally = self.whole_tally if rows is self.head else tally_of(rows)
-            return work(group, index, Tallied(tally, rows.count, tally.total))
+            return work(group, index, Tallied(tally, rows.slice_counts, tally.total))
 
         def each(group: Group, part: Rows) -> list[T]:
             # Threads pay only on long columns: on short ones they queue for the interpreter lock.
@@ -63,18 +95,7 @@ class InMemory:
                 return in_parallel(partial(one, group, part), range(len(views)))
             return [one(group, part, index) for index in range(len(views))]
 
-        def whole() -> dict[Group, list[T]]:
-            return {WHOLE: each(WHOLE, self.head)}
-
-        def slices() -> dict[Group, list[T]]:
-            parts = [(group, part) for group, part in self.groups.items() if group is not WHOLE]
-            return {group: each(group, part) for group, part in tracked(parts, _SLICES, len(parts))}
-
-        # Many small slices keep one thread in the interpreter, so the whole is worked on beside them.
-        count = max((len(grouping.names) for grouping in self.head.groupings.values()), default=1)
-        side_by_side = len(self.head) / count < BLOCK < len(self.head)
-        first, rest = in_parallel(lambda job: job(), [whole, slices]) if side_by_side else (whole(), slices())
-        return first | rest
+        return self.for_each_group(lambda group: each(group, self.head if group is WHOLE else self.groups[group]))
 
     def tallies(self, views: Sequence[View]) -> list[ScoreTally]:
         return [self.whole_tally if view is own_scores else tally_of(view(self.head)) for view in views]
@@ -114,6 +135,8 @@ def _tally_of(rows: Rows, views: Sequence[View], index: int) -> ScoreTally:
 
 def batches(rows: Rows) -> list[slice]:
     """Stretches of rows whose temporary arrays stay small. Clustered rows must be in order of cluster."""
+    if rows.sample.slices is not None:
+        return [slice(0, len(rows))]
     width = len(rows.classes) if rows.scores is not None or rows.task == "multilabel" else 1
     size = max(2048, min(1 << 16, (1 << 25) // width), len(rows.classes) // width)
     # An even number of equal batches keeps two threads busy to the end.

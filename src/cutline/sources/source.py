@@ -1,10 +1,12 @@
 """The one protocol through which an evaluation reads rows, wherever they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from cutline.counts.arrays import Array
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.tally import Entries, ScoreTally
@@ -12,11 +14,20 @@ from cutline.rules.rule import Rule
 
 T = TypeVar("T")
 
-Group = tuple[str, str] | None
-"""A slice as (column, name), or None for all rows."""
+Group = tuple[str, str | tuple[str, ...]] | None
+"""A slice as (column, name), a stack of slices as (column, names), or None for all rows."""
 WHOLE: Group = None
 View = Callable[[Rows], Rows]
 """Makes a binary task of some rows."""
+
+
+def groups_of(column: str, names: list[str], groups: Iterable[Group]) -> tuple[list[Group], Array]:
+    """Those of the groups that are of one column, and the place among all their slices of each of the `names`."""
+    members = {
+        group: [group[1]] if isinstance(group[1], str) else group[1] for group in groups if group and group[0] == column
+    }
+    places = {name: place for place, name in enumerate(chain.from_iterable(members.values()))}
+    return list(members), np.array([places[name] for name in names], np.intp)
 
 
 def own_scores(rows: Rows) -> Rows:
@@ -25,7 +36,7 @@ def own_scores(rows: Rows) -> Rows:
 
 class Tallied(NamedTuple):
     tally: ScoreTally
-    rows: int
+    rows: Any
     total: Callable[[Callable[[Entries], Any]], Any]
     """Sums over the true scores, which a streamed tally no longer holds."""
     losses: Any = None
@@ -46,6 +57,12 @@ class Source(Protocol):
 
     def slices(self) -> dict[str, tuple[list[str], bool]]:
         """For each slicing column: its slices, and whether their order means something."""
+
+    def stacked(self) -> "Source":
+        """The same rows, with small slices in stacks where the source can hold them so."""
+
+    def for_each_group(self, work: Callable[[Group], T]) -> dict[Group, T]:
+        """`work`, which reads no rows, for the whole and for each slice or stack that a pass has met."""
 
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
         """The sum of `work` over batches of each group's rows. No cluster is split between batches."""

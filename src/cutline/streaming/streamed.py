@@ -292,6 +292,12 @@ class Streamed:
             for column, slices in self.reader.slices.items()
         }
 
+    def stacked(self) -> "Streamed":
+        return self
+
+    def for_each_group(self, work: Callable[[Group], T]) -> dict[Group, T]:
+        return {group: work(group) for group in self._seen}
+
     def total(self, work: Callable[[Group, Rows], T]) -> dict[Group, T]:
         sums = self._pass(partial(_by_group, work), message("Summing"))
         self._seen.update(sums)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add, sum_in_parallel, zero_for_nan
+from cutline.counts.arrays import Array, add, end_to_end, sum_in_parallel, zero_for_nan
 from cutline.counts.confusion import FN, FP, TN, TP, ConfusionCounts, cell_codes, mean_of
 from cutline.counts.keys import labels_of
 from cutline.counts.lazy import lazy
@@ -71,7 +71,10 @@ class Cells:
     @staticmethod
     def of_decisions(positive: Array, flagged: Array, sample: Sample) -> "Cells":
         codes = cell_codes(positive, flagged)
-        weights, row_weights = sample.totals(codes, 4)
+        weights, row_weights = (
+            None if sums is None else sums.reshape(*sample.shape, 4).T
+            for sums in sample.totals(sample.by_slice(codes, 4), 4 * max(sample.slice_count, 1))
+        )
         squares = None if row_weights is None else weights * (row_weights / sample.magnitude)
         cross = _cross(_by_cluster(codes, sample), sample) if sample.clustered else None
         cells = Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
@@ -80,6 +83,18 @@ class Cells:
         largest = np.zeros(4)
         np.maximum.at(largest, codes, np.asarray(sample.by_value.row_weights))
         return cells._worth(Cells.of_decisions(positive, flagged, sample.by_value), largest)
+
+    @staticmethod
+    def at_cut(tally: ScoreTally, cut: float, costs: tuple[float, float] | None = None) -> "Cells":
+        """The cells when the scores from `cut` upwards are flagged: of one tally, or of each slice of a stack."""
+        sample = tally.sample
+        if sample.slices is None:
+            return Cells.of_tally(tally, tally.index(cut), costs)
+        if sample.weighted or sample.has_row_figures:
+            # The weight of an unseen row is read from its neighbours in its own slice.
+            return Cells.stack([Cells.at_cut(each, cut, costs) for each in tally.each_slice()])
+        cells = Cells.of_decisions(tally.labels(), tally.codec.scores(tally.keys) >= cut, sample)
+        return replace(cells, counts=cells.counts.priced(costs))
 
     @staticmethod
     def of_tally(tally: ScoreTally, start: int, costs: tuple[float, float] | None = None) -> "Cells":
@@ -107,14 +122,28 @@ class Cells:
     def stack(parts: Sequence["Cells"]) -> "Cells":
         """Several groups' cells as one, with the groups along the last axis."""
 
-        def stacked(values: list[Any]) -> Any:
-            return None if values[0] is None else np.stack(values, axis=-1)
+        shapes = [np.shape(part.counts.tp) for part in parts]
 
-        counts = ConfusionCounts.stack([part.counts for part in parts])
+        def stacked(values: list[Any]) -> Any:
+            return None if values[0] is None else end_to_end(values, shapes)
+
+        counts = ConfusionCounts(
+            **{name: stacked([getattr(part.counts, name) for part in parts]) for name in parts[0].counts.parts}
+        )
         squares, cross = stacked([part.squares for part in parts]), stacked([part.cross for part in parts])
         unseen = stacked([part.unseen for part in parts])
         by_value = parts[0].by_value and Cells.stack([part.by_value for part in parts if part.by_value])
         return replace(parts[0], counts=counts, squares=squares, cross=cross, unseen=unseen, by_value=by_value)
+
+    def take(self, places: Array) -> "Cells":
+        """Some of several groups' cells."""
+        squares, cross, unseen = (
+            None if each is None else each[..., places] for each in (self.squares, self.cross, self.unseen)
+        )
+        by_value = self.by_value and self.by_value.take(places)
+        return replace(
+            self, counts=self.counts.pick(places), squares=squares, cross=cross, unseen=unseen, by_value=by_value
+        )
 
     def __add__(self, other: "Cells") -> "Cells":
         counts = self.counts.recounted(self.counts.cells + other.counts.cells)
@@ -373,6 +402,9 @@ class Cells:
             return self._distinct._estimates(metric, confidence).take(places)
         return self._estimates(metric, confidence)
 
+    def estimates_of(self, metrics: Sequence[Metric], confidence: float) -> dict[str, Estimates]:
+        return {metric.name: self.estimates(metric, confidence) for metric in metrics}
+
     def _sides(self, metric: Metric, counts: ConfusionCounts, tail: float) -> tuple[Side, Side, Any]:
         """Of cells by value: a share's part and rest in `counts`, with the amounts and design effect seen here."""
         assert metric.share_weights is not None
@@ -435,5 +467,5 @@ def _by_cluster(codes: Array, sample: Sample) -> UnitSums:
 
 def _cross(by_cluster: UnitSums, sample: Sample) -> Array:
     totals = by_cluster.table().reshape(-1, 4) / sample.magnitude
-    cross: Array = totals.T @ totals
+    cross: Array = totals.T @ totals if sample.slices is None else sample.of_units.sums(totals.T[:, None], totals.T)
     return cross

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cutline.counts.arrays import Array, end_to_end
 from cutline.messages import PYTHON, message, worded
 
 _NOTHING = np.array(None)
@@ -106,6 +107,25 @@ class Estimates:
             value, low, high, error, methods, confidence, reasons, reasons, [part.bounds for part in parts]
         )
 
+    @staticmethod
+    def joined(parts: Sequence["Estimates"]) -> "Estimates":
+        """The estimates of several parts, one after another, each as its Estimate would hold it."""
+        shapes = [np.shape(part.value) for part in parts]
+
+        def column(name: str, dtype: Any = np.float64) -> Array:
+            return end_to_end([getattr(part, name) for part in parts], shapes, dtype)
+
+        value, low, high, error = map(column, ("value", "low", "high", "std_error"))
+        method, undefined, no_interval = (column(name, object) for name in ("method", "undefined", "no_interval"))
+        confidence = next((part.confidence for part in parts if part.confidence), None)
+        bounds = None
+        if any(part.bounds for part in parts):
+            bounds = [each for part in parts for each in part.bounds or [None] * np.size(part.value)]
+        value, low, high, error, method, reason = Estimates(
+            value, low, high, error, method, None, undefined, no_interval
+        ).arrays()
+        return Estimates(value, low, high, error, method, confidence, reason, reason, bounds)
+
     def rescaled(self, rising_line: Any) -> "Estimates":
         value, low, high = (rising_line(part) for part in (self.value, self.low, self.high))
         return replace(self, value=value, low=low, high=high, std_error=rising_line(self.std_error) - rising_line(0))
@@ -116,6 +136,10 @@ class Estimates:
 
     def columns(self) -> list[list[Any]]:
         """Lists of the values, lows, highs, standard errors, methods and reasons, as each Estimate holds them."""
+        return [part.tolist() for part in self.arrays()]
+
+    def arrays(self) -> tuple[Array, ...]:
+        """The same as arrays."""
         value, low, high = np.ravel(self.value), np.ravel(self.low), np.ravel(self.high)
         undefined = np.isnan(value)
         bounded = np.isfinite(low) & np.isfinite(high) & ~undefined
@@ -126,10 +150,7 @@ class Estimates:
         ends = (
             np.where(bounded, part, nan) for part in (np.minimum(low, value), np.maximum(high, value), self.std_error)
         )
-        return [
-            part.tolist()
-            for part in (value, *ends, np.where(bounded, np.asarray(self.method, object), _NOTHING), reason)
-        ]
+        return value, *ends, np.where(bounded, np.asarray(self.method, object), _NOTHING), reason
 
     def each(self) -> list[Estimate]:
         """An Estimate for each class or slice."""

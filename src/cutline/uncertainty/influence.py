@@ -1,7 +1,7 @@
 """The one routine for variances under weights, counts, clusters, pairing and a set prevalence.
 
 A statistic moves, to first order, as the weighted mean of its rows' influence values. Those are summed within each
-independent unit, and the sums squared (Obuchowski 1997). A paired difference subtracts two models' sums.
+independent unit, and the sums squared (Obuchowski 1997). A paired difference subtracts two models' values.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, add, dot, run_starts
+from cutline.counts.arrays import Array, add, dot, end_to_end, run_starts
 from cutline.counts.sample import Sample
 
 
@@ -42,7 +42,7 @@ class UnitSums:
 
 
 class Moments(NamedTuple):
-    """Sums over entries, which add across blocks and partitions. Axes: statistic, then stratum or unit."""
+    """Sums over entries, which add across blocks and partitions. Axes: statistic, stratum or unit, any slice."""
 
     first: Array
     lean: Array
@@ -60,20 +60,25 @@ class Statistic(NamedTuple):
     variance: Any = nan
     by_unit: Array | None = None
     """Each unit's influence, where the sample has units."""
-    error_sizes: tuple[float, float] = (0.0, 0.0)
+    error_sizes: tuple[Any, Any] = (0.0, 0.0)
     """The size of an unseen positive's error and of an unseen negative's, where only the rows can tell it."""
     bias: Any = 0.0
-    least_variance: float = 0.0
+    least_variance: Any = 0.0
     """Of a fit: the variance for one row if its model were right, which a sample with few errors understates."""
-    mean_squares: tuple[float, float] = (0.0, 0.0)
+    mean_squares: tuple[Any, Any] = (0.0, 0.0)
     """Of costs by row: the mean square of each class's amounts, whose means are the `error_sizes`."""
 
     @staticmethod
     def stack(parts: Sequence["Statistic"]) -> "Statistic":
-        """One statistic whose numbers are arrays over the parts."""
-        value, variance, _, *rest = zip(*parts, strict=True)
-        columns: list[Any] = [np.array(column).T for column in (value, variance, *rest)]
-        return Statistic(columns[0], columns[1], None, *columns[2:])
+        """One statistic whose numbers are arrays over the parts, or over all their slices."""
+        shapes = [np.shape(part.value) for part in parts]
+        value, variance, _, sizes, bias, least, squares = zip(*parts, strict=True)
+
+        def of_pairs(pairs: Sequence[tuple[Any, Any]]) -> Any:
+            return np.array([end_to_end(side, shapes) for side in zip(*pairs, strict=True)])
+
+        value, variance, bias, least = (end_to_end(column, shapes) for column in (value, variance, bias, least))
+        return Statistic(value, variance, None, of_pairs(sizes), bias, least, of_pairs(squares))
 
 
 def moments(values: Array, sample: Sample, positive: Array | None = None) -> Moments:
@@ -83,7 +88,7 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
         weights = weights / sample.magnitude
         squares = weights * (sample.row_weights / sample.magnitude)
     weighted = values if weights is None else values * weights
-    second = dot(values, weighted if squares is weights else values * squares)
+    second = sample.sums(values, weighted if squares is weights else values * squares)
     strata: list[Array] = []
     if sample.stratified and weights is not None and squares is not None and positive is not None:
         sides = np.array([positive, ~positive])
@@ -92,32 +97,46 @@ def moments(values: Array, sample: Sample, positive: Array | None = None) -> Mom
             (dot(values[:, None], by_class), by_class.sum(axis=1)) for by_class in (weights * sides, squares * sides)
         )
     else:
-        first = lean = weighted.sum(axis=1, keepdims=True)
-        mass = squared = np.array([float(length)]) if weights is None else weights.sum(keepdims=True)
+        first = lean = sample.sums(weighted)[:, None]
+        if weights is None:
+            mass = squared = np.array([length if sample.slices is None else np.diff(sample.slice_ends)], np.float64)
+        else:
+            mass = squared = sample.sums(weights[None])
         if squares is not weights and squares is not None:
-            lean, squared = dot(values, squares)[:, None], squares.sum(keepdims=True)
+            lean, squared = sample.sums(values, squares)[:, None], sample.sums(squares[None])
     by_unit = None if sample.units is None else UnitSums([(sample.units, [*weighted, *strata])], sample.unit_count)
     return Moments(first, lean, second, mass, squared, by_unit)
 
 
+def table_moments(values: Array, counts: Array) -> Moments:
+    """The sums where each value is that of `counts` single rows. Axes: statistic, any slice, then the values."""
+    weighted = values * counts
+    first, mass = weighted.sum(axis=-1)[:, None], counts.sum(axis=-1)[None]
+    return Moments(first, first, dot(weighted, values), mass, mass, None)
+
+
 def means(sums: Moments, sample: Sample) -> list[Statistic]:
     """Each statistic's weighted mean, with its variance."""
-    total = sums.mass.sum()
+    total = sums.mass.sum(axis=0)
     centres = sums.first / np.where(sums.mass > 0, sums.mass, 1)
     around_centres = sums.second - (centres * (2 * sums.lean - centres * sums.squares)).sum(axis=1)
     # What is left of a constant after centring is rounding, not spread.
     variances = np.where(around_centres > 1e-13 * sums.second, around_centres, 0) / total**2
-    values = (sums.first.sum(axis=1) / total).tolist()
+    values = sums.first.sum(axis=1) / total
     if sums.by_unit is None:
-        return list(map(Statistic, values, variances.tolist()))
-    table = sums.by_unit.table()
+        return list(map(Statistic, _each(values), _each(variances)))
+    table, units = sums.by_unit.table(), sample.of_units
     masses = table[len(values) :] if len(table) > len(values) else sample.unit_weights[None] / sample.magnitude
-    by_unit = table[: len(values)] / total
-    for shift, mass in zip(centres.T / total, masses, strict=True):
-        by_unit -= np.multiply.outer(shift, mass)
+    by_unit = table[: len(values)] / units.by_entry(total)
+    for shift, mass in zip(centres.swapaxes(0, 1) / total, masses, strict=True):
+        by_unit -= units.by_entry(shift) * mass
     if sample.clustered:
-        variances = np.where(variances > 0, np.einsum("mu,mu->m", by_unit, by_unit), 0)
-    return list(map(Statistic, values, variances.tolist(), by_unit))
+        variances = np.where(variances > 0, units.sums(by_unit, by_unit), 0)
+    return list(map(Statistic, _each(values), _each(variances), by_unit))
+
+
+def _each(figures: Array) -> list[Any]:
+    return list(figures.tolist() if figures.ndim == 1 else figures)
 
 
 def cluster_moments(values: Array, sample: Sample) -> Moments:
@@ -127,14 +146,6 @@ def cluster_moments(values: Array, sample: Sample) -> Moments:
     starts = run_starts(sample.units)
     weights = sample.mass(values.shape[-1]) / sample.magnitude
     mass = np.add.reduceat(weights, starts)
-    return moments(np.add.reduceat(values * weights, starts, axis=1) / mass, Sample(mass, mass))
-
-
-def paired_variance(first: Statistic, second: Statistic, sample: Sample, sign: int = -1) -> float:
-    """The variance of `second - first` or, with a sign of 1, of their sum."""
-    if first.by_unit is None or second.by_unit is None:
-        return nan
-    combined = second.by_unit + sign * first.by_unit
-    copies = None if sample.clustered else sample.copies()
-    variance = float(np.einsum("u,u->", combined, combined if copies is None else combined / copies))
-    return variance if variance > 1e-24 * (first.variance + second.variance) + 1e-32 else 0.0
+    slices = None if sample.slices is None else sample.slices[starts]
+    clusters = Sample(mass, mass, slices=slices, slice_count=sample.slice_count)
+    return moments(np.add.reduceat(values * weights, starts, axis=1) / mass, clusters)

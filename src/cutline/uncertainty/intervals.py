@@ -1,5 +1,6 @@
 """From a statistic and its variance to an interval that allows for the errors that the sample happens to lack."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,26 +55,53 @@ def mean_estimates(
     metric: Metric, value: Any, variance: Any, unseen: Unseen, cells: Cells, confidence: float
 ) -> Estimates:
     """The interval of a statistic that sums over rows of any class."""
+    return _mean_estimates(value, variance, unseen, metric.range, metric.undefined, cells, confidence)
+
+
+def many_mean_estimates(
+    statistics: Sequence[tuple[Metric, Any, Any, Unseen]], cells: Cells, confidence: float
+) -> list[Estimates]:
+    """`mean_estimates` of several metrics, each with its value, variance and unseen errors, at the cost of one."""
+    figures = [
+        (value, variance, unseen.fall, unseen.rise, *(unseen.limits or metric.range), *unseen.bias, unseen.variance)
+        for metric, value, variance, unseen in statistics
+    ]
+    table = np.array(
+        [np.broadcast_arrays(*row) for row in figures] if np.ndim(cells.counts.tp) else figures, np.float64
+    )
+    value, variance, fall, rise, least, most, least_bias, most_bias, lacking = table.swapaxes(0, 1)
+    unseen = Unseen(fall, rise, None, (least_bias, most_bias), lacking)
+    each = _mean_estimates(value, variance, unseen, (least, most), None, cells, confidence)
+    columns = zip(statistics, value, each.low, each.high, each.std_error, each.no_interval, strict=True)
+    return [
+        Estimates(value, low, high, error, METHOD, confidence, metric.undefined, why)
+        for (metric, *_), value, low, high, error, why in columns
+    ]
+
+
+def _mean_estimates(
+    value: Any, variance: Any, unseen: Unseen, limits: tuple[Any, Any], undefined: Any, cells: Cells, confidence: float
+) -> Estimates:
     tail = tail_of(confidence)
     z, enough = normal_quantile(tail), cells.units.sum(axis=0) > 1 + 1e-9
-    low, high = interval_ends(
-        value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, metric.range, z
-    )
+    low, high = interval_ends(value, np.sqrt(variance + unseen.variance) * cells.reach(tail) / z, unseen, limits, z)
     flat = high - low <= 1e-15 * np.abs(value)
     reason = np.where(flat, _NO_SPREAD, _why_none(enough, TWO_ROWS))
     low = np.where(enough & ~flat, low, np.nan)
-    return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, metric.undefined, reason)
+    return Estimates(value, low, high, np.sqrt(variance), METHOD, confidence, undefined, reason)
 
 
-def share_estimates(metric: Metric, value: float, variance: float, cells: Cells, confidence: float) -> Estimates:
+def share_estimates(metric: Metric, value: Any, variance: Any, cells: Cells, confidence: float) -> Estimates:
     """The interval of a share of rows: a binomial one, on as many rows as would give its variance."""
     tail, units = tail_of(confidence), cells.units.sum(axis=0)
     with np.errstate(all="ignore"):
         share = np.clip(value, 0, 1)
         rows = share * (1 - share) / variance * (normal_quantile(tail) / cells.reach(tail)) ** 2
         # Few errors say little about how errors cluster or weigh, so one row's worth of the worst case is blended in.
-        errors = min(share, 1 - share) * rows
-        rows = (errors + 1) / (errors / rows + 1 / min(units, rows)) if variance and errors else units
+        errors = np.minimum(share, 1 - share) * rows
+        rows = np.where(
+            (variance != 0) & (errors != 0), (errors + 1) / (errors / rows + 1 / np.fmin(units, rows)), units
+        )
     low, high, _ = binomial_interval(np.asarray(share * rows), np.asarray((1 - share) * rows), tail)
     enough, method = units > 1 + 1e-9, message("influence values, binomial on effective rows")
     low, reason = np.where(enough, low, np.nan), _why_none(enough, TWO_ROWS)
@@ -95,4 +123,4 @@ def two_class_estimates(
 
 
 def _why_none(enough: Array, otherwise: str) -> Array:
-    return np.array([otherwise, ONE_CLUSTER], object)[np.asarray(enough, np.intp)]
+    return np.where(enough, np.array(ONE_CLUSTER, object), np.array(otherwise, object))

@@ -89,12 +89,12 @@ def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
     return shown
 
 
-def mcnemar_p(only_first: float, only_second: float) -> float:
+def mcnemar_p(only_first: Any, only_second: Any) -> Any:
     """The exact two-sided p-value, from the rows that only one model or only the other gets right."""
     from cutline.uncertainty.special import betainc
 
-    fewer, more = sorted((only_first, only_second))
-    return min(1.0, float(2 * betainc(more, fewer + 1, 0.5))) if more else 1.0
+    fewer, more = np.minimum(only_first, only_second), np.maximum(only_first, only_second)
+    return np.where(more > 0, np.minimum(1.0, 2 * betainc(more, fewer + 1, 0.5)), 1.0)[()]
 
 
 def holm(p_values: list[float]) -> list[float]:

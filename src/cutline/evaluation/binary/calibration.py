@@ -28,32 +28,40 @@ class LossSums(NamedTuple):
     """The rows whose true class was given less than EPSILON."""
 
 
-def _forecasts(metrics: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Moments]:
-    positive, scores, sample, scale = entries
+def _forecasts(metrics: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Array]:
+    positive, scores, _, scale = entries
     probabilities = scale.probabilities(scores)
     # From logits, 1 - p would round a confident error's small likelihood away.
     likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
     forecasts = Forecasts(probabilities - positive, likelihood)
-    losses = np.array([metric.function(forecasts) for metric in metrics])
-    return probabilities, forecasts, moments(losses, sample, positive)
+    return probabilities, forecasts, np.array([metric.function(forecasts) for metric in metrics])
 
 
-def loss_moments(metrics: Sequence[Metric], entries: Entries) -> Moments:
+def losses(metrics: Sequence[Metric], entries: Entries) -> Array:
+    """Each entry's term in each of the metrics."""
     return _forecasts(metrics, entries)[2]
 
 
+def loss_moments(metrics: Sequence[Metric], entries: Entries) -> Moments:
+    return moments(losses(metrics, entries), entries.sample, entries.positive)
+
+
 def loss_sums(entries: Entries) -> LossSums:
-    probabilities, forecasts, sums = _forecasts(PER_ROW, entries)
+    probabilities, forecasts, terms = _forecasts(PER_ROW, entries)
     likelihood, sample, scale = forecasts.likelihood, entries.sample, entries.scale
     errors = forecasts.error if sample.weights is None else forecasts.error * sample.weights
-    starts = np.append(0, probabilities.searchsorted(_bin_edges(scale)))
-    filled = np.diff(starts, append=len(errors)) > 0
-    binned = np.zeros(ECE_BINS)
-    binned[filled] = np.add.reduceat(errors, starts[filled])
+    if sample.slices is None:
+        starts = np.append(0, probabilities.searchsorted(_bin_edges(scale)))
+        filled = np.diff(starts, append=len(errors)) > 0
+        binned = np.zeros(ECE_BINS)
+        binned[filled] = np.add.reduceat(errors, starts[filled])
+    else:
+        bins = sample.by_slice(np.searchsorted(_bin_edges(scale), probabilities, "right"), ECE_BINS)
+        binned = np.bincount(bins, errors, sample.slice_count * ECE_BINS).reshape(-1, ECE_BINS).T
 
     copies = sample.copies() if likelihood.min() < EPSILON else None
     clipped = np.count_nonzero(likelihood < EPSILON) if copies is None else copies[likelihood < EPSILON].sum()
-    return LossSums(sums, binned, float(clipped))
+    return LossSums(moments(terms, sample, entries.positive), binned, float(clipped))
 
 
 _EDGES: dict[Scale, list[float]] = {}
@@ -105,32 +113,46 @@ def _logits_and_odds(entries: Entries) -> tuple[Array, Array]:
     return np.log(odds), odds
 
 
+def _fitted(point: _Point, entries: Entries, stated: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+    """The centred logits, and two rows of chances: by the fit with a slope, and by the shift alone."""
+    logits, odds = stated or _logits_and_odds(entries)
+    centred, chances = logits - point.centre, np.empty((2, len(logits)))
+    with np.errstate(over="ignore"):
+        np.exp(centred * -point.slope - point.level, out=chances[0])
+    # Shifting the log odds multiplies the odds, which needs no exponential for each row.
+    np.divide(np.exp(-point.shift), odds, out=chances[1])
+    chances += 1
+    return centred, np.reciprocal(chances, out=chances)
+
+
+def _to_influences(errors: Array, centred: Array, inverse: Array) -> Array:
+    """Turns the two fits' errors, in place, into the rows' influence on the slope and on the intercept."""
+    errors[0] *= inverse[2, 1] + inverse[2, 2] * centred
+    errors[1] *= inverse[0, 0]
+    return errors
+
+
+def _influences(point: _Point, inverse: Array, entries: Entries) -> Array:
+    centred, chances = _fitted(point, entries)
+    return _to_influences(np.subtract(entries.positive.astype(np.float64), chances, out=chances), centred, inverse)
+
+
 def _derivatives(
     point: _Point, inverse: Array | None, entries: Entries, stated: tuple[Array, Array] | None = None
 ) -> _Derivatives:
     """The log likelihood's derivatives. Given the inverse curvature, it adds the influence values' moments."""
-    sample, positive = entries.sample, entries.positive.astype(np.float64)
+    sample = entries.sample
     weights = None if sample.weights is None else sample.weights / sample.magnitude
-    logits, odds = stated or _logits_and_odds(entries)
-    centred = logits - point.centre
-    # Shifting the log odds multiplies the odds, which needs no exponential for each row.
-    shifted = odds / (odds + np.exp(-point.shift))
-    fitted = sigmoid(point.level + point.slope * centred)
-
-    errors = np.empty((2, len(logits)))
-    error, shift_error = np.subtract(positive, fitted, out=errors[0]), np.subtract(positive, shifted, out=errors[1])
-    shifted *= 1 - shifted
-    fitted *= 1 - fitted
+    centred, chances = _fitted(point, entries, stated)
+    errors = entries.positive.astype(np.float64) - chances
+    chances *= 1 - chances
     leaning = centred if weights is None else centred * weights
-    gradient = np.array([weighted_sum(shift_error, weights), weighted_sum(error, weights), dot(error, leaning)])
-    curvature = [weighted_sum(shifted, weights), weighted_sum(fitted, weights), dot(fitted, leaning)]
-    fitted *= centred
-    curvature.append(dot(fitted, leaning))
-    if inverse is None:
-        return _Derivatives(gradient, np.array(curvature), None)
-    error *= inverse[2, 1] + inverse[2, 2] * centred
-    shift_error *= inverse[0, 0]
-    return _Derivatives(gradient, np.array(curvature), moments(errors, sample, entries.positive))
+    gradient = np.array([*weighted_sum(errors, weights)[::-1], dot(errors[0], leaning)])
+    curvature = [*weighted_sum(chances, weights)[::-1], dot(chances[0], leaning)]
+    chances[0] *= centred
+    curvature.append(dot(chances[0], leaning))
+    sums = None if inverse is None else moments(_to_influences(errors, centred, inverse), sample, entries.positive)
+    return _Derivatives(gradient, np.array(curvature), sums)
 
 
 def _inverse(curvature: Array, *, has_slope: bool) -> Array:
@@ -165,7 +187,14 @@ def _newton(
     return None
 
 
-def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bool) -> tuple[Statistic, Statistic]:
+class LogisticFits(NamedTuple):
+    slope: Statistic
+    intercept: Statistic
+    influences: Callable[[Entries], Array] | None = None
+    """Gives any rows' influence on the two."""
+
+
+def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bool) -> LogisticFits:
     """The slope and the intercept. `overlap` says that the classes' ranges of scores cross, which a slope needs.
 
     Newton's method first runs on a sketch of the tally. From there one pass over the rows usually finishes it, as each
@@ -173,7 +202,7 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
     """
     undefined = Statistic(nan)
     if not (tally.positives and tally.negatives):
-        return undefined, undefined
+        return LogisticFits(undefined, undefined)
     sketch = tally.sketch(_SKETCH_SIZE)
     logits, odds = _logits_and_odds(sketch)
     has_slope = overlap and bool(logits[-1] > logits[0])
@@ -191,20 +220,21 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
     start, inverse, _ = _newton(cold, flat, on_sketch, 1e-8, has_slope=has_slope) or (cold, flat, None)
     fit = _newton(start, inverse, on_rows, 1e-5, has_slope=has_slope)
     if fit is None or fit[2] is None:
-        return logistic_fits(tally, total, overlap=False) if has_slope else (undefined, undefined)
+        return logistic_fits(tally, total, overlap=False) if has_slope else LogisticFits(undefined, undefined)
     weight = float(fit[2].mass.sum())
     slope, intercept = (
         Statistic(value, mean.variance * weight**2, None if mean.by_unit is None else mean.by_unit * weight)
         for value, mean in zip((float(fit[0].slope), float(fit[0].shift)), means(fit[2], tally.sample), strict=True)
     )
     point, inverse = fit[0], fit[1] * weight
+    influences = partial(_influences, point, inverse)
     intercept = intercept._replace(error_sizes=(inverse[0, 0], inverse[0, 0]))
     if not (has_slope and inverse[2, 2] > 0):
-        return slope if has_slope else undefined, intercept
+        return LogisticFits(slope if has_slope else undefined, intercept, influences)
     # An error flattens the line by its distance from the pivot, and would lie among the other class's scores.
     distances, mass = (logits - point.centre + inverse[1, 2] / inverse[2, 2]) ** 2, sketch.sample.mass(len(logits))
     below, above = (
         inverse[2, 2] * np.sqrt(np.average(distances[side], weights=mass[side]))
         for side in (~sketch.positive, sketch.positive)
     )
-    return slope._replace(error_sizes=(below, above), least_variance=inverse[2, 2]), intercept
+    return LogisticFits(slope._replace(error_sizes=(below, above), least_variance=inverse[2, 2]), intercept, influences)

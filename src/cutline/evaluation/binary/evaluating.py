@@ -1,12 +1,13 @@
 """A binary evaluation: first each group's statistics and variances, then intervals for all groups at once."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, weighted_sum
+from cutline.counts.arrays import Array, end_to_end
 from cutline.counts.confusion import cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.steps import Ranking
@@ -22,7 +23,7 @@ from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import BinaryEvaluation, GroupTable
 from cutline.evaluation.reference_slices import with_references
 from cutline.evaluation.settings import Settings
-from cutline.evaluation.shared_clusters import Influences, slice_rows
+from cutline.evaluation.shared_clusters import Influences, in_stacks, slice_rows
 from cutline.messages import message
 from cutline.metrics import probabilities
 from cutline.metrics.catalogue import lookup, needing
@@ -30,29 +31,33 @@ from cutline.metrics.decisions import defined_gradient
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.ranking import RESCALED, ks
 from cutline.metrics.record import METRICS, Metric
-from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores
+from cutline.sources.source import WHOLE, Group, Source, Tallied, View, groups_of, own_scores
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
 _LOGISTIC_FITS = ("calibration_slope", "calibration_intercept")
+RowValues = Callable[[Rows, slice], Array]
+"""Gives a row of values for each of some statistics, over a stretch of the rows that were measured."""
 
 
 @dataclass(frozen=True, eq=False)
 class BinaryStatistics:
-    """One group's counts, and its statistics with their variances: all that its intervals are made from."""
+    """One group's or one stack's counts, and its statistics with their variances: all that intervals are made from."""
 
-    rows: int
+    rows: Any
     cells: Cells
     statistics: dict[str, Statistic] = field(default_factory=dict)
     clipped: float = 0
     bounds: Bounds = field(default_factory=dict)
     tally: ScoreTally | None = None
     ranking: Ranking | None = None
-    extremes: tuple[float, float] = (0.0, 1.0)
+    extremes: tuple[Any, Any] = (0.0, 1.0)
     """The lowest and the highest probability."""
     tuned: dict[str, WithinBounds] = field(default_factory=dict)
     """The metrics that find their own threshold."""
+    row_values: dict[tuple[str, ...], RowValues] = field(default_factory=dict)
+    """By the names of some statistics, what gives each row's term or influence in them. Ranks need followed rows."""
 
 
 def measure(
@@ -69,15 +74,20 @@ def measure(
     """
     tally = tallied.tally
     cut = settings.cut(tally.scale)
-    cells = Cells.of_tally(tally, tally.index(cut), settings.costs)
-    statistics = {}
+    cells = Cells.at_cut(tally, cut, settings.costs)
+    statistics, row_values = {}, dict[tuple[str, ...], RowValues]()
     if tally.sample.error_costs is not None:
         statistics["cost"] = _cost_by_row(tally, cut)
+        in_all = partial(_lost, cut, tally.positives + tally.negatives)
+        row_values[("cost",)] = partial(_of_rows, in_all, hard=tally.scale.hard)
     if tally.scale.hard:
-        return BinaryStatistics(tallied.rows, cells, statistics)
+        return BinaryStatistics(tallied.rows, cells, statistics, row_values=row_values)
 
     ranking, fit, clipped = tally.ranking(), None, 0.0
-    statistics |= measure_ranking(tally, ranking, cells, settings.max_fpr)
+    of_ranking, by_row = measure_ranking(tally, ranking, cells, settings.max_fpr)
+    statistics |= of_ranking
+    if by_row is not None:
+        row_values[tuple(of_ranking)] = partial(_stretch, by_row)
     if in_full or ks.name in wanted:
         statistics["ks"] = Statistic(float(ks.function(ranking)))
     if settings.probabilities:
@@ -85,36 +95,56 @@ def measure(
         sums = tallied.losses or (tally.total(calibration.loss_sums) if summarised else None)
         each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
         statistics |= zip((metric.name for metric in losses), each, strict=False)
+        row_values[tuple(metric.name for metric in losses)] = partial(_of_rows, partial(calibration.losses, losses))
         if sums and summarised:
             clipped = sums.clipped
             fit = calibration.summary(tally, ranking, statistics["brier"].value, sums)
             statistics |= {metric.name: Statistic(float(metric.function(fit))) for metric in probabilities.OF_THE_FIT}
         if in_full or any(name in wanted for name in _LOGISTIC_FITS):
             fits = calibration.logistic_fits(tally, tallied.total, overlap=classes_overlap(tally, ranking))
-            statistics |= zip(_LOGISTIC_FITS, fits, strict=True)
+            statistics |= zip(_LOGISTIC_FITS, (fits.slope, fits.intercept), strict=True)
+            if fits.influences is not None:
+                row_values[_LOGISTIC_FITS] = partial(_of_rows, fits.influences)
     bounds = hard_bounds(tally, ranking, settings.max_fpr, fit)
-    ends = np.array([tally.lowest_scores(np.array([0]))[0], tally.score(-1)])
-    lowest, highest = tally.scale.probabilities(ends).tolist()
+    lowest, highest = tally.scale.probabilities(tally.score_range)
     tuned = {metric.name: within_bounds(metric, tally, settings) for metric in settings.extra if metric.tuned}
-    return BinaryStatistics(tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest), tuned)
+    return BinaryStatistics(
+        tallied.rows, cells, statistics, clipped, bounds, tally, ranking, (lowest, highest), tuned, row_values
+    )
+
+
+def _stretch(by_row: Array, _: Rows, part: slice) -> Array:
+    return by_row[part].T
+
+
+def _of_rows(work: Callable[[Entries], Array], rows: Rows, part: slice, *, hard: bool = False) -> Array:
+    scores = np.asarray(rows.predicted if hard else rows.scores)
+    return work(Entries(rows.truth[part], scores[part], rows.sample.take(part), rows.scale))
+
+
+def _lost(cut: float, factor: Any, entries: Entries) -> Array:
+    """What each entry's decision costs, times a factor of its group."""
+    positive, scores, sample, _ = entries
+    lost: Array = (positive != (scores >= cut))[None] * sample.error_costs * sample.by_entry(factor)
+    return lost
 
 
 def _cost_by_row(tally: ScoreTally, cut: float) -> Statistic:
     """The total cost of the errors. The amounts on all rows of a class tell how large the next one may be."""
 
     def sums(entries: Entries) -> tuple[Moments, Array]:
-        positive, scores, sample, _ = entries
+        positive, _, sample, _ = entries
         assert sample.error_costs is not None
-        lost = moments((sample.error_costs * (positive != (scores >= cut)))[None], sample, positive)
+        lost = moments(_lost(cut, np.ones(sample.shape), entries), sample, positive)
         amounts = np.array([sample.error_costs * positive, sample.error_costs * ~positive])
         weights = None if sample.weights is None else sample.weights / sample.magnitude
-        return lost, np.array([weighted_sum(amounts, weights), weighted_sum(amounts * amounts, weights)])
+        return lost, np.array([sample.sums(amounts, weights), sample.sums(amounts * amounts, weights)])
 
     lost, amounts = tally.total(sums)
     mean, weight = means(lost, tally.sample)[0], tally.positives + tally.negatives
     with np.errstate(all="ignore"):
         first, second = amounts / (np.array([tally.positives, tally.negatives]) / tally.sample.magnitude)
-    by_unit = None if mean.by_unit is None else mean.by_unit * weight
+    by_unit = None if mean.by_unit is None else mean.by_unit * tally.sample.of_units.by_entry(weight)
     variance = mean.variance * weight * weight
     return Statistic(mean.value * weight, variance, by_unit, error_sizes=tuple(first), mean_squares=tuple(second))
 
@@ -141,7 +171,9 @@ def estimates(groups: Sequence[BinaryStatistics], settings: Settings) -> dict[st
 
 def unseen_errors(groups: Sequence[BinaryStatistics], cells: Cells, settings: Settings) -> UnseenErrors:
     stacked = {name: Statistic.stack([group.statistics[name] for group in groups]) for name in groups[0].statistics}
-    return UnseenErrors(stacked, cells, np.array([group.extremes for group in groups]).T, settings.max_fpr)
+    shapes = [np.shape(group.rows) for group in groups]
+    extremes = [end_to_end(side, shapes) for side in zip(*(group.extremes for group in groups), strict=True)]
+    return UnseenErrors(stacked, cells, np.array(extremes), settings.max_fpr)
 
 
 def score_estimates(groups: Sequence[BinaryStatistics], cells: Cells, settings: Settings) -> dict[str, Estimates]:
@@ -180,7 +212,12 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStat
     return {
         group: of_scores
         if not rest
-        else replace(of_scores, cells=rest[0].cells, statistics=of_scores.statistics | rest[0].statistics)
+        else replace(
+            of_scores,
+            cells=rest[0].cells,
+            statistics=of_scores.statistics | rest[0].statistics,
+            row_values=of_scores.row_values | rest[0].row_values,
+        )
         for group, (of_scores, *rest) in source.digest(views, work).items()
     }
 
@@ -189,10 +226,12 @@ def evaluate_binary(
     source: Source, settings: Settings, groups: dict[Group, BinaryStatistics] | None = None
 ) -> BinaryEvaluation:
     """Evaluates a binary task, from the `groups` if they are already measured."""
-    groups = groups or measure_groups(source, settings)
+    if groups is None:
+        source = in_stacks(source, settings)
+        groups = measure_groups(source, settings)
     whole, head = groups[WHOLE], source.head
     tables = {
-        column: _slice_table([groups[column, name] for name in names], names, settings, ordered=ordered)
+        column: _slice_table(groups, column, names, settings, ordered=ordered)
         for column, (names, ordered) in source.slices().items()
     }
     tables = with_references(tables, source, settings, partial(_influences, source, groups, settings))
@@ -225,11 +264,15 @@ def evaluate_binary(
     )
 
 
-def _slice_table(groups: list[BinaryStatistics], names: list[str], settings: Settings, *, ordered: bool) -> GroupTable:
-    cells = Cells.stack([group.cells for group in groups])
-    metrics = estimates(groups, settings)
+def _slice_table(
+    measured: dict[Group, BinaryStatistics], column: str, names: list[str], settings: Settings, *, ordered: bool
+) -> GroupTable:
+    members, places = groups_of(column, names, measured)
+    groups = [measured[group] for group in members]
+    cells = Cells.stack([group.cells for group in groups]).take(places)
+    metrics = {name: each.take(places) for name, each in estimates(groups, settings).items()}
     lead = "roc_auc" if "roc_auc" in metrics else "balanced_accuracy"
-    rows, counts = np.array([group.rows for group in groups]), cells.counts if settings.decides else None
+    rows, counts = np.hstack([group.rows for group in groups])[places], cells.counts if settings.decides else None
     table = slices.slice_table(names, rows, counts, metrics, lead, cells, settings.confidence, ordered=ordered)
     return replace(
         table, positives=cells.counts.positives, base_rate=cells.estimates(slices.BASE_RATE, settings.confidence)

@@ -1,17 +1,17 @@
 """A tally's ranking statistics with their variances, and tables that give any row's influence on them."""
 
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, spaced_ranks, sum_in_parallel
+from cutline.counts.arrays import Array, add_all, per_group, plain, scatter, spaced_ranks, sum_in_parallel
 from cutline.counts.keys import labels_of, ranks_among
-from cutline.counts.sample import Sample
-from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
+from cutline.counts.steps import GAP, POSITIVE, TIED, Ranking, Steps
 from cutline.counts.tally import ScoreTally
 from cutline.metrics.ranking import STATISTICS, average_precision_bias
 from cutline.uncertainty.cells import Cells
-from cutline.uncertainty.influence import Moments, Statistic, means, moments
+from cutline.uncertainty.influence import Moments, Statistic, means, moments, table_moments
 
 _ENOUGH_STEPS = 8192
 _SMALLEST = 2.0**-16
@@ -21,38 +21,63 @@ def statistic_names(max_fpr: float | None) -> list[str]:
     return [name for name in STATISTICS if max_fpr is not None or name != "mean_recall"]
 
 
-def measure_ranking(tally: ScoreTally, ranking: Ranking, cells: Cells, max_fpr: float | None) -> dict[str, Statistic]:
-    """Each ranking statistic with its variance."""
+def measure_ranking(
+    tally: ScoreTally, ranking: Ranking, cells: Cells, max_fpr: float | None
+) -> tuple[dict[str, Statistic], Array | None]:
+    """Each ranking statistic with its variance and, where the sample is followed, each row's influence on them."""
     names, sample = statistic_names(max_fpr), tally.sample
-    values = {name: float(STATISTICS[name][0](ranking, max_fpr)) for name in names}
-    if not (tally.positives and tally.negatives):
-        return {name: Statistic(value) for name, value in values.items()}
-    influences = [STATISTICS[name][1](ranking, value, max_fpr) for name, value in values.items()]
-    # DeLong's variances divide by one less than each class's size.
-    positives, negatives = (np.sqrt(size / (size - 1)) if size > 1 + 1e-9 else 1.0 for size in cells.rows.tolist())
-    scale = np.array([[negatives], [positives], [negatives]]) * (tally.positives + tally.negatives)
+    values = {name: plain(STATISTICS[name][0](ranking, max_fpr)) for name in names}
+    if not np.any(has_both := _has_both_classes(ranking)):
+        return {name: Statistic(value) for name, value in values.items()}, None
+    by_row = np.empty((len(tally), len(names))) if sample.followed else None
+    with np.errstate(all="ignore"):
+        influences = [STATISTICS[name][1](ranking, value, max_fpr) for name, value in values.items()]
+        # DeLong's variances divide by one less than each class's size.
+        corrections = np.where(cells.rows > 1 + 1e-9, np.sqrt(cells.rows / (cells.rows - 1)), 1.0)
+        scales = per_group(corrections[[1, 0, 1]] * (tally.positives + tally.negatives))
 
-    def of_piece(index: int) -> Moments:
-        steps = ranking.piece(index)
-        table = np.array([influence(index) for influence in influences])
-        table *= scale
-        if steps.lengths is None:
-            return moments(table.reshape(len(names), -1), Sample(steps.cells().ravel()))
-        part = tally.blocks[index]
-        by_entry = np.repeat(table.transpose(0, 2, 1).reshape(len(names), -1), steps.lengths.T.ravel(), axis=1)
-        return moments(by_entry, sample.take(part), labels_of(tally.keys[part]))
+        def of_piece(index: int) -> Moments:
+            steps, part, tables = ranking.piece(index), tally.blocks[index], [of(index) for of in influences]
+            scaled = np.empty((3, len(names), *tables[0][GAP].shape))
+            kinds = (TIED, POSITIVE, GAP) if steps.may_tie else (POSITIVE, GAP)
+            for kind, place in product(kinds, range(len(names))):
+                np.multiply(tables[place][kind], scales[kind], out=scaled[kind, place])
+            by_cell = sample.row_weights is None and sample.units is None
+            if by_row is not None or not by_cell:
+                by_entry = steps.by_entry(np.moveaxis(scaled, 1, -1))
+                if by_row is not None and tally.order is not None:
+                    scatter(by_entry, tally.order[part], by_row)
+            if not by_cell:
+                return moments(np.ascontiguousarray(by_entry.T), sample.take(part), labels_of(tally.keys[part]))
+            return add_all(table_moments(scaled[kind], steps.cell(kind)) for kind in kinds)
 
-    spreads = means(sum_in_parallel(of_piece, range(ranking.piece_count)), sample)
-    statistics = {name: spread._replace(value=values[name]) for name, spread in zip(names, spreads, strict=True)}
-    weights = tally.positives / cells.rows[0], cells.stray_weights[1]
-    bias, unopposed = average_precision_bias(ranking, *weights)
+        spreads = means(sum_in_parallel(of_piece, range(ranking.piece_count)), sample)
+        bias, unopposed = average_precision_bias(ranking, tally.positives / cells.rows[0], cells.stray_weights[1])
+    statistics = {
+        name: Statistic(values[name], plain(np.where(has_both, spread.variance, np.nan)), spread.by_unit)
+        for name, spread in zip(names, spreads, strict=True)
+    }
+    bias, unopposed = (np.where(has_both, each, 0.0)[()] for each in (bias, unopposed))
     statistics["average_precision"] = statistics["average_precision"]._replace(error_sizes=(0.0, unopposed), bias=bias)
-    return statistics
+    return statistics, by_row
+
+
+def _has_both_classes(ranking: Ranking) -> Any:
+    return (ranking.positives > 0) & (ranking.negatives > 0)
+
+
+def influence_table(steps: Steps, name: str, value: Any) -> Array:
+    """A statistic's influence values in the form of `Steps.cells`, per unit of weight. Zeros where it has no spread."""
+    ranking = Ranking.of([steps])
+    with np.errstate(all="ignore"):
+        table = np.array(STATISTICS[name][1](ranking, value, None)(0))
+    has_both = _has_both_classes(ranking)
+    return table if np.all(has_both) else np.where(per_group(has_both), table, 0.0)
 
 
 def thinned(steps: Steps) -> Steps:
     """A long staircase with a few thousand of its steps, which is ample for a variance."""
-    if len(steps.tp) <= 2 * _ENOUGH_STEPS + 2:
+    if steps.tp.ndim > 1 or len(steps.tp) <= 2 * _ENOUGH_STEPS + 2:
         return steps
     kept = spaced_ranks(len(steps.tp) - 2, _ENOUGH_STEPS)
     places = np.concatenate([[0], kept + 1, [-1]])
@@ -133,12 +158,23 @@ class Lookup(NamedTuple):
         places: Array = step + kind * np.intp(width)
         return places
 
-    def influence(self, name: str, value: float) -> Array:
-        """The flattened table for a statistic, per unit of weight. All zeros where it has no spread."""
-        ranking = Ranking.of([self.steps])
-        if not (ranking.positives and ranking.negatives):
-            return np.zeros(3 * (len(self.edges) + 1))
-        return STATISTICS[name][1](ranking, value, None)(0).ravel()
+
+class Placed(NamedTuple):
+    """Stands for a Lookup in a stack, whose sort has already shown the cell of each of its rows."""
+
+    steps: Steps
+    places: Array
+
+    @staticmethod
+    def of(tally: ScoreTally, ranking: Ranking) -> "Placed":
+        steps, places = ranking.whole(), np.empty(len(tally), np.int32)
+        assert steps.lengths is not None
+        places[tally.order] = steps.by_entry(np.arange(steps.lengths.size, dtype=np.int32).reshape(steps.lengths.shape))
+        return Placed(Steps(*steps[:3]), places)
+
+    def cells(self, positive: Array, scores: Array) -> Array:
+        """As `Lookup.cells`, but only ever of all the stack's rows."""
+        return self.places
 
 
 def classes_overlap(tally: ScoreTally, ranking: Ranking) -> bool:

@@ -1,11 +1,12 @@
 """The first pass over a multiclass or multilabel task: each class's confusion counts."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dense_codes, run_starts, weighted_sum
+from cutline.counts.arrays import Array, dense_codes, per_group, run_starts
 from cutline.counts.confusion import ConfusionCounts
 from cutline.counts.rows import Rows, pooled_pairs
 from cutline.counts.sample import Sample
@@ -65,7 +66,7 @@ class SparseMatrix:
 class ClassTotals(NamedTuple):
     """The counts of each class against the rest, and the other sums of the first pass. They add across batches."""
 
-    rows: int
+    rows: Any
     whole: Cells
     """All rows in one cell, which tells the sample's effective size."""
     cells: Cells
@@ -79,22 +80,24 @@ def count_classes(rows: Rows, settings: Settings) -> ClassTotals:
     whole = Cells.of_decisions(everything, everything, rows.sample)
     if not settings.decides:
         cells = _label_cells(rows, rows.truth) if rows.task == "multilabel" else whole
-        return ClassTotals(rows.count, whole, cells, None, {}, 0)
+        return ClassTotals(rows.slice_counts, whole, cells, None, {}, 0)
     verdicts, origins, _ = decided(rows, settings.rule)
     verdicts = verdicts.pooled()
     assert verdicts.predicted is not None
     truth, predicted, sample = verdicts.truth, verdicts.predicted, verdicts.sample
     shares = {
-        name: Share(*(weighted_sum(np.asarray(side, np.float64), sample.weights) for side in share))
+        name: Share(*(sample.sums(np.asarray(side, np.float64), sample.weights) for side in share))
         for name, share in row_shares(verdicts, settings).items()
     }
     if rows.task == "multilabel":
-        return ClassTotals(rows.count, whole, _label_cells(verdicts, predicted), None, shares, 0)
+        return ClassTotals(rows.slice_counts, whole, _label_cells(verdicts, predicted), None, shares, 0)
     size = len(rows.classes)
     tied = 0 if origins is None else rows.subset((np.bincount(origins) > 1).nonzero()[0]).count
-    codes, pooled = pooled_pairs(truth, predicted, size, sample)
-    pairs = SparseMatrix(codes, pooled.mass(len(codes)))
-    return ClassTotals(rows.count, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
+    pairs = None
+    if sample.slices is None:
+        codes, pooled = pooled_pairs(truth, predicted, size, sample)
+        pairs = SparseMatrix(codes, pooled.mass(len(codes)))
+    return ClassTotals(rows.slice_counts, whole, _class_cells(truth, predicted, size, sample), pairs, shares, tied)
 
 
 def row_confusions(rows: Rows) -> ConfusionCounts:
@@ -105,13 +108,16 @@ def row_confusions(rows: Rows) -> ConfusionCounts:
     return ConfusionCounts(tp=tp, fp=flags - tp, fn=positives - tp, tn=labels - positives - flags + tp)
 
 
-def label_sums(marks: list[Array], table: Array) -> Array:
-    """For each row, the sum of the table's rows for its marked labels. The table has a block for each of `marks`."""
+def label_sums(marks: list[Array], table: Array, sample: Sample) -> Array:
+    """For each row, the sum of the table's rows for its marked labels: those of each of `marks`, slice by slice."""
     from scipy.sparse import coo_array
 
     # Marks are sparse, and a dense product would set BLAS's threads against ours.
     length = len(marks[0])
     column, row = np.divmod(np.concatenate([block.T for block in marks]).ravel().nonzero()[0], length)
+    if sample.slices is not None:
+        width = marks[0].shape[1]
+        column += (column // width * (sample.slice_count - 1) + sample.slices[row]) * width
     sums: Array = coo_array((np.ones(len(row)), (row, column)), (length, len(table))).tocsr() @ table
     return sums
 
@@ -130,29 +136,31 @@ def row_shares(rows: Rows, settings: Settings) -> dict[str, Share]:
 
 def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> Cells:
     right, weights = truth == predicted, sample.mass(len(truth))
-    parts = ((truth, right), (predicted, ~right), (truth, ~right))
+    truth, predicted, shape = sample.by_slice(truth, size), sample.by_slice(predicted, size), (*sample.shape, size)
+    parts, size = ((truth, right), (predicted, ~right), (truth, ~right)), math.prod(shape)
 
     def by_cell(mass: Array) -> Array:
-        filled = np.array([np.bincount(owner, mass * kept, size) for owner, kept in parts])
-        rest = mass.sum() - filled.sum(axis=0)
-        return np.vstack([filled, np.where(rest > 1e-14 * mass.sum(), rest, 0)])
+        filled = np.array([np.bincount(owner, mass * kept, size) for owner, kept in parts]).reshape(3, *shape)
+        total = per_group(sample.sums(mass))
+        rest = total - filled.sum(axis=0)
+        return np.array([*filled, np.where(rest > 1e-14 * total, rest, 0)])
 
     squares = None if sample.row_weights is None else by_cell(weights * (sample.row_weights / sample.magnitude))
     cross = None
     if sample.clustered and sample.units is not None:
         from scipy.sparse import csr_array
 
-        mass, shape = weights / sample.magnitude, (sample.unit_count, size)
-        tables = [csr_array((mass * kept, (sample.units, owner)), shape) for owner, kept in parts]
+        mass = weights / sample.magnitude
+        tables = [csr_array((mass * kept, (sample.units, owner)), (sample.unit_count, size)) for owner, kept in parts]
         totals = np.bincount(sample.units, mass, sample.unit_count)
         # A cluster's true negatives are dense over the classes, so they are reached from its total.
         products = np.empty((4, 4, size))
         products[:3, :3] = [[left.multiply(right).sum(axis=0) for right in tables] for left in tables]
         products[3, :3] = products[:3, 3] = [table.T @ totals for table in tables]
-        products[3, 3] = totals @ totals
+        products[3, 3] = np.repeat(sample.of_units.sums(totals, totals), shape[-1])
         to_cells = np.eye(4)
         to_cells[3, :3] = -1
-        cross = np.einsum("ca,abk,db->cdk", to_cells, products, to_cells, optimize=True)
+        cross = np.einsum("ca,abk,db->cdk", to_cells, products, to_cells, optimize=True).reshape(4, 4, *shape)
     return Cells.of(ConfusionCounts.of(by_cell(weights)), sample, squares, cross)
 
 
@@ -160,12 +168,12 @@ def _label_cells(rows: Rows, predicted: Array) -> Cells:
     truth, sample = rows.truth, rows.sample
     neither = ~(truth | predicted) if rows.known is None else rows.known > (truth | predicted)
     inside = [(truth & predicted).T, (predicted > truth).T, (truth > predicted).T, neither.T]
-    counts = np.array([weighted_sum(cell, sample.weights) for cell in inside], np.float64)
+    counts = np.array([sample.sums(cell, sample.weights).T for cell in inside], np.float64)
     weights, squares, cross = sample.mass(len(truth)) / sample.magnitude, None, None
     if sample.row_weights is not None:
-        squares = np.array([weighted_sum(cell, weights * sample.row_weights) for cell in inside])
+        squares = np.array([sample.sums(cell, weights * sample.row_weights).T for cell in inside])
     if sample.clustered and sample.units is not None:
         starts = run_starts(sample.units)
         totals = np.array([np.add.reduceat(cell * weights, starts, axis=1) for cell in inside])
-        cross = np.einsum("cku,dku->cdk", totals, totals)
+        cross = np.array([[sample.of_units.sums(left, right).T for right in totals] for left in totals])
     return Cells.of(ConfusionCounts.of(counts), sample, squares, cross)

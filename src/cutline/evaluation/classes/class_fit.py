@@ -6,10 +6,11 @@ For a mean, such as accuracy, a row's value is its own term. For the rest it is 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dot, run_starts
+from cutline.counts.arrays import Array, dot, plain, run_starts
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label, Rows
 from cutline.evaluation.classes.class_counts import (
@@ -25,7 +26,7 @@ from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message
 from cutline.metrics import decisions, over_classes, probabilities
 from cutline.metrics.catalogue import can_average, needing
-from cutline.metrics.decisions import defined_gradient
+from cutline.metrics.decisions import defined_gradients
 from cutline.metrics.record import Metric
 from cutline.sources.source import Group, Source
 from cutline.uncertainty.influence import Moments, Statistic, cluster_moments, means
@@ -74,39 +75,47 @@ class ClassFit:
         )
 
     @lazy
-    def values(self) -> dict[str, float]:
+    def values(self) -> dict[str, Any]:
         """The values of the metrics that are no mean of their row values."""
-        counts = self.totals.cells.counts
-        averages = {
-            f"{base.name}_{how}": float(over_classes.average(base, counts, how))
-            for base in self.bases
-            for how in over_classes.averages_of(base)
-        }
+        counts, averages = self.totals.cells.counts, {}
+        together = over_classes.pooled(counts)
+        for some in over_classes.in_batches(self.bases, counts):
+            each = np.array([over_classes.class_values(base, counts) for base in some])
+            means = {how: over_classes.mean_of(each, counts.positives, how) for how in ("macro", "weighted")}
+            averages |= {
+                f"{base.name}_{how}": plain(base.of(together) if how == "micro" else means[how][place])
+                for place, base in enumerate(some)
+                for how in over_classes.averages_of(base)
+            }
         return averages | self.unaveraged_values
 
     @property
-    def unaveraged_values(self) -> dict[str, float]:
+    def unaveraged_values(self) -> dict[str, Any]:
         counts = self.totals.cells.counts
-        values = {metric.name: metric.of(counts)[0] for metric in over_classes.WHOLE_MATRIX if self.multiclass}
+        values = {metric.name: metric.of(counts)[..., 0] for metric in over_classes.WHOLE_MATRIX if self.multiclass}
         values |= {name: disagreement.kappa for name, disagreement in self._disagreements.items()}
         with np.errstate(invalid="ignore"):
             values |= {name: share.value for name, share in self.totals.shares.items()}
-        return {name: float(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
+        return {name: plain(value) for name, value in values.items()} | (self.ranks.values if self.ranks else {})
 
     def _each_slope(self) -> Iterator[tuple[str, Array]]:
-        """How a metric moves when a row is a class's TP, FP or FN rather than its TN."""
+        """How a metric moves when a row is a class's TP, FP or FN rather than its TN. A stack's classes follow on."""
         counts = self.totals.cells.counts
         if self.multiclass:
-            for metric in over_classes.WHOLE_MATRIX:
-                slopes = defined_gradient(metric, counts)
-                yield metric.name, slopes[:3] - slopes[3]
-        for base in self.bases:
-            for how, slopes in over_classes.average_gradients(base, counts, self.totals.whole.counts.total).items():
+            slopes = defined_gradients(over_classes.WHOLE_MATRIX, counts).reshape(4, 2, -1)
+            for place, metric in enumerate(over_classes.WHOLE_MATRIX):
+                yield metric.name, slopes[:3, place] - slopes[3, place]
+        for some in over_classes.in_batches(self.bases, counts):
+            by_average = {}
+            for how, slopes in over_classes.average_gradients(some, counts, self.totals.whole.counts.total).items():
                 # Among several labels, a cell may also be unknown, and then takes one TN away.
-                yield (
-                    f"{base.name}_{how}",
-                    slopes[:3] - slopes[3] if self.multiclass else np.vstack([slopes[:3] - slopes[3], -slopes[3]]),
+                changes = (
+                    slopes[:3] - slopes[3] if self.multiclass else np.array([*(slopes[:3] - slopes[3]), -slopes[3]])
                 )
+                by_average[how] = changes.reshape(len(changes), len(some), -1)
+            for place, base in enumerate(some):
+                for how in over_classes.averages_of(base):
+                    yield f"{base.name}_{how}", by_average[how][:, place]
 
     @lazy
     def _kept_slopes(self) -> list[tuple[str, Array]]:
@@ -114,25 +123,25 @@ class ClassFit:
 
     def decision_means(self, rows: Rows) -> dict[str, Array]:
         """Each row's term in the decision metrics that are plain means. The rows must carry their decisions."""
+        total = rows.sample.by_entry(self.totals.whole.counts.total)
         if not self.multiclass:
             by_row = row_confusions(rows)
             values = {
                 metric.name: metric.function(by_row)
                 for metric in (over_classes.hamming_loss, over_classes.subset_accuracy)
             }
-            if (labels := self.totals.cells.counts.total.sum() / self.totals.whole.counts.total) < len(
-                rows.classes
-            ) - 1e-9:
+            labels = self.totals.cells.counts.total.sum(axis=-1) / self.totals.whole.counts.total
+            if np.any(labels < len(rows.classes) - 1e-9):
                 # Rows know unequal numbers of labels, so the loss is a ratio of two sums. These terms have it as mean.
                 counts = self.totals.cells.counts
                 loss = (counts.fp + counts.fn).sum() / counts.total.sum()
                 values[over_classes.hamming_loss.name] = loss + (by_row.fp + by_row.fn - loss * by_row.total) / labels
             if self.settings.costs is not None:
-                values["cost"] = decisions.cost.of(by_row.priced(self.settings.costs)) * self.totals.whole.counts.total
+                values["cost"] = decisions.cost.of(by_row.priced(self.settings.costs)) * total
             return values
         values = {"accuracy": rows.truth == rows.predicted}
         if self.settings.cost_matrix is not None:
-            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * self.totals.whole.counts.total
+            values["cost"] = self.settings.cost_matrix[rows.truth, rows.predicted] * total
         return values
 
     def decision_values(self, rows: Rows) -> dict[str, Array]:
@@ -142,8 +151,11 @@ class ClassFit:
         slopes: Iterable[tuple[str, Array]]
         if self.multiclass:
             right = values["accuracy"]
+            true, chosen = (rows.sample.by_slice(side, len(rows.classes)) for side in (truth, predicted))
             slopes = self._kept_slopes if len(rows.classes) <= _MOST_CLASSES_TO_KEEP else self._each_slope()
-            values |= {name: np.where(right, tp[truth], fn[truth] + fp[predicted]) for name, (tp, fp, fn) in slopes}
+            values |= {
+                name: np.where(right, tp.take(true), fn.take(true) + fp.take(chosen)) for name, (tp, fp, fn) in slopes
+            }
             if self.places is not None:
                 places = self.places[truth], self.places[predicted]
                 values |= {name: disagreement.influences(*places) for name, disagreement in self._disagreements.items()}
@@ -152,10 +164,11 @@ class ClassFit:
             marks = [truth & predicted, predicted > truth, truth > predicted]
             marks += [] if rows.known is None else [~rows.known]
             table = np.array(tables)[:, : len(marks)].reshape(len(names), -1).T
-            values |= zip(names, label_sums(marks, table).T, strict=True)
+            values |= zip(names, label_sums(marks, table, rows.sample).T, strict=True)
         for name, (part, rest) in row_shares(rows, self.settings).items():
             whole = sum(self.totals.shares[name]) / self.totals.whole.counts.total
-            values[name] = np.nan_to_num(part - self.values[name] * (part + rest)) / (whole or 1)
+            value, whole = rows.sample.by_entry(self.values[name]), rows.sample.by_entry(np.where(whole, whole, 1))
+            values[name] = np.nan_to_num(part - value * (part + rest)) / whole
         return values
 
     def score_values(self, rows: Rows) -> dict[str, Array]:

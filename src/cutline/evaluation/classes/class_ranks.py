@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, run_starts, value_range
+from cutline.counts.arrays import BLOCK, Array, blocks, per_group, plain, run_starts, value_range
 from cutline.counts.keys import labels_of, with_codec
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
@@ -16,7 +16,7 @@ from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.evaluating import BinaryStatistics, measure
 from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
-from cutline.evaluation.binary.ranks import Lookup, thinned
+from cutline.evaluation.binary.ranks import Lookup, Placed, influence_table, thinned
 from cutline.evaluation.classes.class_counts import ClassTotals, decided, label_sums
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
@@ -62,30 +62,30 @@ def indicators(rows: Rows) -> Array:
 
 @dataclass
 class _Digest:
-    values: dict[str, float]
+    values: dict[str, Any]
     bounds: Bounds
-    lookup: Lookup | None = None
+    lookup: Lookup | Placed | None = None
     measured: BinaryStatistics | None = None
     tally: ScoreTally | None = None
-    exact: Lookup | None = None
+    exact: Lookup | Placed | None = None
 
     def __post_init__(self) -> None:
-        lookup = self.lookup
-        self.influences = {name: lookup.influence(name, value) for name, value in self.values.items()} if lookup else {}
+        lookup, values = self.lookup, self.values.items()
+        self.influences = {name: influence_table(lookup.steps, name, value) for name, value in values} if lookup else {}
 
 
 @dataclass(frozen=True, eq=False)
 class RankFit:
     """The ranking metrics' averages over the classes, with tables that give any row's influence on them."""
 
-    values: dict[str, float]
+    values: dict[str, Any]
     bounds: Bounds
     per_class: list[BinaryStatistics]
-    lookups: list[Lookup]
+    lookups: list[Lookup | Placed]
     tables: list[Array]
     """For each class: a row for each cell, a column for each of `names`."""
     names: list[str]
-    pooled: Lookup
+    pooled: Lookup | Placed
     pooled_table: Array
     by_true_class: Array
     """What a row adds to each of `names` through its true classes alone."""
@@ -100,19 +100,17 @@ class RankFit:
         assert rows.scores is not None
         truth, scores = indicators(rows), rows.scores.T
         # A row's values lie side by side, so that each look-up is one read.
-        sums = (
-            self.by_true_class.T[rows.truth]
-            if rows.task == "multiclass"
-            else label_sums([rows.truth], self.by_true_class.T)
-        )
+        by_true_class, sample = self.by_true_class.reshape(len(self.names), -1).T, rows.sample
+        true = sample.by_slice(rows.truth, len(scores)) if rows.task == "multiclass" else None
+        sums = label_sums([rows.truth], by_true_class, sample) if true is None else by_true_class[true]
         known = None if rows.known is None else rows.known.T[:, :, None]
         for index, (lookup, table) in enumerate(zip(self.lookups, self.tables, strict=True)):
             terms = table.take(lookup.cells(truth[index], scores[index]), axis=0, mode="wrap")
             sums += terms if known is None else terms * known[index]
         if self.hand_till_scale is not None:
-            sums[:, -1] *= self.hand_till_scale[rows.truth]
+            sums[:, -1] *= self.hand_till_scale.ravel()[true]
         micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
-        for part in blocks(len(scores), max(1, BLOCK // len(rows))):
+        for part in blocks(len(scores), max(1, BLOCK // len(rows)) if sample.slices is None else len(scores)):
             cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
             terms = self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape)
             micro += (terms if known is None else terms * known[part]).sum(axis=0)
@@ -134,11 +132,11 @@ def has_distributions(head: Rows, settings: Settings) -> bool:
     return head.task == "multiclass" and settings.probabilities and head.unnormalised is None
 
 
-def top_label_ece(tallied: Tallied) -> float:
+def top_label_ece(tallied: Tallied) -> Any:
     """The calibration error of the top class's probability, from the tally of `top_label_view`."""
     tally = tallied.tally
     errors = (tallied.losses or tally.total(calibration.loss_sums)).binned_errors
-    return float(ece.function(ForecastSummary(nan, nan, nan, errors / (tally.positives + tally.negatives))))
+    return plain(ece.function(ForecastSummary(nan, nan, nan, errors / (tally.positives + tally.negatives))))
 
 
 def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:
@@ -152,19 +150,21 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
             return _Digest({ece.name: top_label_ece(tallied)}, {}, tally=tally if group is WHOLE else None)
         if index < FIRST_CLASS_VIEW:
             ranking = Ranking.of([tally.passing_ranking().whole()])
-            values = {name: float(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
+            values = {name: plain(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
             kept = tally if group is WHOLE and head.task == "multilabel" else None
-            return _Digest(
-                values, hard_bounds(tally, ranking, None, None), Lookup.of(tally, ranking, exact=False), tally=kept
-            )
+            lookup = Lookup.of(tally, ranking, exact=False) if tally.order is None else Placed.of(tally, ranking)
+            return _Digest(values, hard_bounds(tally, ranking, None, None), lookup, tally=kept)
         measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
         assert measured.ranking is not None
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}
-        if not tallied.rows:
+        if not np.any(tallied.rows):
             statistics = {name: statistic._replace(value=nan) for name, statistic in statistics.items()}
-        light = replace(measured, statistics=statistics, tally=None, ranking=None)
+        light = replace(measured, statistics=statistics, tally=None, ranking=None, row_values={})
         ranking = Ranking.of([measured.ranking.whole()])
+        if tally.order is not None:
+            placed = Placed.of(tally, ranking)
+            return _Digest(values, {}, placed, light, exact=placed)
         # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
         exact = Lookup.of(tally, ranking) if head.task == "multiclass" else None
         short = exact if exact and thinned(exact.steps) is exact.steps else Lookup.of(tally, ranking, exact=False)
@@ -189,20 +189,18 @@ def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit
     values, bounds, names, shifts = {}, {}, [], []
     tables: list[list[Array]] = [[] for _ in of_classes]
     for name in AVERAGED_RANKING:
-        each = np.array([digest.values[name] for digest in of_classes])
-        ends = np.array(
-            [digest.bounds.get(name, (value, value)) for digest, value in zip(of_classes, each, strict=True)]
-        ).T
+        each = np.array([digest.values[name] for digest in of_classes]).T
         influences = [digest.influences[name] for digest in of_classes]
         for how in ("macro", "weighted"):
             names.append(f"{name}_{how}")
-            values[names[-1]] = float(over_classes.mean_of(each, support, how))
+            values[names[-1]] = plain(over_classes.mean_of(each, support, how))
             if any(digest.bounds for digest in of_classes):
+                ends = np.array([digest.bounds.get(name, (digest.values[name],) * 2) for digest in of_classes]).T
                 bounds[names[-1]] = tuple(over_classes.mean_of(ends, support, how).tolist())
-            shifts.append(over_classes.support_slopes(each, support / total, how))
-            shares = np.nan_to_num(over_classes.average_weights(each, support, how)) * total
-            for table, share, influence in zip(tables, shares, influences, strict=True):
-                table.append(share * influence)
+            shifts.append(over_classes.support_slopes(each, support / per_group(total), how))
+            shares = np.nan_to_num(over_classes.average_weights(each, support, how)) * per_group(total)
+            for table, share, influence in zip(tables, per_group(shares.T), influences, strict=True):
+                table.append((share * influence).ravel())
         values[f"{name}_micro"] = pooled.values[name]
         if name in pooled.bounds:
             bounds[f"{name}_micro"] = pooled.bounds[name]
@@ -214,7 +212,7 @@ def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit
         list(map(np.column_stack, tables)),
         names,
         pooled.lookup,
-        np.column_stack([total * pooled.influences[name] for name in AVERAGED_RANKING]),
+        np.column_stack([(per_group(total) * pooled.influences[name]).ravel() for name in AVERAGED_RANKING]),
         np.array(shifts),
         None,
         top[0].tally if top else pooled.tally,
@@ -223,51 +221,57 @@ def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit
 
 def _shares_above(steps: Steps) -> Array:
     """For each cell of negatives, the share of the positives that outrank it."""
-    recall = steps.tp / (steps.tp[0] or 1)
-    return np.concatenate([(recall[:-1] + recall[1:]) / 2, 0 * recall[1:], recall[1:]])
+    recall = steps.tp / np.where(steps.tp[..., :1], steps.tp[..., :1], 1)
+    return np.array([(recall[..., :-1] + recall[..., 1:]) / 2, 0 * recall[..., 1:], recall[..., 1:]]).ravel()
 
 
 def _balanced_sums(
-    lookups: dict[Group, list[tuple[Lookup, Array]]], supports: dict[Group, Array], group: Group, rows: Rows
+    lookups: dict[Group, list[tuple[Lookup | Placed, Array]]], supports: dict[Group, Array], group: Group, rows: Rows
 ) -> tuple[tuple[UnitSums, ...], Array]:
     """Each class's cells with every class's rows weighing 1 in all; and, by true class, the mean of how far a row
     lies below the other classes' positives."""
     assert rows.scores is not None
-    weights = rows.sample.mass(len(rows)) / supports[group][rows.truth]
+    true, support = rows.sample.by_slice(rows.truth, len(rows.classes)), supports[group]
+    weights = rows.sample.mass(len(rows)) / support.ravel()[true]
     balanced, outranked = [], np.zeros(len(rows))
     for index, (lookup, above) in enumerate(lookups[group]):
         cells = lookup.cells(rows.truth == index, rows.scores[:, index])
         outranked += above.take(cells)
         balanced.append(UnitSums([(cells, [weights])], len(above)))
-    return tuple(balanced), np.bincount(rows.truth, weights * outranked, len(rows.classes))
+    return tuple(balanced), np.bincount(true, weights * outranked, support.size).reshape(support.shape)
 
 
 def _with_hand_till(
-    fit: RankFit, exact: list[Lookup], support: Array, balanced: tuple[UnitSums, ...], outranked: Array
+    fit: RankFit, exact: list[Lookup | Placed], support: Array, balanced: tuple[UnitSums, ...], outranked: Array
 ) -> RankFit:
     """Hand and Till's mean over pairs is the mean one-vs-rest AUC once every class weighs the same."""
-    present = int(np.count_nonzero(support))
-    steps = [Steps.from_cells(cells.table().reshape(3, -1)) for cells in balanced]
-    each = np.array([roc_auc.function(Ranking.of([staircase])) for staircase in steps], np.float64)
+    present = np.count_nonzero(support, axis=-1, keepdims=True)
+    steps = [Steps.from_cells(cells.table().reshape(3, *support.shape[:-1], -1)) for cells in balanced]
+    each = np.array([roc_auc.function(Ranking.of([staircase])) for staircase in steps], np.float64).T
     tables = [
-        np.column_stack([table, lookup._replace(steps=thinned(staircase)).influence("roc_auc", value) / present])
-        for table, lookup, staircase, value in zip(fit.tables, fit.lookups, steps, each, strict=True)
+        np.column_stack([table, (influence_table(thinned(staircase), "roc_auc", value) / present).ravel()])
+        for table, staircase, value in zip(fit.tables, steps, each.T, strict=True)
     ]
     # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.
-    class_means = (outranked - (np.nansum(each) - np.nan_to_num(each))) / max(present * (present - 1), 1)
+    others = np.nansum(each, axis=-1, keepdims=True) - np.nan_to_num(each)
+    class_means = (outranked - others) / np.maximum(present * (present - 1), 1)
     bounds = dict(fit.bounds)
     if fit.bounds:
-        orders = [extreme_orders(staircase, lookup.blurred) for staircase, lookup in zip(steps, exact, strict=True)]
+        orders = [
+            extreme_orders(staircase, lookup.blurred)
+            for staircase, lookup in zip(steps, exact, strict=True)
+            if isinstance(lookup, Lookup)
+        ]
         best, worst = (np.array([roc_auc.function(order) for order in side]) for side in zip(*orders, strict=True))
         bounds[HAND_TILL] = tuple(float(over_classes.roc_auc_hand_till.function(side)) for side in (worst, best))  # type: ignore[assignment]
     return replace(
         fit,
-        values=fit.values | {HAND_TILL: float(over_classes.roc_auc_hand_till.function(each))},
+        values=fit.values | {HAND_TILL: plain(over_classes.roc_auc_hand_till.function(each))},
         bounds=bounds,
         tables=tables,
         names=[*fit.names, HAND_TILL],
-        by_true_class=np.vstack([fit.by_true_class, -class_means]),
-        hand_till_scale=support.sum() / np.where(support > 0, support, np.inf),
+        by_true_class=np.array([*fit.by_true_class, -class_means]),
+        hand_till_scale=support.sum(axis=-1, keepdims=True) / np.where(support > 0, support, np.inf),
     )
 
 

@@ -1,8 +1,8 @@
 """A multiclass or multilabel evaluation, from each class's counts and ranks."""
 
 from dataclasses import replace
-from functools import partial
-from math import isnan, nan
+from functools import lru_cache, partial
+from math import nan
 
 import numpy as np
 
@@ -18,16 +18,16 @@ from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import ClassEvaluation
 from cutline.evaluation.reference_slices import with_references
 from cutline.evaluation.settings import Settings
-from cutline.evaluation.shared_clusters import Influences, slice_rows
+from cutline.evaluation.shared_clusters import Influences, in_stacks, slice_rows
 from cutline.messages import counted, listed, message
 from cutline.metrics.catalogue import find
-from cutline.metrics.record import METRICS, Metric
+from cutline.metrics.record import METRICS
 from cutline.sources.memory import batches
-from cutline.sources.source import WHOLE, Group, Source, Tallied
+from cutline.sources.source import WHOLE, Group, Source, Tallied, groups_of
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
 from cutline.uncertainty.influence import Moments, Statistic, moments
-from cutline.uncertainty.intervals import mean_estimates, share_estimates
+from cutline.uncertainty.intervals import many_mean_estimates, share_estimates
 
 # Past this many classes the table keeps only the leading metrics, or it would far outweigh the data.
 _MOST_CLASSES_IN_FULL = 10_000
@@ -35,37 +35,44 @@ _LEADING = ("precision", "recall", "f1")
 _ACCURACY_BY_OTHER_NAMES = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted")
 
 
-def _estimates(
-    fit: ClassFit, statistics: dict[str, Statistic], head: Rows
-) -> tuple[dict[str, Estimate], dict[str, Estimates]]:
-    """The overall metrics, and each class's."""
-    settings, cells, whole = fit.settings, fit.totals.cells, fit.totals.whole
+def _by_class(fit: ClassFit) -> dict[str, Estimates]:
+    """Each class's metrics against the rest."""
+    settings, cells = fit.settings, fit.totals.cells
     bases = [
-        base for base in class_bases(settings) if len(head.classes) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
+        base for base in class_bases(settings) if len(cells.counts.tp) <= _MOST_CLASSES_IN_FULL or base.name in _LEADING
     ]
-    per_class = {base.name: cells.estimates(base, settings.confidence) for base in bases}
-    if fit.ranks is not None:
-        per_class |= score_estimates(fit.ranks.per_class, cells, settings)
-    unseen = unseen_by_metric(fit, statistics)
+    per_class = cells.estimates_of(bases, settings.confidence)
+    return per_class if fit.ranks is None else per_class | score_estimates(fit.ranks.per_class, cells, settings)
 
-    def estimate(metric: Metric, value: float, variance: float) -> Estimate:
-        if metric.no_interval:
-            return Estimate(value, reason=metric.undefined if isnan(value) else metric.no_interval)
-        if metric.share_of_rows or (fit.multiclass and metric.name in _ACCURACY_BY_OTHER_NAMES):
-            return share_estimates(metric, value, variance, whole, settings.confidence).only()
-        return mean_estimates(metric, value, variance, unseen[metric.name], whole, settings.confidence).only()
 
-    overall = {name: estimate(find(name), *statistic[:2]) for name, statistic in statistics.items() if name != CLIPPED}
-    if fit.multiclass and settings.decides:
+def _overall(fit: ClassFit, statistics: dict[str, Statistic], head: Rows) -> dict[str, Estimates]:
+    """The metrics over all classes, of one group or of each slice of a stack."""
+    confidence, whole, unseen = fit.settings.confidence, fit.totals.whole, unseen_by_metric(fit, statistics)
+    overall, of_means = {}, []
+    for name, (value, variance, *_) in statistics.items():
+        if name == CLIPPED:
+            continue
+        if (metric := find(name)).no_interval:
+            overall[name] = Estimates(value, undefined=metric.undefined, no_interval=metric.no_interval)
+        elif metric.share_of_rows or (fit.multiclass and name in _ACCURACY_BY_OTHER_NAMES):
+            overall[name] = share_estimates(metric, value, variance, whole, confidence)
+        else:
+            of_means.append((metric, value, variance, unseen[name]))
+    overall |= zip(
+        (metric.name for metric, *_ in of_means), many_mean_estimates(of_means, whole, confidence), strict=True
+    )
+    if fit.multiclass and fit.settings.decides:
         overall["balanced_accuracy"] = overall["recall_macro"]
     if fit.multiclass and fit.ranks is not None and not fit.distributions:
         reason = head.unnormalised or message("the scores are not probabilities")
-        overall |= dict.fromkeys(("brier", "log_loss", "ece"), Estimate(nan, reason=reason))
+        nothing = Estimates(np.full(np.shape(whole.counts.tp), nan), undefined=reason)
+        overall |= dict.fromkeys(("brier", "log_loss", "ece"), nothing)
     for name, bounds in (fit.ranks.bounds if fit.ranks else {}).items():
-        overall[name] = replace(overall[name], bounds=bounds)
-    return dict(sorted(overall.items(), key=lambda item: _place(item[0]))), per_class
+        overall[name] = replace(overall[name], bounds=[bounds])
+    return dict(sorted(overall.items(), key=lambda item: _place(item[0])))
 
 
+@lru_cache(1024)
 def _place(name: str) -> tuple[int, str]:
     """A key that sorts metrics as the catalogue lists them, with each top-k accuracy in order of k."""
     metric = find(name)
@@ -139,22 +146,25 @@ def _influences(source: Source, fits: dict[Group, ClassFit], group: Group) -> In
 
 def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, ClassFit] | None = None) -> ClassEvaluation:
     """Evaluates a multiclass or multilabel task, from the `fits` if they are already made."""
-    head, fits = source.head, fits or fit_classes(source, settings)
+    if fits is None:
+        source = in_stacks(source, settings)
+        fits = fit_classes(source, settings)
+    head = source.head
     statistics, fit = statistics_of(source, fits), fits[WHOLE]
     top_label = source.digest([top_label_view], _as_tallied) if head.top_scores is not None else {}
     for group, (tallied,) in top_label.items():
         statistics[group]["ece"] = Statistic(top_label_ece(tallied))
     top_tally = top_label[WHOLE][0].tally if top_label else None
-    metrics, per_class = _estimates(fit, statistics[WHOLE], head)
+    overall = source.for_each_group(lambda group: _overall(fits[group], statistics[group], head))
+    metrics = dict(zip(overall[WHOLE], Estimates.joined(list(overall[WHOLE].values())).each(), strict=True))
     names = [str(name) for name in head.classes]
 
     tables = {}
     for column, (slice_names, ordered) in source.slices().items():
-        groups = [(column, name) for name in slice_names]
-        each = [_estimates(fits[group], statistics[group], head)[0] for group in groups]
-        columns = {name: Estimates.stack([overall[name] for overall in each]) for name in metrics}
-        sizes = Cells.stack([fits[group].totals.whole for group in groups])
-        rows = np.array([fits[group].totals.rows for group in groups])
+        groups, places = groups_of(column, slice_names, fits)
+        columns = {name: Estimates.joined([overall[group][name] for group in groups]).take(places) for name in metrics}
+        sizes = Cells.stack([fits[group].totals.whole for group in groups]).take(places)
+        rows = np.hstack([fits[group].totals.rows for group in groups])[places]
         # A slice can be judged once its classes have a few rows each.
         tables[column] = slices.slice_table(
             slice_names,
@@ -176,7 +186,7 @@ def evaluate_classes(source: Source, settings: Settings, fits: dict[Group, Class
         scale=head.scale,
         metrics=metrics,
         cells=fit.totals.whole,
-        classes=class_findings.class_table(names, fit.totals.cells, per_class, metrics, settings),
+        classes=class_findings.class_table(names, fit.totals.cells, _by_class(fit), metrics, settings),
         matrix=fit.totals.pairs.matrix(len(names)) if fit.totals.pairs else None,
         slices=with_references(tables, source, settings, partial(_influences, source, fits)),
         notes=(*notes_of(head), *on_averages, *_notes_on_ties(fit)),

@@ -57,7 +57,7 @@ def shown_slope(positive: Array, probabilities: Array, sample: Sample) -> float:
     if not len(kept):
         return 1.0
     tally = ScoreTally.build(positive[kept], probabilities[kept], Scale(), sample.subset(kept))
-    slope, _ = logistic_fits(tally, tally.total, overlap=classes_overlap(tally, tally.passing_ranking()))
+    slope = logistic_fits(tally, tally.total, overlap=classes_overlap(tally, tally.passing_ranking())).slope
     return slope.value if _shown(slope.value - 1, slope.variance, slope.least_variance * _row_share(tally)) else 1.0
 
 
