@@ -1,255 +1,181 @@
-"""Times each feature on many kinds of input at four sizes, and fills docs/performance.md.
+"""Looks for slow cases: draws commands, options and shapes at random, and names the worst.
 
-    python benchmarks/sweep.py [--write] [--only TEXT] [--largest 1000000]
+    python benchmarks/sweep.py [--seconds 300] [--seed 0] [--only PATTERN] [--largest 1000000] [--cpu]
+    python benchmarks/sweep.py --case SEED [--profile]
+    python benchmarks/sweep.py --growth [--write] [--largest 1000000]
 
-A case is marked where it is slower than the scikit-learn call that does the same, or where ten times the rows cost over
-15 times the time or 11 times the memory. scikit-learn is timed up to 1M rows.
+Each case is timed to its whole answer, against the fastest peer that does the job or, with none, against a plain
+`evaluate` of the same rows. sweeping/cases.py states the ranges. A peer's time includes getting its arrays out of the
+same container and, beside the command line, starting a script. It exits with 1 if a case crashed or ran out of time.
+
+--growth times each command at four sizes instead, and exits with 1 if time or memory grows too fast.
 """
 
 import argparse
+import cProfile
+import os
+import pstats
+import re
 import sys
 import tempfile
-from functools import partial
+import time
+import traceback
+import warnings
+from dataclasses import replace
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-import polars as pl
-from pages import fill, table
-from sklearn import metrics
-from timing import binary, cutline, duration, guesses, multiclass, multilabel, peak_of, timed
+from capped import in_child
+from sweeping import peers
+from sweeping.calls import Calls
+from sweeping.cases import Case, drawn
+from sweeping.growth import SIZES, growth
+from timing import duration
 
 import cutline as cl
 
-SIZES = [1000, 100_000, 1_000_000, 10_000_000]
+WORST = 10
+SECONDS_FOR_A_CASE = 30
+# Nobody waits for less, so a rival's time counts as at least this. Otherwise the smallest cases would fill the list.
+UNNOTICED = 0.02
+PLAIN = "a plain evaluate"
 
 
-def auc(change, share=0.3, **options):
-    def case(rows):
-        label, score = change(*binary(rows, share, seed=7))
-        return partial(cl.roc_auc, label, score, **options), partial(metrics.roc_auc_score, label, score)
+class Timing(NamedTuple):
+    case: Case
+    ours: float
+    rival: str
+    theirs: float
 
-    return case
+    @property
+    def ratio(self):
+        return self.ours / max(self.theirs, UNNOTICED)
 
-
-def text(label):
-    return np.array(["ham", "spam"], object)[label]
-
-
-def scikit_learn_summary(label, score, weight=None):
-    for metric in (metrics.roc_auc_score, metrics.average_precision_score, metrics.brier_score_loss, metrics.log_loss):
-        metric(label, score, sample_weight=weight)
-    return metrics.classification_report(label, score >= 0.5, sample_weight=weight, zero_division=0)
+    def __str__(self):
+        times = f"{duration(self.ours)} against {duration(self.theirs)} for {self.rival}"
+        return f"{self.ratio:6.1f}x  {times}\n{_described(self.case)}"
 
 
-def evaluation(share=0.3, change=lambda score: score, **makers):
-    def case(rows):
-        label, score = binary(rows, share, seed=7)
-        score, options = change(score), {name: make(np.random.default_rng(1), rows) for name, make in makers.items()}
-        theirs = (
-            partial(scikit_learn_summary, label, score, options.get("weight")) if options.keys() <= {"weight"} else None
-        )
-        return lambda: cl.evaluate(label, score, **options).to_dict(), theirs
-
-    return case
+def _described(case):
+    return f"         {case}\n         python benchmarks/sweep.py --case {case.seed}"
 
 
-def in_frame(library):
-    def case(rows):
-        label, score = binary(rows, 0.3, seed=7)
-        frame = library.DataFrame({"y": text(label).tolist(), "p": score})
-        return lambda: cl.evaluate("y", "p", data=frame, positive="spam").to_dict(), partial(
-            scikit_learn_summary, label, score
-        )
-
-    return case
+def _processor_time():
+    return time.process_time() + sum(os.times()[2:4])
 
 
-def on_binary(ours, theirs=None):
-    def case(rows):
-        pair = binary(rows, 0.3, seed=7)
-        return partial(ours, *pair), theirs and partial(theirs, *pair)
-
-    return case
-
-
-def class_auc(change):
-    def case(rows):
-        label, scores = multiclass(rows, 5, seed=7)
-        return partial(cl.roc_auc, label, change(scores)), partial(
-            metrics.roc_auc_score, label, scores, multi_class="ovr"
-        )
-
-    return case
+def _seconds(work, clock):
+    """A first run also loads code, so quick work runs again."""
+    times = []
+    while len(times) < 2 and sum(times) < 0.7:
+        started = clock()
+        work()
+        times.append(clock() - started)
+    return min(times)
 
 
-def class_evaluation(rows):
-    label, scores = multiclass(rows, 5, seed=7)
-
-    def theirs():
-        for kind in ("ovr", "ovo"):
-            metrics.roc_auc_score(label, scores, multi_class=kind)
-        return metrics.log_loss(label, scores), metrics.classification_report(label, scores.argmax(axis=1))
-
-    return lambda: cl.evaluate(label, scores).to_dict(), theirs
-
-
-def label_evaluation(rows):
-    truth, scores = multilabel(rows, 5, seed=7)
-
-    def theirs():
-        for metric in (metrics.roc_auc_score, metrics.average_precision_score):
-            metric(truth, scores), metric(truth, scores, average="micro")
-        return metrics.classification_report(truth, scores >= 0.5, zero_division=0)
-
-    return lambda: cl.evaluate(truth, scores).to_dict(), theirs
+def _measure(case, clock, tell):
+    """Tells cutline's seconds as soon as they are known, and then each rival's: None until it has ended."""
+    warnings.simplefilter("ignore")
+    try:
+        calls = Calls(case, Path(tempfile.gettempdir()))
+        tell(("cutline", _seconds(calls.ours(), clock)))
+        rivals = peers.peers_of(calls)
+        fetch = _seconds(peers.fetching(calls), clock) if rivals and "Polars" not in rivals else 0
+        for name, work in (rivals or {PLAIN: calls.plain_evaluate()}).items():
+            tell((name, None))
+            tell((name, fetch + _seconds(work, clock)))
+    except (cl.InputError, cl.Infeasible) as refusal:
+        tell(("refused", str(refusal).strip().partition("\n")[0]))
+    except Exception:
+        tell(("crashed", traceback.format_exc(-2).strip()))
 
 
-def hard_labels(classes, change=lambda label: label):
-    def case(rows):
-        label = np.random.default_rng(7).integers(classes, size=rows)
-        truth, guess = change(label), change(guesses(label, classes))
-        return lambda: cl.evaluate(truth, predicted=guess).to_dict(), partial(
-            metrics.classification_report, truth, guess, zero_division=0
-        )
-
-    return case
+@cache
+def _start_up(peer, clock):
+    return _seconds(partial(peers.start_script, peer), clock)
 
 
-def categories(label):
-    return pd.Series(pd.Categorical.from_codes(label, [f"topic {index}" for index in range(10)]))
+def outcome(case, clock):
+    """A Timing, or else why there is none: "refused", "crashed" or "failed", and the reason."""
+    run = in_child(partial(_measure, case, clock), SECONDS_FOR_A_CASE)
+    told = dict(run.told)
+    for kind in told.keys() & {"refused", "crashed"}:
+        return kind, told[kind]
+    if len(told) < 2:
+        return "failed", run.failure
+    ours = told.pop("cutline")
+    # A rival that had to be stopped took at least the rest of the time.
+    told = {name: own for name, own in told.items() if own is not None} or dict.fromkeys(told, run.seconds - ours)
+    told = {name: own + (_start_up(name, clock) if case.shell and name != PLAIN else 0) for name, own in told.items()}
+    fastest = min(told, key=told.get)
+    return Timing(case, ours, fastest, told[fastest])
 
 
-def in_batches(label, score):
-    parts = zip(np.array_split(label, 100), np.array_split(score, 100), strict=True)
-    return cl.roc_auc(sum(cl.Tally.from_scores(*part) for part in parts))
+def sweep(first_seed, seconds, only, largest, clock):
+    """Prints the worst cases, and returns those that crashed or ran out of time."""
+    deadline, timings, refused, faults = time.monotonic() + seconds, [], 0, []
+    for case in map(drawn, count(first_seed)):
+        if time.monotonic() > deadline:
+            break
+        if not re.search(only, str(case)) or case.cells > largest:
+            continue
+        found = outcome(case, clock)
+        if isinstance(found, Timing):
+            timings.append(found)
+            print(f"{case.seed}: {found.ratio:.1f}x {found.rival}, {duration(found.ours)}: {case}", file=sys.stderr)
+        elif found[0] == "refused":
+            refused += 1
+            print(f"{case.seed}: refused: {found[1]} {case}", file=sys.stderr)
+        else:
+            faults.append(f"{found[0]}: {found[1]}\n{_described(case)}")
+    print(f"\n{len(timings)} cases timed from seed {first_seed}; {refused} more were refused as bad or infeasible.")
+    for title, own in (
+        ("the fastest peer", [timing for timing in timings if timing.rival != PLAIN]),
+        (PLAIN, [timing for timing in timings if timing.rival == PLAIN]),
+    ):
+        slower = sum(timing.ratio > 1 for timing in own)
+        print(f"\nAgainst {title}, {slower} of {len(own)} take longer. The worst, as times the cost:")
+        print(*sorted(own, key=lambda timing: -timing.ratio)[:WORST], sep="\n")
+    return faults
 
 
-def uniform(low, high):
-    return lambda random, rows: random.uniform(low, high, rows)
-
-
-def among(count):
-    return lambda random, rows: random.integers(count(rows), size=rows)
-
-
-TREE = {"low": [0, 1], "high": {"middle": [2, 3], "4": []}}
-PYTHON = {
-    "`roc_auc`: lists": auc(lambda y, s: (y.tolist(), s.tolist())),
-    "`roc_auc`: text labels": auc(lambda y, s: (text(y), s), positive="spam"),
-    "`roc_auc`: pandas categorical": auc(
-        lambda y, s: (pd.Series(text(y), dtype="category"), pd.Series(s)), positive="spam"
-    ),
-    "`roc_auc`: Polars": auc(lambda y, s: (pl.Series(y), pl.Series(s))),
-    "`roc_auc`: integer scores": auc(lambda y, s: (y, (s * 850).astype(int))),
-    "`roc_auc`: sorted scores": auc(lambda y, s: (y[s.argsort()], np.sort(s))),
-    "`roc_auc`: constant scores": auc(lambda y, s: (y, s * 0 + 0.3)),
-    "`roc_auc`: float16, strided": auc(lambda y, s: (y[::-1], s.astype(np.float16)[::-1])),
-    "`roc_auc`: 99% positive": auc(lambda y, s: (y, s), 0.99),
-    "`roc_auc`: 5 classes, column-major": class_auc(np.asfortranarray),
-    "`roc_auc`: 5 classes, float16": class_auc(lambda scores: scores.astype(np.float16)),
-    "`confusion`": on_binary(cl.confusion, lambda y, s: metrics.confusion_matrix(y, s >= 0.5)),
-    "`evaluate`: pandas, text labels": in_frame(pd),
-    "`evaluate`: Polars, text labels": in_frame(pl),
-    "`evaluate`: 99% positive": evaluation(0.99),
-    "`evaluate`: constant scores": evaluation(change=lambda score: score * 0 + 0.3),
-    "`evaluate`: weights": evaluation(weight=uniform(0.5, 2)),
-    "`evaluate`: clusters": evaluation(cluster=among(lambda rows: rows // 5)),
-    "`evaluate`: 200 slices": evaluation(by=among(lambda rows: 200)),
-    "`evaluate`: 5 classes": class_evaluation,
-    "`evaluate`: 5 labels": label_evaluation,
-    "`evaluate`: a hierarchy": lambda rows: (partial(cl.evaluate, *multiclass(rows, 5), hierarchy=TREE), None),
-    "`evaluate`: hard labels, categorical": hard_labels(10, categories),
-    "`evaluate`: hard labels, 1,000 classes": hard_labels(1000),
-    "`evaluate`, then the ROC curve": on_binary(lambda y, s: cl.evaluate(y, s).curve("roc")),
-    "`choose`: best F1": on_binary(cl.choose),
-    "`choose`: two bounds": on_binary(partial(cl.choose, require=["precision>=0.6", "fpr<=0.2"])),
-    "`choose`: costs by row": on_binary(lambda y, s: cl.choose(y, s, cost_fp=5, cost_fn=np.arange(len(y)) % 40)),
-    "`choose`: 5 labels": lambda rows: (partial(cl.choose, *multilabel(rows, 5)), None),
-    "`compare`": on_binary(lambda y, s: cl.compare(y, {"old": s.round(1), "new": s})),
-    "`compare`: matched": on_binary(lambda y, s: cl.compare(y, {"old": s.round(2), "new": s}, match="fpr=0.05")),
-    "`bootstrap`: 100 resamples": on_binary(partial(cl.bootstrap, resamples=100)),
-    "`Tally`: 100 batches": on_binary(in_batches),
-}
-COLUMNS = "--label y --positive spam --score p"
-COMMANDS = {
-    "`evaluate`: CSV": f"evaluate data.csv {COLUMNS}",
-    "`evaluate`: CSV of 24 columns": f"evaluate wide.csv {COLUMNS}",
-    "`evaluate`: Parquet, by month": f"evaluate data.parquet {COLUMNS} --by day:month",
-    "`evaluate --stream`: CSV": f"evaluate data.csv {COLUMNS} --stream",
-    "`evaluate --report`": f"evaluate data.parquet {COLUMNS} --report report.html",
-    "`choose`": f"choose data.csv {COLUMNS} --require fpr<=0.1 --save policy.json",
-    "`compare`": f"compare data.parquet {COLUMNS} --score old",
-    "`apply`": "apply policy.json data.csv --output decisions.csv",
-    "`check`": "check policy.json data.csv --confidence 0.6",
-    "`tally`": f"tally data.parquet {COLUMNS} --save data.tally",
-}
-
-
-def write_files(folder, rows):
-    label, score = binary(rows, 0.3, seed=7)
-    days = np.datetime64("2024-01-01") + np.arange(rows) % 365
-    frame = pl.DataFrame({"y": text(label).tolist(), "p": score, "old": score.round(2), "day": days})
-    frame.write_csv(folder / "data.csv")
-    frame.write_parquet(folder / "data.parquet")
-    frame.with_columns(**{f"x{index}": pl.col("old") for index in range(20)}).write_csv(folder / "wide.csv")
-
-
-def line(title, times, peaks, ratios):
-    growth = [
-        f"{own[-1] / own[-2]:.1f}" + " (!)" * (own[-1] / own[-2] > most) for own, most in ((times, 15), (peaks, 11))
-    ]
-    against = f"{min(ratios):.1f}x to {max(ratios):.0f}x" + " (!)" * (min(ratios) < 1) if ratios else ""
-    cells = [title, *map(duration, times), *growth, against]
-    print(*cells, sep=" | ", file=sys.stderr, flush=True)
-    return cells
-
-
-def python_lines(cases, sizes):
-    for title, case in cases.items():
-        times, peaks, ratios = [], [], []
-        for rows in sizes:
-            ours, theirs = case(rows)
-            times.append(timed(ours, budget=0.4)[0])
-            peaks += [peak_of(ours)] if rows in sizes[-2:] else []
-            ratios += [timed(theirs, budget=0.1)[0] / times[-1]] if theirs and rows <= 1_000_000 else []
-        yield line(title, times, peaks, ratios)
-
-
-def command_lines(commands, sizes):
-    figures = {title: [] for title in commands}
-    for rows in sizes if commands else ():
-        with tempfile.TemporaryDirectory() as name:
-            write_files(Path(name), rows)
-            for title, command in commands.items():
-                words = [
-                    Path(name) / word if word.rpartition(".")[2].isalpha() and "." in word else word
-                    for word in command.split()
-                ]
-                figures[title].append(cutline(*words)[:2])
-    for title, own in figures.items():
-        yield line(f"CLI {title}", *zip(*own, strict=True), [])
+def profile(case):
+    with tempfile.TemporaryDirectory() as folder:
+        work = Calls(replace(case, shell=False), Path(folder)).ours()
+        with cProfile.Profile() as profiler:
+            work()
+    pstats.Stats(profiler).sort_stats("cumulative").print_stats("cutline", 45)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", default="", help="run the cases whose title holds this text; CLI for the commands")
-    parser.add_argument("--largest", type=int, default=SIZES[-1])
-    parser.add_argument("--write", action="store_true", help="fill docs/performance.md")
+    parser.add_argument("--seconds", type=float, default=300, help="how long to keep drawing")
+    parser.add_argument("--seed", type=int, default=0, help="the first case; the others count up from it")
+    parser.add_argument("--only", default="", help="run the cases whose description matches this pattern")
+    parser.add_argument("--case", type=int, help="run this one case")
+    parser.add_argument("--profile", action="store_true", help="with --case: show where the time goes, in Python")
+    parser.add_argument("--growth", action="store_true", help="time each command at four sizes")
+    parser.add_argument("--largest", type=int, default=SIZES[-1], help="the most scores in a case")
+    parser.add_argument("--cpu", action="store_true", help="go by processor time, as suits a busy machine")
+    parser.add_argument("--write", action="store_true", help="with --growth: fill docs/performance.md")
     arguments = parser.parse_args()
-    sizes = [rows for rows in SIZES if rows <= arguments.largest]
-    rows = list(python_lines({title: case for title, case in PYTHON.items() if arguments.only in title}, sizes))
-    rows += command_lines(COMMANDS if arguments.only in "CLI" else {}, sizes)
-    if arguments.write:
-        headers = [
-            "Case",
-            *(f"{size:,} rows" for size in sizes),
-            "Time, last step",
-            "Memory, last step",
-            "Against scikit-learn",
-        ]
-        fill("performance.md", "sweep", table(headers, rows))
+    clock = _processor_time if arguments.cpu else time.perf_counter
+    if arguments.case is not None:
+        case = drawn(arguments.case)
+        if arguments.profile:
+            print(case)
+            return profile(case)
+        found = outcome(case, clock)
+        return print(found if isinstance(found, Timing) else f"{found[0]}: {found[1]}\n{_described(case)}")
+    if arguments.growth:
+        faults = growth(arguments.largest, write=arguments.write)
+    else:
+        faults = sweep(arguments.seed, arguments.seconds, arguments.only, arguments.largest, clock)
+    return "\n".join(["", *faults]) if faults else None
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
