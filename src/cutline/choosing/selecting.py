@@ -70,6 +70,7 @@ def draft(best: BestThreshold, goal: Goal, trials: Trials, settings: Settings) -
         float(cells.counts.total),
         cost_ratios(search.counts, best.place, best.allowed) if goal.objective.needs_costs else None,
         _allowed_ranges(best) if goal.requirements else (),
+        cells.counts,
     )
     return Draft(selection, goal, cells, trials)
 
