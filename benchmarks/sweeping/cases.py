@@ -184,6 +184,7 @@ OPTIONS = [
     (TASKS, "show", lambda _: ["text"]),
     (TASKS, "top", lambda draw: [draw.one(20, 10_000)]),
 ]
+_HOW_MANY_OPTIONS = (0, 0, 1, 1, 1, 2, 2, 3)
 _CLASHES = [
     {"logits", "scale"},
     {"logits", "lower_is_positive"},
@@ -216,7 +217,7 @@ def _options(draw, command, how_many, among=None):
 
 def _goal(draw):
     """The options of a `choose`, which for several classes has no default goal."""
-    options = _options(draw, "choose", draw.one(0, 1, 1, 2, 2, 3))
+    options = _options(draw, "choose", draw.choice(_HOW_MANY_OPTIONS))
     if draw.case.task in ("multiclass", "top score") and not options.keys() & {"costs", "hierarchy"}:
         options |= {"abstain": True, "require": ["accuracy>=0.7"]}
     return options
@@ -271,7 +272,7 @@ def drawn(seed):
     elif case.command == "choose":
         case.options = _goal(draw)
     else:
-        case.options = _options(draw, case.command, draw.one(0, 1, 1, 2, 2, 3))
+        case.options = _options(draw, case.command, draw.choice(_HOW_MANY_OPTIONS))
     if case.command == "bootstrap":
         case.options = {"resamples": draw.size("resamples", 3e7 / case.rows / case.width)} | case.options
         case.options.setdefault("metric", "roc_auc" if case.task == "binary" else "roc_auc_macro")

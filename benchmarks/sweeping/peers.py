@@ -34,6 +34,7 @@ _READERS = {
 }
 # Options that leave a peer's job as it is.
 _ALIKE = {"confidence", "seed", "task", "threshold", "drop_missing", "logits", "scale", "lower_is_positive"}
+_ALIKE |= {"ignore_label", "map", "map_predicted", "gate", "margin", "reverse", "stream", "max_fpr"}
 _MODULES = {"scors": "scors", "rapidstats": "rapidstats", "polars-ds": "polars_ds", "Polars": "polars"}
 _MODULES |= {"scikit-learn": "sklearn.metrics", "cleanlab": "cleanlab.filter"}
 
@@ -105,8 +106,11 @@ def _summary(auc, average_precision):
     return figure
 
 
-def _by_polars_ds(query):
-    return lambda truth, scores, _: pl.DataFrame({"y": truth.astype(np.uint32), "s": scores}).select(query("y", "s"))
+def _by_polars_ds(query, score_type=None):
+    def figure(truth, scores, _):
+        return pl.DataFrame({"y": truth, "s": scores}, {"y": pl.UInt32, "s": score_type}).select(query("y", "s"))
+
+    return figure
 
 
 def _figures(command, *, weighted):
@@ -116,7 +120,7 @@ def _figures(command, *, weighted):
     summary = {peer: _summary(auc[peer], average[peer]) for peer in auc}
     if not weighted:
         auc["polars-ds"] = _by_polars_ds(polars_ds.query_roc_auc)
-        average["polars-ds"] = summary["polars-ds"] = _by_polars_ds(polars_ds.query_binary_metrics)
+        average["polars-ds"] = summary["polars-ds"] = _by_polars_ds(polars_ds.query_binary_metrics, pl.Float64)
     sweeps = {
         "rapidstats": lambda y, s, w: rapidstats.metrics.confusion_matrix_at_thresholds(y, s, sample_weight=w),
         "scikit-learn": lambda y, s, w: metrics.precision_recall_curve(y, s, sample_weight=w),
@@ -162,9 +166,13 @@ def peers_of(calls):
         figures = _figures(command, weighted=bool(asked & {"weight", "count"})) if task in SCORED else {}
         if figures:
             return {peer: _over_columns(rows, column, figure) for peer, figure in figures.items()}
+    if command == "bootstrap" and asked <= {"weight", "resamples", "metric"} and "roc_auc" in rows.options["metric"]:
+        # The drawing of the rows is left out, in the peer's favour.
+        once = _over_columns(rows, None, _by_scors("roc_auc"))
+        return {"scors": lambda: [once() for _ in range(rows.options["resamples"])]}
     if command == "apply" and case.container in FILES and task != "multiclass" and asked <= goal - {"per"}:
         return {"Polars": partial(_applied, calls)}
-    if rows.options.keys() - {"method", "resamples", "metric", "threshold"}:
+    if rows.options.keys() - {"method", "threshold"}:
         return {}
     if (command, task) == ("mistakes", "multiclass"):
         find = partial(find_label_issues, return_indices_ranked_by="self_confidence", n_jobs=1)
@@ -175,8 +183,6 @@ def peers_of(calls):
     if command == "drift" and case.policy is None:
         earlier = pl.Series(calls.earlier_rows.outputs[0].astype(np.float64))
         return {"rapidstats": partial(rapidstats.drift.psi, earlier, pl.Series(scores), bin_count=10)}
-    if command == "bootstrap" and rows.options["metric"] == "roc_auc":
-        return {"rapidstats": partial(rapidstats.Bootstrap(rows.options["resamples"]).roc_auc, truth == 1, scores)}
     if rows.options.get("method") == "isotonic":
         return {"scikit-learn": partial(IsotonicRegression().fit, scores, truth)}
     if rows.options.get("method") == "platt":

@@ -368,3 +368,21 @@ def test_a_policy_on_top_scores_never_takes_them_for_the_positive_class():
         policy.decide(TOP)
     with pytest.raises(cl.InputError, match="map="):
         policy.decide(TOP, predicted=WORDS[FLAG])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (["7", "-2", "30", "4"], pl.Series([7, -2, 30, 4])),
+        (["7", "2", "30", "4"], pl.Series([7, 2, 30, 4], dtype=pl.UInt64)),
+        (["7.0", "+2", "30", "4"], ["7", "2", "30", "4"]),
+        (["7", "07", "007", "x"], ["7", "07", "007", "x"]),
+        ([str(2**63 - 1 - place) for place in range(4)], pl.Series(2**63 - 1 - np.arange(4), dtype=pl.UInt64)),
+    ],
+)
+def test_ids_meet_however_they_are_stored(ours, theirs, stream, tmp_path):
+    pl.DataFrame({"id": ours, "p": [0.9, 0.2, 0.6, 0.7]}).write_csv(tmp_path / "scores.csv")
+    pl.DataFrame({"id": theirs, "y": [1, 0, 1, 0]})[[2, 0, 3, 1]].write_parquet(tmp_path / "labels.parquet")
+    files = {"data": tmp_path / "scores.csv", "labels_from": tmp_path / "labels.parquet"}
+    assert cl.evaluate("y", "p", **files, id="id", stream=stream)["roc_auc"].value == 0.75

@@ -113,6 +113,9 @@ def test_an_arrow_stream_needs_no_pyarrow(monkeypatch):
     ("content", "words"),
     [
         (b'[{"y": 1}, 2]', "see object 2"),
+        (b'[{"y": 1}, 2, {"y": 1}, {"y": 1}]', "see object 2"),
+        (b'[{"y": 1}, {"y": "a\nb"}, {"y": 1}]', "see object 2"),
+        (b'[{"y": 1}, {"y": 1},, {"y": 1}]', "see object 3"),
         (b'[{"y": 1} {"y": 1}]', "see object 1"),
         (b'[{"y": 1}]\n[{"y": 1}]', "not one whole JSON array"),
         (b"[[0.5, 0.5]]", "array of objects"),
@@ -235,3 +238,15 @@ def test_wide_text_is_not_binary(encoding):
     with pytest.raises(InputError, match="encoding="):
         table_of(content)
     assert rows_of(table_of(content, encoding=encoding).read(["p"], ["y"])) == ROWS.rows()
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("block", [1100, 5000, 2**23])
+@pytest.mark.parametrize("odd", ["plain", '}, {"y": "', [{"y": 1}, {"y": 2}], float("nan")], ids=str)
+def test_a_json_array_is_cut_only_between_its_objects(indent, block, odd, monkeypatch):
+    monkeypatch.setattr(byte_source, "BLOCK_BYTES", block)
+    objects = [{"y": f"好{row}", "p": row / 8, "other": odd if row % 7 == 3 else None} for row in range(400)]
+    table = table_of(json.dumps(objects, indent=indent, ensure_ascii=False).encode())
+    batch = table.read(["p"], ["y"])
+    assert rows_of(batch) == [(each["y"], each["p"]) for each in objects]
+    assert batch.locate(333).startswith("object 334 ")

@@ -18,6 +18,7 @@ _AS_IN_NUMPY = {
     "Float64",
     *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
 }
+_PLAIN_LABELS = {str, int}
 
 
 def library_of(value: Any) -> str:
@@ -207,7 +208,7 @@ def _from_arrays(items: list[Any], title: str) -> Column:
 
 def _hashable(item: Any) -> Any:
     if isinstance(item, list | set | frozenset | tuple | np.ndarray):
-        return tuple(map(as_label, item))
+        return tuple(item if _PLAIN_LABELS.issuperset(map(type, item)) else map(as_label, item))
     return item
 
 

@@ -13,6 +13,7 @@ from cutline.counts.arrays import Array
 from cutline.data.column import Column, by_index, column_title, widened
 from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
+from cutline.data.joining import id_column
 from cutline.data.records import field_of, holds_records, record_columns
 from cutline.data.roles import (
     BANDS,
@@ -278,7 +279,8 @@ class Resolved:
             values = field_of(values, self.fields[name][1:], self._stored(name))
         if holds_records(values):
             return [replace(column, **where) for column in record_columns(values, column_title(name), role[0], name)]
-        return [replace(to_nested_column(values, column_title(name)), name=name, key=self.roles[role][name], **where)]
+        read = id_column if role == ID else to_nested_column
+        return [replace(read(values, column_title(name)), name=name, key=self.roles[role][name], **where)]
 
     def from_batch(self, batch: Batch) -> Columns:
         """The columns of some rows of a file."""

@@ -9,9 +9,11 @@ import numpy as np
 
 from cutline.counts.arrays import Array, any_in_row, dense_codes
 from cutline.data.column import Column
+from cutline.data.containers import library_of, to_nested_column
 from cutline.data.frames import is_files
 from cutline.data.labels import spelling, whole_spelling
 from cutline.data.numeric_columns import refuse_rows
+from cutline.files.lazy_polars import pl
 from cutline.messages import message, noun
 
 
@@ -23,6 +25,20 @@ def table_names(tables: list[Any]) -> list[str]:
     return [f"model_{place + 1}" for place in range(len(tables))]
 
 
+def id_column(values: Any, title: str) -> Column:
+    """A column of ids. They all differ, so a file's text is not sorted into levels, and plain integers are numbers."""
+    if (
+        library_of(values) != "polars"
+        or values.dtype != pl.String
+        or (values.str.strip_chars().fill_null("") == "").any()
+    ):
+        return to_nested_column(values, title)
+    numbers = values.cast(pl.Int64, strict=False)
+    if numbers.cast(pl.String).eq_missing(values).all():
+        return Column(title, numbers.to_numpy())
+    return Column(title, np.arange(len(values)), values.to_list())
+
+
 def _id_text(level: Any) -> str:
     return whole_spelling(str(level))
 
@@ -30,8 +46,10 @@ def _id_text(level: Any) -> str:
 def _shared_codes(first: Column, second: Column, text_of: Callable[[Any], str] = _id_text) -> tuple[Array, Array]:
     """Both columns' values as places in one list."""
     kinds = {column.values.dtype.kind if column.levels is None else "text" for column in (first, second)}
-    if len(kinds) == 1 and "text" not in kinds:
-        values = np.concatenate([first.values.ravel(), second.values.ravel()])
+    signed = kinds == {"i", "u"} and max(first.ends[1], second.ends[1]) < 2**63
+    if signed or (len(kinds) == 1 and "text" not in kinds):
+        # NumPy would join signed and unsigned integers as floats.
+        values = np.concatenate([first.values, second.values], axis=None, dtype=np.int64 if signed else None)
         codes = dense_codes(values.view(np.int64) if "M" in kinds else values)[1]
         return codes[: first.values.size], codes[first.values.size :]
     places: dict[str, int] = {}

@@ -16,6 +16,7 @@ from cutline.data.numeric_columns import refuse_rows
 from cutline.messages import InputError, listed, message, noun, options, suggestion
 
 _STRAY = -1
+_WHOLE_NUMBER = re.compile(r"\+?(-?[0-9]+)(?:[.,]0*)?")
 SOFT_LABELS = message(
     "Soft labels are shares, and a metric needs classes. Make them hard first: `labels >= 0.5` for yes or no, or "
     "`labels.argmax(axis=1)` for one class in each row."
@@ -24,7 +25,8 @@ SOFT_LABELS = message(
 
 def whole_spelling(text: str) -> str:
     """Text such as 2.0 or +2 as 2. Any other stays as it is, so 07 is not 7."""
-    return re.sub(r"^\+?(-?[0-9]+)(?:[.,]0*)?$", r"\1", text) if text[-1:] in ".,0123456789" else text
+    may_change = "." in text or "," in text or "+" in text
+    return whole[1] if may_change and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def spelling(label: Any) -> str:

@@ -21,4 +21,4 @@ def ratio_ends(reference: Rates, new: Rates, tail: float) -> tuple[Array, Array]
 def _lower_end(top: Array, top_low: Array, bottom: Array, bottom_high: Array) -> Array:
     above, below, product = top_low * (2 * top - top_low), bottom_high * (2 * bottom - bottom_high), top * bottom
     divisor = product + np.sqrt(np.maximum(0, product**2 - above * below))
-    return np.asarray(np.divide(above, divisor, out=np.zeros(len(top)), where=divisor > 0))
+    return np.asarray(np.divide(above, divisor, out=np.zeros(top.shape), where=divisor > 0))

@@ -35,9 +35,17 @@ class JsonLines(Reader):
 
     def find_all_keys(self) -> None:
         """Add the keys that first appear past the head of the file, which takes a pass over it."""
-        keys = {
-            key: None for offset, block in self._blocks() for record in self._objects(block, offset) for key in record
-        }
+        import msgspec
+
+        keys: dict[str, Any] = {}
+        keys_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+        for offset, block in self._blocks():
+            try:
+                for line in filter(bytes.strip, block.split(b"\n")):
+                    keys |= keys_of(line)
+            except (ValueError, RecursionError):
+                # Python's decoder also takes NaN, and names the line that is no object.
+                keys |= {key: None for record in self._objects(block, offset) for key in record}
         self.header = list(keys)
 
     def lines(self) -> Iterator[bytes]:
