@@ -62,7 +62,7 @@ def test_the_shortcut_to_scipy_changes_no_figure(capsys):
 
 def test_scipy_is_whole_after_the_shortcut():
     code = (
-        "from cutline.uncertainty import special; special.allow_shortcut(); early = special.betainc\n"
+        "from cutline import lazy_scipy; lazy_scipy.allow_shortcut(); early = lazy_scipy.betainc\n"
         "import scipy.optimize, scipy.special\n"
         "print(early is scipy.special.betainc, scipy.special.comb(4, 2))"
     )

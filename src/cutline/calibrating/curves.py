@@ -114,7 +114,7 @@ def _logistic(features: Array, yes: Array, no: Array) -> Array:
 
 def isotonic_rates(values: Array, weights: Array) -> tuple[Array, Array]:
     """The centre and the positive rate of each block of the isotonic fit (Oron and Flournoy 2017)."""
-    from scipy.optimize import isotonic_regression
+    from cutline.lazy_scipy import isotonic_regression
 
     filled = weights.sum(axis=0) > 0
     values, weights = values[:, filled], weights[:, filled]

@@ -37,7 +37,7 @@ class Averager:
     """Takes means over some rows, as their weights and clusters require."""
 
     def __init__(self, rows: Rows, confidence: float) -> None:
-        from cutline.uncertainty.special import stdtrit
+        from cutline.lazy_scipy import stdtrit
 
         self._sample: Sample = rows.sample if rows.known is None else rows.sample.scaled(rows.known.mean(axis=1))
         self._positive, self._confidence = rows.truth if rows.task == "binary" else None, confidence

@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from typing import NoReturn
 
+from cutline import lazy_scipy
 from cutline.cli.dispatch import BAD_INPUT, dispatch
 from cutline.cli.flags import LANGUAGE
 from cutline.cli.parsing import take_flags
@@ -27,7 +28,6 @@ from cutline.messages import (
     worded,
 )
 from cutline.present.terminal import printable
-from cutline.uncertainty import special
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -108,7 +108,7 @@ def main() -> NoReturn:
     # Most of a short run is imports, whose objects the collector would walk again and again.
     gc.freeze()
     gc.set_threshold(50_000)
-    special.allow_shortcut()
+    lazy_scipy.allow_shortcut()
     status = run(sys.argv[1:])
     gc.freeze()
     try:

@@ -186,7 +186,7 @@ def _likeliest_names(survey: Survey, in_order: list[list[Any]], strangers: list[
         return {source: akin(source)[0] for source in sources[:12]}
     if not survey.signs.pairs:
         return dict(zip(sources[:12], targets, strict=False))
-    from scipy.optimize import linear_sum_assignment
+    from cutline.lazy_scipy import linear_sum_assignment
 
     # By agreement, as an outlier detector's -1 is the labels' 1. Each label's rows count equally.
     counts = np.array([[survey.signs.pairs[label, decision] for label in true] for decision in decided])

@@ -107,7 +107,7 @@ def _by_code(codes: Array, size: int, sample: Sample) -> CellSums:
     if size <= _MOST_DENSE_CELLS:
         table = np.bincount(sample.units * size + codes, mass, sample.unit_count * size).reshape(-1, size)
         return CellSums(weights / unit, squares, table.T @ table)
-    from scipy.sparse import csr_array
+    from cutline.lazy_scipy import csr_array
 
     sparse = csr_array((mass, (sample.units, codes)), (sample.unit_count, size))
     return CellSums(weights / unit, squares, (sparse.T @ sparse).toarray())

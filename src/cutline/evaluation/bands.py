@@ -79,7 +79,7 @@ def _stacked(parts: list[Cells]) -> Cells:
 
 def _p_values(cells: Cells, means: Array) -> tuple[Array, Array]:
     """Exact binomial tests, on the effective rows, of a rate above the mean probability and of one below it."""
-    from cutline.uncertainty.special import betainc
+    from cutline.lazy_scipy import betainc
 
     assert _RATE.share_weights is not None
     effect = cells.design_effect(*_RATE.share_weights, tail_of(EVIDENCE))

@@ -41,7 +41,7 @@ def t_quantile(tail: float, freedom: Any) -> Any:
     """Student's t with `tail` above it."""
     if np.all(np.isinf(freedom)):
         return normal_quantile(tail)
-    from cutline.uncertainty.special import stdtrit
+    from cutline.lazy_scipy import stdtrit
 
     return -stdtrit(freedom, tail)
 
@@ -49,7 +49,7 @@ def t_quantile(tail: float, freedom: Any) -> Any:
 def two_sided_p(statistic: float, freedom: float) -> float:
     if math.isinf(freedom):
         return math.erfc(abs(statistic) / math.sqrt(2))
-    from cutline.uncertainty.special import stdtr
+    from cutline.lazy_scipy import stdtr
 
     return float(2 * stdtr(freedom, -abs(statistic)))
 
@@ -62,7 +62,7 @@ def binomial_interval(hits: Array, misses: Array, tail: float) -> tuple[Array, A
         low, high = (np.array((hits + z * z / 2 + side) / (total + z * z)) for side in (-reach, reach))
     exact = (np.minimum(hits, misses) < _FEW) & (total > 0)
     if exact.any():
-        from cutline.uncertainty.special import betaincinv
+        from cutline.lazy_scipy import betaincinv
 
         # Many classes share a few pairs of small counts, and each quantile is slow.
         pairs, place = np.unique(np.asarray(hits + 1j * misses)[exact], return_inverse=True)
@@ -74,7 +74,7 @@ def binomial_interval(hits: Array, misses: Array, tail: float) -> tuple[Array, A
 
 def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
     """Whether an exact binomial test at level `risk` rejects a true rate of `rate` or more."""
-    from cutline.uncertainty.special import betainc
+    from cutline.lazy_scipy import betainc
 
     hits, misses, rate = np.broadcast_arrays(hits, misses, rate)
     total = hits + misses
@@ -91,7 +91,7 @@ def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
 
 def mcnemar_p(only_first: float, only_second: float) -> float:
     """The exact two-sided p-value, from the rows that only one model or only the other gets right."""
-    from cutline.uncertainty.special import betainc
+    from cutline.lazy_scipy import betainc
 
     fewer, more = sorted((only_first, only_second))
     return min(1.0, float(2 * betainc(more, fewer + 1, 0.5))) if more else 1.0

@@ -81,7 +81,7 @@ def at_its_most(part: Side, rest: Side, design_effect: Any) -> EffectiveSample:
 
 def upper_end(part: Side, rest: Side, design_effect: Any, tail: float) -> Array:
     """The most that `part / (part + rest)` can be, but for a chance of `tail`."""
-    from cutline.uncertainty.special import betaincinv
+    from cutline.lazy_scipy import betaincinv
 
     sample = at_its_most(part, rest, design_effect)
     with np.errstate(all="ignore"):

@@ -107,7 +107,7 @@ def row_confusions(rows: Rows) -> ConfusionCounts:
 
 def label_sums(marks: list[Array], table: Array) -> Array:
     """For each row, the sum of the table's rows for its marked labels. The table has a block for each of `marks`."""
-    from scipy.sparse import coo_array
+    from cutline.lazy_scipy import coo_array
 
     # Marks are sparse, and a dense product would set BLAS's threads against ours.
     length = len(marks[0])
@@ -140,7 +140,7 @@ def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> C
     squares = None if sample.row_weights is None else by_cell(weights * (sample.row_weights / sample.magnitude))
     cross = None
     if sample.clustered and sample.units is not None:
-        from scipy.sparse import csr_array
+        from cutline.lazy_scipy import csr_array
 
         mass, shape = weights / sample.magnitude, (sample.unit_count, size)
         tables = [csr_array((mass * kept, (sample.units, owner)), shape) for owner, kept in parts]

@@ -65,7 +65,7 @@ def _swapped_classes(evaluation: ClassEvaluation) -> Iterator[Finding]:
     recalls = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
     if np.count_nonzero(recalls.max(axis=1) > 2 * recalls.diagonal()) < 2:
         return
-    from scipy.optimize import linear_sum_assignment
+    from cutline.lazy_scipy import linear_sum_assignment
 
     true, taken_for = linear_sum_assignment(recalls + 1e-9 * np.eye(len(names)), maximize=True)
     moved = (true != taken_for) & (shares.sum(axis=1) > 0)

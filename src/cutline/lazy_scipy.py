@@ -1,4 +1,4 @@
-"""SciPy's special functions, imported by name from here at their first use.
+"""SciPy's functions, each imported at its first use: `from cutline.lazy_scipy import betainc`, inside a function.
 
 `import scipy.special` takes longer than all the rest of cutline's work on a small file, nearly all of it for support
 of other array libraries. So the command line loads the compiled functions alone. They are the same objects.
@@ -12,12 +12,21 @@ from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 from typing import Any
 
-_PACKAGE, _COMPILED = "scipy.special", "scipy.special._ufuncs"
+_SPECIAL, _COMPILED = "scipy.special", "scipy.special._ufuncs"
+_HOMES = {
+    "coo_array": "scipy.sparse",
+    "csr_array": "scipy.sparse",
+    "isotonic_regression": "scipy.optimize",
+    "linear_sum_assignment": "scipy.optimize",
+}
+"""Any other name is a special function."""
+# No thread may import from SciPy while another has a stand-in in place of its package.
+_importing = threading.Lock()
 _owns_process = False
 
 
 def allow_shortcut() -> None:
-    """Declares that no other program's code runs in this process, and so none can meet SciPy half imported."""
+    """Declares that no other program's code runs in this process, so that SciPy is imported only from here."""
     global _owns_process
     _owns_process = True
 
@@ -25,24 +34,26 @@ def allow_shortcut() -> None:
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
-    if _owns_process and _PACKAGE not in sys.modules and _is_only_worker():
+    with _importing:
+        function = globals()[name] = _imported(name, _HOMES.get(name, _SPECIAL))
+    return function
+
+
+def _imported(name: str, home: str) -> Any:
+    if _owns_process and home == _SPECIAL and home not in sys.modules:
         # Where SciPy keeps them is its own affair, so the public import stands behind this one.
         with suppress(ImportError, AttributeError):
             return getattr(sys.modules.get(_COMPILED) or _compiled_functions(), name)
-    return getattr(import_module(_PACKAGE), name)
-
-
-def _is_only_worker() -> bool:
-    return all(thread.daemon or thread is threading.current_thread() for thread in threading.enumerate())
+    return getattr(import_module(home), name)
 
 
 def _compiled_functions() -> ModuleType:
     """Imports them under an empty stand-in for their package, which is then removed for the real one."""
-    spec = find_spec(_PACKAGE)
+    spec = find_spec(_SPECIAL)
     if spec is None:
-        raise ImportError(_PACKAGE)
-    sys.modules[_PACKAGE] = module_from_spec(spec)
+        raise ImportError(_SPECIAL)
+    sys.modules[_SPECIAL] = module_from_spec(spec)
     try:
         return import_module(_COMPILED)
     finally:
-        del sys.modules[_PACKAGE]
+        del sys.modules[_SPECIAL]
