@@ -3,122 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-import numpy as np
-
-from cutline.comparing import paired_variances as differences
 from cutline.comparing.class_differences import class_differences
 from cutline.comparing.comparison_record import ComparisonRecord, Gate, Outcome, Verdict
-from cutline.comparing.difference_intervals import PairedMetric
-from cutline.comparing.paired_variances import Spread
+from cutline.comparing.pairing import Model, paired_metrics, prepare, slice_differences
 from cutline.comparing.swaps import swap_sets
-from cutline.counts.arrays import in_parallel
-from cutline.counts.decimals import threshold_from
+from cutline.counts.arrays import BLOCK, in_parallel
 from cutline.counts.rows import Rows
-from cutline.evaluation.any_task import completed, decided_by
-from cutline.evaluation.binary.evaluating import BinaryStatistics, evaluate_binary, measure_groups
-from cutline.evaluation.classes.class_fit import ClassFit, fit_classes
-from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.findings.of_binary import is_reversed
-from cutline.evaluation.missing_labels import LabelGap, label_gap
 from cutline.evaluation.records import EvaluationRecord
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message, option
-from cutline.metrics.catalogue import find
 from cutline.metrics.record import Metric
 from cutline.progress import stage
-from cutline.request.goal import Requirement
 from cutline.request.specs import ComparisonSpec
-from cutline.rules.threshold import Threshold
-from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import holm, normal_quantile, tail_of
 
 _POWER = 0.8
-_ROWS_TO_BE_THE_SAME = 300
 K = TypeVar("K")
-
-
-class _Model(NamedTuple):
-    rows: Rows
-    evaluation: EvaluationRecord
-    fitted: Any
-    """The whole's `BinaryStatistics` or `ClassFit`."""
-    gap: LabelGap | None
-
-
-def _prepare(rows: Rows, settings: Settings, match: Requirement | None) -> _Model:
-    """One model's evaluation, with what pairing it to another needs."""
-    evaluation: EvaluationRecord
-    fitted: ClassFit | BinaryStatistics
-    if rows.task != "binary":
-        source = decided_by(InMemory(rows), settings)
-        fits = fit_classes(source, settings)
-        evaluation, fitted = evaluate_classes(source, settings, fits), fits[WHOLE]
-    else:
-        if match is not None:
-            tally = replace(rows, sample=replace(rows.sample, units=None, unit_count=0, clustered=False)).tally()
-            starts = tally.score_starts()
-            start = int(starts[differences.matched_place(match, tally.counts_from(starts))])
-            settings = settings.with_rule(Threshold(threshold_from(tally, start)))
-        source = InMemory(replace(rows, sample=rows.sample.paired(len(rows))))
-        groups = measure_groups(source, settings)
-        evaluation, fitted = evaluate_binary(source, settings, groups), groups[WHOLE]
-    return _Model(source.head, completed(evaluation, source.head), fitted, label_gap(source.head, settings.rule))
-
-
-def _same_model(old: _Model, new: _Model) -> bool:
-    """Whether the two are one column, or give the very same scores on so many rows that they are taken to be one."""
-    outputs = [(getattr(old.rows, name), getattr(new.rows, name)) for name in ("scores", "predicted")]
-    if old.evaluation.settings.rule != new.evaluation.settings.rule or not all(
-        np.array_equal(*pair) for pair in outputs
-    ):
-        return False
-    one_column = all(first is None or np.may_share_memory(first, second) for first, second in outputs)
-    return one_column or (old.rows.scores is not None and old.rows.count >= _ROWS_TO_BE_THE_SAME)
-
-
-def _spreads(old: _Model, new: _Model, match: Requirement | None, *, same_model: bool) -> dict[str, Spread]:
-    rows, settings = (old.rows, new.rows), (old.evaluation.settings, new.evaluation.settings)
-    if old.rows.task != "binary":
-        return differences.of_classes(rows, (old.fitted, new.fitted))
-    spreads = differences.of_scores(old.fitted, new.fitted, old.rows, settings[0])
-    for metric in settings[0].extra:
-        if metric.name in old.fitted.tuned and metric.name in new.fitted.tuned:
-            spreads |= differences.of_tuned(old.fitted, new.fitted, metric, settings[0])
-    if match is not None:
-        tallies = old.fitted.tally, new.fitted.tally
-        first, second = (
-            tally.index(setting.cut(tally.scale)) for tally, setting in zip(tallies, settings, strict=True)
-        )
-        return spreads | differences.of_matched(tallies, (first, second), match, settings[0])
-    if settings[0].decides and settings[1].decides:
-        cells = old.fitted.cells, new.fitted.cells
-        spreads |= differences.of_values(rows, settings, cells, identical=same_model)
-        return spreads | differences.of_decisions(rows, settings, cells, identical=same_model)
-    return spreads
-
-
-def _pairs(old: _Model, new: _Model, match: Requirement | None) -> dict[str, PairedMetric]:
-    """Each metric that both models have."""
-    before, after, same = old.evaluation.metrics, new.evaluation.metrics, _same_model(old, new)
-    # With vast weights a total's variance is past any float. It then has no interval.
-    with np.errstate(over="ignore", invalid="ignore"):
-        spreads = _spreads(old, new, match, same_model=same)
-    gaps = [] if same else [gap for gap in (old.gap, new.gap) if gap is not None]
-
-    def spoilt(metric: Metric) -> str | None:
-        return next((gap.why_it_spoils(metric) for gap in gaps if gap.spoils(metric)), None)
-
-    return {
-        name: PairedMetric(
-            find(name), before[name], after[name], spreads.get(name), old.evaluation, same, spoilt(find(name))
-        )
-        for name in before
-        if name in after
-    }
 
 
 def _adjusted(changes: dict[K, Estimate]) -> dict[K, Estimate]:
@@ -182,9 +86,9 @@ def _outcome(worsening: Estimate, margin: float) -> Outcome:
     return "fail" if worsening.low > margin else "inconclusive"
 
 
-def _judged(metric: Metric, name: str, models: Sequence[_Model]) -> Metric:
+def _judged(metric: Metric, name: str, models: Sequence[Model]) -> Metric:
     """The metric that the option `name` gives, if it can judge these models."""
-    for rows, evaluation, *_ in models:
+    for rows, evaluation in ((model.rows, model.evaluation) for model in models):
         if metric.name not in evaluation.metrics:
             settings = evaluation.settings
             lacking = settings.lacking_for(
@@ -220,13 +124,14 @@ def compare_models(
 ) -> ComparisonRecord:
     """Sets each model against the first, on the same rows. `metric` gives the verdicts."""
     names, inputs = list(models), list(models.values())
-    if inputs[0][0].task == "binary":
-        prepared = in_parallel(lambda model: _prepare(*model, question.match), inputs)
+    # Long columns keep all the threads busy by themselves.
+    if inputs[0][0].task == "binary" and len(inputs[0][0]) < 4 * BLOCK:
+        prepared = in_parallel(lambda model: prepare(*model, question.match, metric), inputs)
     else:
-        prepared = [_prepare(*model, question.match) for model in inputs]
+        prepared = [prepare(*model, question.match, metric) for model in inputs]
     old, candidates = prepared[0], dict(zip(names[1:], prepared[1:], strict=True))
     _refuse_reversed(names[0], {name: model.evaluation for name, model in zip(names, prepared, strict=True)})
-    pairs = {name: _pairs(old, new, question.match) for name, new in candidates.items()}
+    pairs = {name: paired_metrics(old, new, question.match) for name, new in candidates.items()}
     raw = {name: {metric: pair.difference() for metric, pair in by_metric.items()} for name, by_metric in pairs.items()}
     changes: dict[str, dict[str, Estimate]] = {name: {} for name in raw}
     for key in old.evaluation.metrics:
@@ -269,20 +174,14 @@ def compare_models(
     )
 
 
-def _by_slice(models: dict[str, _Model], metric: Metric) -> dict[str, dict[str, dict[str, Estimate]]]:
+def _by_slice(models: dict[str, Model], metric: Metric) -> dict[str, dict[str, dict[str, Estimate]]]:
     """The difference within each slice, at the whole's thresholds. P-values are adjusted across all of a column."""
-    baseline, *candidates = models
+    (_, old), *candidates = models.items()
+    by_candidate = {name: slice_differences(old, new, metric) for name, new in candidates}
     by_column: dict[str, dict[str, dict[str, Estimate]]] = {}
-    for column in models[baseline].rows.groupings:
-        parts = {name: model.rows.split(model.rows.groupings[column]) for name, model in models.items()}
-        changes = {}
-        for part in parts[baseline]:
-            within = {
-                name: _prepare(parts[name][part], model.evaluation.settings, None) for name, model in models.items()
-            }
-            for name in candidates:
-                changes[part, name] = _pairs(within[baseline], within[name], None)[metric.name].difference()
-        by_column[column] = {part: {} for part in parts[baseline]}
+    for column, table in old.evaluation.slices.items():
+        changes = {(part, name): each[column, part] for part in table.names for name, each in by_candidate.items()}
+        by_column[column] = {part: {} for part in table.names}
         for (part, name), change in _adjusted(changes).items():
             by_column[column][part][name] = change
     return by_column

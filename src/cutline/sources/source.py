@@ -21,11 +21,13 @@ View = Callable[[Rows], Rows]
 """Makes a binary task of some rows."""
 
 
+def slices_in(group: tuple[str, str | tuple[str, ...]]) -> tuple[str, ...]:
+    return (group[1],) if isinstance(group[1], str) else group[1]
+
+
 def groups_of(column: str, names: list[str], groups: Iterable[Group]) -> tuple[list[Group], Array]:
     """Those of the groups that are of one column, and the place among all their slices of each of the `names`."""
-    members = {
-        group: [group[1]] if isinstance(group[1], str) else group[1] for group in groups if group and group[0] == column
-    }
+    members = {group: slices_in(group) for group in groups if group and group[0] == column}
     places = {name: place for place, name in enumerate(chain.from_iterable(members.values()))}
     return list(members), np.array([places[name] for name in names], np.intp)
 

@@ -33,7 +33,7 @@ def stacked_slices(rows: Rows, grouping: Grouping) -> dict[str | tuple[str, ...]
 
 def _stack_starts(sizes: list[int], rows: Rows) -> list[int]:
     """Where each stack begins among slices of rising size, and where the last ends."""
-    most_rows = min(_MOST_ROWS, _MOST_SCORES // (rows.output.size // max(len(rows), 1) or 1))
+    most_rows = min(_MOST_ROWS, _MOST_SCORES // len(rows.classes))
     starts, held = [0], 0
     for place, size in enumerate(sizes):
         held += size

@@ -203,7 +203,7 @@ def measure_groups(source: Source, settings: Settings) -> dict[Group, BinaryStat
 
     def work(group: Group, _: int, tallied: Tallied) -> BinaryStatistics:
         measured = measure(tallied, settings, in_full=group is WHOLE, wanted=settings.shown)
-        return replace(measured, ranking=None, tally=measured.tally if group is WHOLE else None)
+        return replace(measured, ranking=None, tally=measured.tally if group is WHOLE or measured.tuned else None)
 
     views: list[View] = [own_scores]
     if source.head.scores is not None and source.head.predicted is not None:

@@ -110,7 +110,7 @@ def row_confusions(rows: Rows) -> ConfusionCounts:
 
 def label_sums(marks: list[Array], table: Array, sample: Sample) -> Array:
     """For each row, the sum of the table's rows for its marked labels: those of each of `marks`, slice by slice."""
-    from scipy.sparse import coo_array
+    from cutline.lazy_scipy import coo_array
 
     # Marks are sparse, and a dense product would set BLAS's threads against ours.
     length = len(marks[0])
@@ -148,7 +148,7 @@ def _class_cells(truth: Array, predicted: Array, size: int, sample: Sample) -> C
     squares = None if sample.row_weights is None else by_cell(weights * (sample.row_weights / sample.magnitude))
     cross = None
     if sample.clustered and sample.units is not None:
-        from scipy.sparse import csr_array
+        from cutline.lazy_scipy import csr_array
 
         mass = weights / sample.magnitude
         tables = [csr_array((mass * kept, (sample.units, owner)), (sample.unit_count, size)) for owner, kept in parts]
