@@ -165,12 +165,12 @@ class Tally:
     @property
     def positives(self) -> float:
         """The total weight of the positive rows of a binary task."""
-        return self._binary().positives
+        return float(self._binary().positives)
 
     @property
     def negatives(self) -> float:
         """The total weight of the negative rows of a binary task."""
-        return self._binary().negatives
+        return float(self._binary().negatives)
 
     def at(self, threshold: float) -> Confusion:
         """The counts when `score >= threshold` is flagged."""

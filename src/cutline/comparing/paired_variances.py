@@ -231,6 +231,6 @@ def of_classes(models: tuple[Rows, Rows], fits: tuple[ClassFit, ClassFit]) -> di
     if "recall_macro" in spreads and models[0].task == "multiclass":
         spreads["balanced_accuracy"] = spreads["recall_macro"]
     if lost and gained and shared and models[0].sample.independent:
-        counts = (np.round(each.value * fits[0].totals.rows) for each in (lost, gained))
-        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], *counts, applies=shared.value == 0)
+        losses, gains = (np.round(each.value * fits[0].totals.rows) for each in (lost, gained))
+        spreads["accuracy"] = with_mcnemar(spreads["accuracy"], losses, gains, applies=shared.value == 0)
     return spreads

@@ -81,7 +81,7 @@ def _same_model(old: Model, new: Model, group: Group) -> Any:
     rows, theirs = old.source.parts[group], new.source.parts[group]
     outputs = [(rows.scores, theirs.scores), (rows.predicted, theirs.predicted)]
     if old.evaluation.settings.rule != new.evaluation.settings.rule or any(
-        np.shape(first) != np.shape(second) for first, second in outputs
+        getattr(first, "shape", None) != getattr(second, "shape", None) for first, second in outputs
     ):
         return False
     given = [(first, second) for first, second in outputs if first is not None and second is not None]
@@ -152,7 +152,10 @@ def slice_differences(old: Model, new: Model, metric: Metric) -> dict[tuple[str,
             return {}
         column, names = group[0], slices_in(group)
         at = np.reshape([places[column][name] for name in names], old.source.parts[group].sample.shape)
-        before, after = (Estimate(*(part[at] for part in parts[:4]), reason=parts[-1][at]) for parts in figures[column])
+        before, after = (
+            Estimate(value[at], low[at], high[at], error[at], reason=why[at])
+            for value, low, high, error, _, why in figures[column]
+        )
         same, fitted = _same_model(old, new, group), old.fitted[group]
         cells: Cells = fitted.cells if old.rows.task == "binary" else fitted.totals.whole
         spread = _spreads(old, new, group, same, only=metric).get(metric.name)

@@ -138,7 +138,8 @@ def plain(values: Any) -> Any:
 def end_to_end(parts: Sequence[Any], shapes: Sequence[tuple[int, ...]], dtype: Any = None) -> Array:
     """Some groups' figures along one last axis. A part is of one group, with the shape (), or of several."""
     if not any(shapes):
-        stacked = np.array(parts, dtype)
+        # An array of objects would hold an array with no axes as it is.
+        stacked = np.array([np.asarray(part, object)[()] for part in parts] if dtype is object else parts, dtype)
         return stacked if stacked.ndim == 1 else np.ascontiguousarray(np.moveaxis(stacked, 0, -1))
     pairs = zip((np.asarray(part, dtype) for part in parts), shapes, strict=True)
     return np.concatenate(

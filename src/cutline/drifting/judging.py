@@ -36,7 +36,7 @@ def judge_drift(
     groups = [group for group in new if group is not None]
     pairs = [(reference_slices.get(group, reference.profile), new[group]) for group in groups]
     for group, shift in zip(groups, of_slices.shifts(pairs), strict=True):
-        slices.setdefault(group[0], {})[group[1]] = shift._replace(like_for_like=group in reference_slices)
+        slices.setdefault(group[0], {})[str(group[1])] = shift._replace(like_for_like=group in reference_slices)
     return DriftRecord(watch, whole, slices, notes)
 
 

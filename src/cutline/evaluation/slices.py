@@ -50,7 +50,7 @@ def slice_table(
         reach = np.broadcast_to(cells.reach((1 - confidence) / testable.sum() / 2), value.shape)
         weak[testable] = _below_the_rest(value[testable], error[testable] ** 2, sizes[testable], reach[testable])
     status = np.where(weak, WEAK, np.where(testable, "", TOO_FEW)).tolist()
-    order = np.arange(len(names)) if ordered else np.argsort(value, kind="stable")
+    order = np.arange(len(names)) if ordered else np.argsort(value.round(12), kind="stable")
     return GroupTable(names, rows, counts, metrics, lead, order, status)
 
 

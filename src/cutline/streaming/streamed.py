@@ -33,7 +33,7 @@ from cutline.rules.calibration_map import CalibrationMap
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.rule import Rule
 from cutline.sources.memory import InMemory
-from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores, tally_of
+from cutline.sources.source import WHOLE, Group, Tallied, View, own_scores, slices_in, tally_of
 from cutline.streaming import coarse
 from cutline.streaming.fingerprint import Fingerprint, fingerprint
 from cutline.streaming.passes import BatchReader, PassResult
@@ -162,7 +162,7 @@ def _binned(edges: dict[Key, Array], with_losses: bool, key: Key, rows: Rows) ->
 def _over_entries(work: Callable[[Entries], T], group: Group, rows: Rows) -> dict[Group, T]:
     if group is not None:
         slices = rows.groupings[group[0]]
-        rows = rows.subset((slices.codes == slices.names.index(group[1])).nonzero()[0])
+        rows = rows.subset((slices.codes == slices.names.index(slices_in(group)[0])).nonzero()[0])
 
     def of_block(part: slice) -> T:
         return work(Entries(rows.truth[part], coarse.scores_of(rows)[part], rows.sample.take(part), rows.scale))

@@ -71,11 +71,11 @@ class Cells:
     @staticmethod
     def of_decisions(positive: Array, flagged: Array, sample: Sample) -> "Cells":
         codes = cell_codes(positive, flagged)
-        weights, row_weights = (
-            None if sums is None else sums.reshape(*sample.shape, 4).T
-            for sums in sample.totals(sample.by_slice(codes, 4), 4 * max(sample.slice_count, 1))
+        weights, row_weights = sample.totals(sample.by_slice(codes, 4), 4 * max(sample.slice_count, 1))
+        squares = (
+            None if row_weights is None else (weights * (row_weights / sample.magnitude)).reshape(*sample.shape, 4).T
         )
-        squares = None if row_weights is None else weights * (row_weights / sample.magnitude)
+        weights = weights.reshape(*sample.shape, 4).T
         cross = _cross(_by_cluster(codes, sample), sample) if sample.clustered else None
         cells = Cells.of(ConfusionCounts.of(weights), sample, squares, cross)
         if sample.amounts is None:

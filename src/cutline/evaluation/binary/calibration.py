@@ -53,7 +53,7 @@ def loss_sums(entries: Entries) -> LossSums:
     if sample.slices is None:
         starts = np.append(0, probabilities.searchsorted(_bin_edges(scale)))
         filled = np.diff(starts, append=len(errors)) > 0
-        binned = np.zeros(ECE_BINS)
+        binned: Array = np.zeros(ECE_BINS)
         binned[filled] = np.add.reduceat(errors, starts[filled])
     else:
         bins = sample.by_slice(np.searchsorted(_bin_edges(scale), probabilities, "right"), ECE_BINS)
@@ -165,12 +165,20 @@ def _inverse(curvature: Array, *, has_slope: bool) -> Array:
     return np.nan_to_num(inverse, posinf=0, neginf=0)
 
 
+class _Converged(NamedTuple):
+    point: _Point
+    inverse: Array
+    moments: Moments | None
+    last_tried: tuple[_Point, Array]
+    """The point and the inverse curvature that the moments are from."""
+
+
 def _newton(
     point: _Point, inverse: Array, derive: Callable[[_Point, Array], _Derivatives], tolerance: float, *, has_slope: bool
-) -> tuple[_Point, Array, Moments | None] | None:
+) -> _Converged | None:
     step, promised = np.zeros(3), 0.0
     for _ in range(200):
-        sums = derive(point, inverse)
+        sums, tried = derive(point, inverse), (point, inverse)
         if sums.gradient[1:] @ step[1:] < -0.8 * promised and np.abs(step[1:]).max() > tolerance:
             # The last step went well past the top, so half of it is taken back.
             step, promised = step * [0, 0.5, 0.5], promised / 2
@@ -183,7 +191,7 @@ def _newton(
         promised = max(0.0, float(sums.gradient[1:] @ step[1:]))
         point = _Point(point.shift + step[0], point.level + step[1], point.slope + step[2], point.centre)
         if (np.abs(step) <= tolerance * np.maximum(1, np.abs(point[:3]))).all():
-            return point, inverse, sums.moments
+            return _Converged(point, inverse, sums.moments, tried)
     return None
 
 
@@ -217,17 +225,19 @@ def logistic_fits(tally: ScoreTally, total: Callable[[Any], Any], *, overlap: bo
     def on_rows(point: _Point, inverse: Array) -> Any:
         return total(partial(_derivatives, point, inverse))
 
-    start, inverse, _ = _newton(cold, flat, on_sketch, 1e-8, has_slope=has_slope) or (cold, flat, None)
+    start, inverse, *_ = _newton(cold, flat, on_sketch, 1e-8, has_slope=has_slope) or (cold, flat)
     fit = _newton(start, inverse, on_rows, 1e-5, has_slope=has_slope)
-    if fit is None or fit[2] is None:
+    if fit is None or fit.moments is None:
         return logistic_fits(tally, total, overlap=False) if has_slope else LogisticFits(undefined, undefined)
-    weight = float(fit[2].mass.sum())
+    weight = float(fit.moments.mass.sum())
     slope, intercept = (
         Statistic(value, mean.variance * weight**2, None if mean.by_unit is None else mean.by_unit * weight)
-        for value, mean in zip((float(fit[0].slope), float(fit[0].shift)), means(fit[2], tally.sample), strict=True)
+        for value, mean in zip(
+            (float(fit.point.slope), float(fit.point.shift)), means(fit.moments, tally.sample), strict=True
+        )
     )
-    point, inverse = fit[0], fit[1] * weight
-    influences = partial(_influences, point, inverse)
+    point, inverse = fit.point, fit.inverse * weight
+    influences = partial(_influences, fit.last_tried[0], fit.last_tried[1] * weight)
     intercept = intercept._replace(error_sizes=(inverse[0, 0], inverse[0, 0]))
     if not (has_slope and inverse[2, 2] > 0):
         return LogisticFits(slope if has_slope else undefined, intercept, influences)

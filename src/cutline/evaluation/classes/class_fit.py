@@ -77,7 +77,7 @@ class ClassFit:
     @lazy
     def values(self) -> dict[str, Any]:
         """The values of the metrics that are no mean of their row values."""
-        counts, averages = self.totals.cells.counts, {}
+        counts, averages = self.totals.cells.counts, dict[str, Any]()
         together = over_classes.pooled(counts)
         for some in over_classes.in_batches(self.bases, counts):
             each = np.array([over_classes.class_values(base, counts) for base in some])
