@@ -58,6 +58,7 @@ def _messages_made_at_run_time():
         yield "metrics", metric.meaning
         yield "metrics", metric.formula
         yield "metrics", metric_title(metric.name)
+        yield "metrics", metric_title(metric.name)
 
 
 def templates():

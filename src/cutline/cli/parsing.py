@@ -58,6 +58,8 @@ def _with_values_attached(words: Sequence[str], flags: Mapping[str, Flag]) -> li
             attached[-1] += f"={word}"
         elif word == _END_OF_FLAGS:
             return [*attached, *words[place:]]
+        elif (flag := word.partition("＝")[0]) in flags:
+            attached.append(flag + word.removeprefix(flag).replace("＝", "=", 1))
         else:
             attached.append(word)
     return attached

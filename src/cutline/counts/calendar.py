@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline.counts.arrays import Array
 from cutline.counts.lazy import lazy
+from cutline.messages import half_width
 
 _DAYS, _MONTHS = "datetime64[D]", "datetime64[M]"
 # Each unit as a number of days or months, and how far into one 1970 began. A week begins on Monday.
@@ -17,6 +18,20 @@ _STEPS = {
     "year": (_MONTHS, 12, 0),
 }
 UNITS = tuple(_STEPS)
+_CHINESE_UNITS = {
+    "日": "day",
+    "天": "day",
+    "周": "week",
+    "月": "month",
+    "季": "quarter",
+    "季度": "quarter",
+    "年": "year",
+}
+
+
+def unit_named(text: str) -> str:
+    """A way of cutting a column, such as Month or 月, as it is spelt here."""
+    return _CHINESE_UNITS.get(text, half_width(text).lower())
 
 
 @dataclass(frozen=True, eq=False)

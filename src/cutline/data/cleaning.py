@@ -66,7 +66,9 @@ def cleaned(columns: Columns, reading: Reading, gap_remedy: str | None = None) -
                 remedy: str = message(
                     "Fill them in, or leave those rows out with {remedy}.", remedy=options(drop_missing=True)
                 )
-                if any(isinstance(level, str) and re.search("[;|,]", level) for level in (column.levels or [])[:200]):
+                if any(
+                    isinstance(level, str) and re.search("[;|,；，、]", level) for level in (column.levels or [])[:200]
+                ):
                     remedy = joined([remedy, message("If it holds lists of tags, name their separator with {--tags}.")])
                 refuse_rows(column, absent, noun("missing value"), remedy if gap_remedy is None else gap_remedy)
             gaps = absent if gaps is None else gaps | absent

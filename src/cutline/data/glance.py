@@ -19,11 +19,22 @@ from cutline.messages import InputError
 
 _ROWS = 2000
 _DECISION_WORDS = {"pred", "preds", "predict", "predicted", "prediction", "predictions", "guess", "hat", "decision"}
+_CHINESE_WORDS = {
+    "label": "标签|真实|实际|是否|类别",
+    "pred": "预测|判定",
+    "prob": "概率|置信度",
+    "score": "分数|得分|评分",
+    "id": "编号|序号",
+    "weight": "权重",
+    "amount": "金额",
+    "age": "年龄",
+}
 
 
 def words_of(name: str) -> set[str]:
-    """The words in a name such as `y_true` or `PredictedLabel`, in lower case."""
-    return {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+", name)}
+    """The words in a name such as `y_true` or `PredictedLabel`, in lower case, and the English for Chinese ones."""
+    words = {word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+", name)}
+    return words | {english for english, own in _CHINESE_WORDS.items() if re.search(own, name)}
 
 
 def names_decisions(name: str) -> bool:

@@ -12,7 +12,7 @@ from cutline.data.labels import has_default_positive, spelling
 from cutline.data.literals import written_lists
 
 _LABEL_WORDS = {"label", "labels", "target", "truth", "true", "actual", "gold", "y", "obs", "observed", "outcome"}
-_LABEL_WORDS |= {"class", "tags", "reference", "references", "status", "default", "标签"}
+_LABEL_WORDS |= {"class", "tags", "reference", "references", "status", "default"}
 _SCORE_WORDS = {"score", "scores", "prob", "probs", "proba", "probability", "p", "pd", "risk", "confidence", "logit"}
 _OTHER_WORDS = {"id", "index", "fold", "weight", "count", "amount", "age", "resample", "old"}
 
@@ -43,7 +43,7 @@ def _outputs_for(glance: Glance, label: str) -> Iterator[Guess]:
     yield from ((1.2, {"score": name} | _units(name)) for name in glance.matrices)
     tags = [tag for cell in written_lists(levels) or (levels if column.has_lists else []) for tag in cell]
     yield from _by_class(glance, tags or levels, {})
-    for separator in (mark for mark in ";|," if not tags and any(mark in str(level) for level in levels)):
+    for separator in (mark for mark in ";|,；，、" if not tags and any(mark in str(level) for level in levels)):
         yield from _by_class(
             glance, [tag.strip() for level in levels for tag in str(level).split(separator)], {"tags": separator}
         )

@@ -76,6 +76,11 @@ def has_default_positive(labels: Iterable[Any]) -> bool:
     return spellings <= {"0", "1"} or spellings <= {"-1", "1"}
 
 
+def _denies(label: Any) -> bool:
+    """Whether a label reads as a no. That only decides which label an error offers as the positive one."""
+    return re.fullmatch(r"no?|neg(ative)?|否|假|错|阴性?|负[例类]?|[不无非未没].*", spelling(label)) is not None
+
+
 def _one_like(labels: list[Any]) -> Label:
     """The default positive class where no row has it."""
     spelt: dict[str, Label] = {"False": "True", "FALSE": "TRUE", "false": "true"}
@@ -124,7 +129,7 @@ def binary_coding(
                     values=listed([group[0] for group in groups.values()]),
                 )
             )
-        likelier = max(reversed(usual), key=lambda label: (leaning or {}).get(label, 0))
+        likelier = max(reversed(usual), key=lambda label: ((leaning or {}).get(label, 0), not _denies(label)))
         names, remedy = listed(sorted(usual, key=str)), options(positive=likelier)
         if len(usual) == 2:
             raise InputError(

@@ -11,6 +11,7 @@ import numpy as np
 
 from cutline import limits
 from cutline.counts.arrays import Array, dense_codes, gather
+from cutline.counts.calendar import unit_named
 from cutline.counts.rows import EMPTY, Grouping
 from cutline.data.column import Column
 from cutline.data.labels import whole_spelling
@@ -18,7 +19,7 @@ from cutline.data.numeric_columns import finite, numeric
 from cutline.files import parse_dates
 from cutline.files.dates import without_times
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, message
+from cutline.messages import InputError, message, split_at_last
 
 _PERIODS: dict[str, Callable[[datetime.date], str]] = {
     "day": lambda day: day.isoformat(),
@@ -36,9 +37,9 @@ _FIRST_LOOK = 100_000
 
 def split_spec(spec: str) -> tuple[str, str | None]:
     """`date:month` as its column and its way of slicing."""
-    name, _, way = spec.rpartition(":")
-    known = name and (way.lower() in _PERIODS or re.fullmatch(r"[qQ][0-9]{1,9}", way))
-    return (name, way.lower()) if known else (spec, None)
+    name, typed = split_at_last(spec, ":") or ("", "")
+    way = unit_named(typed)
+    return (name, way) if name and (way in _PERIODS or re.fullmatch(r"q[0-9]{1,9}", way)) else (spec, None)
 
 
 def natural_order(name: str) -> tuple[bool, list[Any]]:

@@ -10,7 +10,7 @@ from cutline.counts.arrays import Array
 from cutline.evaluation.records import Contrast, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.evaluation.shared_clusters import Influences, correlations
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, half_width, listed, message
 from cutline.metrics.catalogue import find
 from cutline.sources.source import Group, Source
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -40,7 +40,7 @@ def _references(tables: dict[str, GroupTable], wanted: tuple[str, ...]) -> dict[
         matches = {
             column: place
             for column, table in tables.items()
-            if (place := _place(text.removeprefix(f"{column}="), table.names)) is not None
+            if (place := _place(text.removeprefix(f"{column}=").removeprefix(f"{column}＝"), table.names)) is not None
         }
         if not matches:
             names = listed([name for table in tables.values() for name in table.names], 12)
@@ -64,7 +64,7 @@ def _place(text: str, names: list[str]) -> int | None:
     alike = [
         place
         for place, name in enumerate(names)
-        if name.casefold().removesuffix(".0") == text.casefold().removesuffix(".0")
+        if half_width(name).casefold().removesuffix(".0") == half_width(text).casefold().removesuffix(".0")
     ]
     return alike[0] if len(alike) == 1 else None
 

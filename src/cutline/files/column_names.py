@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, half_width, items_of, listed, message, suggestion
 
 
 def match_columns(name: str, columns: Sequence[str]) -> dict[str, str]:
@@ -13,6 +13,8 @@ def match_columns(name: str, columns: Sequence[str]) -> dict[str, str]:
     matches = _matches(name, columns)
     if not matches:
         nearest = suggestion(name, columns) or message(" The columns are {columns}.", columns=listed(columns, 12))
+        if len(items := items_of(name)) > 1 and all(_matches(item, columns) for item in items):
+            nearest = message(" If it means {columns}, name each one apart.", columns=listed(items, 12))
         if "*" in name:
             raise InputError(message('there is no column matching "{name}".{nearest}', name=name, nearest=nearest))
         raise InputError(message('there is no column named "{name}".{nearest}', name=name, nearest=nearest))
@@ -36,7 +38,9 @@ def _matches(name: str, columns: Sequence[str]) -> list[tuple[str, str]]:
         return [(name, name)] * columns.count(name)
     if "*" not in name:
         folded = _tidy(name).casefold()
-        return [(column, column) for column in columns if _tidy(column).casefold() == folded]
+        alike = [column for column in columns if _tidy(column).casefold() == folded]
+        alike = alike or [column for column in columns if half_width(_tidy(column).casefold()) == half_width(folded)]
+        return [(column, column) for column in alike]
     first, *middle, last = map(re.escape, re.split(r"\*+", _tidy(name)))
     pattern = re.compile(f"{first}({'.*'.join(['', *middle, ''])}){last}", re.IGNORECASE | re.DOTALL)
     matches = ((column, pattern.fullmatch(_tidy(column))) for column in columns if column.strip())

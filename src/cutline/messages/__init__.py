@@ -25,6 +25,7 @@ from cutline.messages.templates import (
     shell_word,
     worded,
 )
+from cutline.messages.typed import half_width, items_of, split_at_last
 from cutline.messages.wording import Noun, counted, listed, noun, suggestion, task_name
 
 __all__ = [
@@ -44,7 +45,9 @@ __all__ = [
     "cause_of",
     "command",
     "counted",
+    "half_width",
     "in_force",
+    "items_of",
     "joined",
     "language",
     "listed",
@@ -61,6 +64,7 @@ __all__ = [
     "set_language",
     "shell_word",
     "speaking",
+    "split_at_last",
     "suggestion",
     "task_name",
     "threshold_text",

@@ -2,7 +2,8 @@
 
 import re
 
-from cutline.messages import message
+from cutline.messages import half_width, message
+from cutline.metrics.chinese_names import in_english
 from cutline.metrics.record import Metric
 
 _LONGEST = 1000
@@ -12,6 +13,12 @@ def split_at_bounds(text: str) -> tuple[str, list[str]]:
     """The metric's name, and each bound that follows it after "at" or "and"."""
     name, *bounds = re.split(r"(?<=\S)\s+(?:at|and)\s+", text, flags=re.IGNORECASE) if len(text) < _LONGEST else [text]
     return name, bounds
+
+
+def bound_in_english(text: str) -> str:
+    """A bound such as 召回率＞＝90％ as it would be typed in English."""
+    metric, *rest = re.split(r"(\s*[<>=≤≥])", half_width(text[:_LONGEST]), maxsplit=1)
+    return in_english(metric) + "".join(rest)
 
 
 def at_bounds(text: str, tuned: Metric, bounds: list[str], *, needs_costs: bool) -> Metric:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics import abstention, decisions, over_classes
-from cutline.metrics.at_bounds import at_bounds, split_at_bounds
+from cutline.metrics.at_bounds import at_bounds, bound_in_english, split_at_bounds
+from cutline.metrics.chinese_names import BY_CHINESE_NAME, in_english
 from cutline.metrics.net_benefit import net_benefit_at
 from cutline.metrics.record import METRICS, Metric, Needs
 
@@ -31,8 +32,8 @@ def find(name: str) -> Metric:
     """The metric with this name or alias, whatever its letter case."""
     record = lookup(name) if isinstance(name, str) else None
     if record is None:
-        hint = suggestion(str(name), _BY_ANY_NAME) or message(" `cutline explain` lists them.")
-        if {"weighted", "kappa"} <= set(re.split(r"[\W_]+", str(name)[:200].lower())):
+        hint = suggestion(str(name), [*_BY_ANY_NAME, *BY_CHINESE_NAME]) or message(" `cutline explain` lists them.")
+        if {"weighted", "kappa"} <= set(re.split(r"[\W_]+", in_english(str(name))[:200].lower())):
             hint = message(
                 " For ordered classes, say how a distance is weighed: quadratic_kappa or linear_kappa, "
                 "with the order in {--classes} unless they are numbers. For classes with no order, use "
@@ -53,7 +54,7 @@ def find(name: str) -> Metric:
 
 def lookup(name: str) -> Metric | None:
     """The metric with this name or alias, or one made for it such as f2 or recall_macro; None where there is none."""
-    key = re.sub(r"[\s-]+(?=\w)", "_", name.strip().lower()[:200])
+    key = re.sub(r"[\s-]+(?=\w)", "_", in_english(name).strip().lower()[:200])
     if key in _BY_ANY_NAME:
         return _BY_ANY_NAME[key]
     if (beta := re.fullmatch(r"f_?([0-9]{0,3}\.?[0-9]{1,3})", key)) and float(beta[1]) > 0:
@@ -62,6 +63,10 @@ def lookup(name: str) -> Metric | None:
         return over_classes.top_k(int(top[1]))
     first, bounds = split_at_bounds(name)
     if bounds:
+        english = [in_english(first), *map(bound_in_english, bounds)]
+        if english != [first, *bounds]:
+            first, *bounds = english
+            name = f"{first} at {' and '.join(bounds)}"
         tuned, bounded = lookup(first), [lookup(re.split("[<>=≤≥]", bound)[0]) for bound in bounds]
         if tuned is None or tuned.needs != "decisions" or tuned.average or tuned.needs_threshold:
             return None

@@ -6,15 +6,17 @@ from typing import Any
 
 from cutline import limits
 from cutline.counts.confusion import CELLS, ConfusionCounts
-from cutline.messages import InputError, message, option
+from cutline.messages import InputError, half_width, items_of, message, option, split_at_last
 from cutline.metrics import over_classes
-from cutline.metrics.catalogue import find
+from cutline.metrics.at_bounds import bound_in_english
+from cutline.metrics.catalogue import find, lookup
 from cutline.metrics.record import Better, Metric
 from cutline.request.goal import Goal, Requirement
 from cutline.request.values import LONGEST_TEXT, as_number, number, several
 
 _INEQUALITIES = "<=|>=|=<|=>|≤|≥|<|>"
 _OPERATORS = {"≤": "<=", "≥": ">=", "=<": "<=", "=>": ">=", "=": "<="}
+_CELL_NAMES = {"真正例": "tp", "假正例": "fp", "误报": "fp", "假负例": "fn", "漏报": "fn", "真负例": "tn"}
 
 
 def one_metric(name: str, given: Any) -> Metric:
@@ -52,7 +54,11 @@ def goal_of(metric: Metric, name: str = "metric") -> Goal:
 
 
 def metric_list(name: str, given: Any) -> tuple[Metric, ...]:
-    return tuple(one_metric(name, item) for item in several(given))
+    return tuple(one_metric(name, item) for whole in several(given) for item in _names_in(whole))
+
+
+def _names_in(given: Any) -> list[Any]:
+    return items_of(given) or [given] if isinstance(given, str) and len(given) < LONGEST_TEXT else [given]
 
 
 def decision_metric(name: str, given: Any) -> Metric:
@@ -122,10 +128,20 @@ def requirement_list(name: str, given: Any) -> tuple[Requirement, ...]:
     limits.REQUIREMENTS.check(len(several(given)))
 
     def for_part(text: str) -> Requirement:
-        part, _, bound = text.rpartition(":")
-        return replace(requirement(bound, name), text=text.strip(), part=part.strip() or None, review=name == "review")
+        part, typed = split_at_last(text, ":") or ("", text)
+        bound = requirement(typed, name)
+        whole = f"{part}:{bound_in_english(typed)}" if typed != text else bound.text
+        return replace(bound, text=whole.strip(), part=part.strip() or None, review=name == "review")
 
-    return tuple(map(for_part, dict.fromkeys(map(str, several(given)))))
+    texts = (text for whole in several(given) for text in _bounds_in(str(whole)))
+    return tuple({bound.text: bound for bound in map(for_part, texts)}.values())
+
+
+def _bounds_in(text: str) -> list[str]:
+    """The bounds in a text that lists several. Any other text is one bound, since a label may hold a comma."""
+    items = items_of(text) if len(text) < LONGEST_TEXT else []
+    each = [_split(half_width(item).rpartition(":")[2], _INEQUALITIES) for item in items]
+    return items if items and all(len(parts) == 3 and lookup(parts[0]) for parts in each) else [text]
 
 
 def matched_bound(name: str, given: Any) -> Requirement:
@@ -150,7 +166,7 @@ def matched_bound(name: str, given: Any) -> Requirement:
 
 
 def _split(given: Any, operators: str) -> list[str]:
-    return re.split(f"({operators})", given) if isinstance(given, str) and len(given) < LONGEST_TEXT else []
+    return re.split(f"({operators})", half_width(given)) if isinstance(given, str) and len(given) < LONGEST_TEXT else []
 
 
 def _bound(name: str, whole: str, metric_name: str, operator: str, level: str) -> Requirement:
@@ -175,7 +191,7 @@ def _bound(name: str, whole: str, metric_name: str, operator: str, level: str) -
                 hint=message(" Did you mean {bound:g}%?", bound=bound) if most == 1 and 1 < bound <= 100 else "",
             )
         )
-    return Requirement(metric, _OPERATORS.get(operator, operator), bound, whole.strip())
+    return Requirement(metric, _OPERATORS.get(operator, operator), bound, bound_in_english(whole).strip())
 
 
 def confusion_counts(given: Any) -> ConfusionCounts:
@@ -185,9 +201,9 @@ def confusion_counts(given: Any) -> ConfusionCounts:
     elif isinstance(given, dict):
         pairs = list(given.items())
     else:
-        items = re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", str(given)[:LONGEST_TEXT]).strip(" ,;"))
+        items = re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", half_width(str(given)[:LONGEST_TEXT])).strip(" ,;"))
         pairs = [item.partition("=")[::2] for item in items]
-    names = [str(name).lower() for name, _ in pairs]
+    names = [_CELL_NAMES.get(str(name), str(name).lower()) for name, _ in pairs]
     if len(set(names)) < len(names) or not {"tp", "fp", "fn"} <= set(names) <= set(CELLS):
         raise InputError(
             message(

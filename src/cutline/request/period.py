@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from cutline.counts.calendar import UNITS
-from cutline.messages import InputError, listed, message, option
+from cutline.counts.calendar import UNITS, unit_named
+from cutline.messages import InputError, listed, message, option, split_at_last
 
 
 class PeriodColumn(NamedTuple):
@@ -26,13 +26,17 @@ def column_name(given: Any, otherwise: str) -> str:
 
 def period_column(name: str, given: Any) -> PeriodColumn:
     """From `date:week`, a pair of dates and a unit, or the dates or their column alone."""
-    if isinstance(given, str) and ":" in given:
-        dates, _, unit = given.rpartition(":")
+    if (
+        isinstance(given, str)
+        and (split := split_at_last(given, ":"))
+        and (":" in given or unit_named(split[1]) in UNITS)
+    ):
+        dates, unit = split
     elif isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], str) and given[1].isalpha():
         dates, unit = given
     else:
         return PeriodColumn(given, None)
-    if unit.lower() not in UNITS:
+    if unit_named(unit) not in UNITS:
         raise InputError(
             message(
                 "{option} takes a column of dates and one of {units}, as in date:day, but got {unit!r}.",
@@ -41,4 +45,4 @@ def period_column(name: str, given: Any) -> PeriodColumn:
                 unit=unit[:80],
             )
         )
-    return PeriodColumn(dates, unit.lower())
+    return PeriodColumn(dates, unit_named(unit))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cutline.messages import InputError, listed, message, suggestion
+from cutline.messages import InputError, listed, message, split_at_last, suggestion
 from cutline.request.values import number, several
 from cutline.rules.tree import Node
 from cutline.rules.tree_reading import check_branches
@@ -22,11 +22,12 @@ class Thresholds:
         if isinstance(given, Mapping):
             return Thresholds(named={str(key): number(name, value) for key, value in given.items()})
         items = given.tolist() if getattr(given, "ndim", 0) else several(given)
-        pairs = [item.rpartition("=") for item in items if isinstance(item, str) and "=" in item]
-        bare = [number(name, item) for item in items if not (isinstance(item, str) and "=" in item)]
+        splits = [split_at_last(item, "=") if isinstance(item, str) else None for item in items]
+        pairs = [split for split in splits if split]
+        bare = [number(name, item) for item, split in zip(items, splits, strict=True) if not split]
         if len(bare) > 1 and not any(isinstance(item, str) for item in items):
             return Thresholds(in_order=tuple(bare))
-        named = {key.strip(): number(name, value) for key, _, value in pairs}
+        named = {key.strip(): number(name, value) for key, value in pairs}
         if len(bare) > 1 or len(named) < len(pairs):
             raise InputError(message("{--threshold} is given twice for the same thing. Name each: NAME=T."))
         return Thresholds(bare[0] if bare else None, named)

@@ -13,7 +13,7 @@ import numpy as np
 from cutline import limits
 from cutline.counts.rows import Label, as_label
 from cutline.files.json_documents import read_json
-from cutline.messages import InputError, listed, message, option
+from cutline.messages import InputError, half_width, items_of, listed, message, option
 from cutline.rules.expected_loss import ExpectedLoss
 from cutline.rules.threshold import Threshold
 from cutline.rules.tree import Node
@@ -26,7 +26,7 @@ LONGEST_TEXT = 500
 def as_number(value: Any) -> float | None:
     """A finite number from a number or from text such as `0.3`, `5%` or `1,000`; else None. Integers stay exact."""
     if isinstance(value, str):
-        text = value.strip().replace("_", "")[:LONGEST_TEXT]
+        text = half_width(value).strip().replace("_", "")[:LONGEST_TEXT]
         if re.fullmatch(r"[1-9][0-9]{0,2}(,[0-9]{3})+", text):
             text = text.replace(",", "")
         if not (match := re.fullmatch(rf"({_NUMBER})\s*(%?)", text)):
@@ -158,6 +158,9 @@ def class_list(name: str, value: Any) -> tuple[Label, ...]:
         )
     if isinstance(value, Sized):
         limits.CLASSES.check(len(value))
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        # One class makes no task, so commas in a lone name part several.
+        value = items_of(value[0]) or value
     return tuple(map(as_label, value.tolist() if hasattr(value, "tolist") else value))
 
 
@@ -184,8 +187,7 @@ def renames(name: str, value: Any) -> dict[str, Label]:
     if isinstance(value, Mapping):
         pairs = [(str(as_label(old)), as_label(new)) for old, new in value.items()]
     else:
-        # An equals sign after < or > belongs to a label such as <=50K.
-        split = [re.fullmatch(r"(.*?[^<>])=(.+)", str(item)) for item in several(value)]
+        split = [_from_and_to(str(item)) for item in several(value)]
         pairs = [(parts[1].strip(), parts[2].strip()) for parts in split if parts]
         if len(pairs) < len(split):
             raise _wrong(name, message("FROM=TO, as in LABEL_0=ham"), several(value)[split.index(None)])
@@ -195,6 +197,11 @@ def renames(name: str, value: Any) -> dict[str, Label]:
     if len(dict(pairs)) < len(set(pairs)):
         raise InputError(message("{option} gives one value two new names.", option=option(name)))
     return dict(pairs)
+
+
+def _from_and_to(text: str) -> re.Match[str] | None:
+    # An equals sign after < or > belongs to a label such as <=50K, and so does a full-width one beside a plain one.
+    return re.fullmatch(r"(.*?[^<>])=(.+)", text) or re.fullmatch(r"(.*?[^<>＜＞])＝(.+)", text)
 
 
 def rule_name(name: str, value: Any) -> str:

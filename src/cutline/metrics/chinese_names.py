@@ -1,0 +1,78 @@
+"""What Chinese textbooks call the metrics. Options take these names in any language, and results keep the English."""
+
+import re
+
+from cutline.messages import half_width
+
+NAMES = {
+    "accuracy": "准确率 正确率",
+    "balanced_accuracy": "平衡准确率 均衡准确率",
+    "precision": "精确率 查准率 精准率 阳性预测值",
+    "recall": "召回率 查全率 真正率 真正例率 真阳性率 灵敏度 敏感度 敏感性",
+    "specificity": "特异度 特异性 真负率 真负例率 真阴性率",
+    "fpr": "假正率 假正例率 假阳性率 误报率",
+    "fnr": "假负率 假负例率 假阴性率 漏报率",
+    "npv": "阴性预测值",
+    "f1": "f1分数 f1值 f1得分",
+    "mcc": "马修斯相关系数",
+    "kappa": "kappa系数 卡帕系数",
+    "youden": "约登指数",
+    "lift": "提升度",
+    "lr_positive": "阳性似然比",
+    "lr_negative": "阴性似然比",
+    "flag_rate": "标记率 告警率",
+    "flagged": "标记数 告警数",
+    "cost": "代价 总代价 成本",
+    "value_recall": "金额召回率",
+    "value_precision": "金额精确率",
+    "roc_auc": "曲线下面积 roc曲线下面积 auc值",
+    "gini": "基尼系数",
+    "ks": "ks值 ks统计量",
+    "average_precision": "平均精确率 平均精度 pr曲线下面积",
+    "partial_auc_raw": "部分auc",
+    "partial_auc_mcclish": "标准化部分auc",
+    "prediction_bias": "预测偏差",
+    "brier": "brier分数 布里尔分数",
+    "brier_miscalibration": "brier校准误差项",
+    "brier_discrimination": "brier区分度项",
+    "brier_uncertainty": "brier不确定性项",
+    "log_loss": "对数损失 交叉熵",
+    "ece": "期望校准误差 校准误差",
+    "calibration_slope": "校准斜率",
+    "calibration_intercept": "校准截距",
+    "roc_auc_hand_till": "一对一auc",
+    "top_k_accuracy": "topk准确率",
+    "quadratic_kappa": "二次加权kappa",
+    "linear_kappa": "线性加权kappa",
+    "hierarchical_precision": "层级精确率",
+    "hierarchical_recall": "层级召回率",
+    "hierarchical_f1": "层级f1",
+    "hamming_loss": "汉明损失",
+    "subset_accuracy": "子集准确率",
+    "f1_samples": "样本平均f1",
+    "label_ranking_average_precision": "标签排序平均精确率",
+    "coverage_error": "覆盖误差",
+    "ranking_loss": "排序损失",
+    "coverage": "覆盖率",
+    "net_benefit": "净收益",
+}
+BY_CHINESE_NAME = {chinese: name for name, own in NAMES.items() for chinese in own.split()}
+_AVERAGES = {"宏": "macro", "微": "micro", "加权": "weighted"}
+
+
+def in_english(name: str) -> str:
+    """A metric's name, such as 召回率 or 宏平均 F1, as the catalogue spells it. Any other only loses its full width."""
+    if name.isascii():
+        return name
+    folded = re.sub(r"[\s()-]+", "", half_width(name[:200]).lower())
+    if folded in BY_CHINESE_NAME:
+        return BY_CHINESE_NAME[folded]
+    if top := re.fullmatch(r"(?:top|前)(\d+)准确率", folded):
+        return f"top_{top[1]}_accuracy"
+    if beta := re.fullmatch(r"(f[\d.]+)(?:分数|值|得分)", folded):
+        return beta[1]
+    for chinese, how in _AVERAGES.items():
+        words = f"(?:{chinese}(?:平均)?|{how})"
+        if average := re.fullmatch(f"{words}_?(.+)", folded) or re.fullmatch(f"(.+?)_?{words}", folded):
+            return f"{in_english(average[1])}_{how}"
+    return half_width(name)
