@@ -27,7 +27,7 @@ from cutline.messages import (
     speaking,
     worded,
 )
-from cutline.present.terminal import printable
+from cutline.present.terminal import blank_like, printable
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -38,7 +38,7 @@ def _complain(kind: str, text: str) -> None:
     lead = worded(kind, SHELL)
     first, *rest = map(printable, worded(text, SHELL).split("\n"))
     with suppress(OSError):
-        print(lead + first, *(" " * len(lead) + line for line in rest), sep="\n", file=sys.stderr)
+        print(lead + first, *(blank_like(lead) + line for line in rest), sep="\n", file=sys.stderr)
 
 
 def _unquoted(arguments: Sequence[str]) -> list[str]:

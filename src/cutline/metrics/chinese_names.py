@@ -64,7 +64,8 @@ def in_english(name: str) -> str:
     """A metric's name, such as 召回率 or 宏平均 F1, as the catalogue spells it. Any other only loses its full width."""
     if name.isascii():
         return name
-    folded = re.sub(r"[\s()-]+", "", half_width(name[:200]).lower())
+    plain = half_width(name[:200]).strip().lower()
+    folded = re.sub(r"[\s-]+", "", plain)
     if folded in BY_CHINESE_NAME:
         return BY_CHINESE_NAME[folded]
     if top := re.fullmatch(r"(?:top|前)(\d+)准确率", folded):
@@ -73,6 +74,6 @@ def in_english(name: str) -> str:
         return beta[1]
     for chinese, how in _AVERAGES.items():
         words = f"(?:{chinese}(?:平均)?|{how})"
-        if average := re.fullmatch(f"{words}_?(.+)", folded) or re.fullmatch(f"(.+?)_?{words}", folded):
+        if average := re.fullmatch(rf"{words}[\s_]*(.+)", plain) or re.fullmatch(rf"(.+?)[\s_]*\(?{words}\)?", plain):
             return f"{in_english(average[1])}_{how}"
     return half_width(name)

@@ -49,6 +49,11 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
+def blank_like(text: str) -> str:
+    """Spaces that take as many cells as a text does."""
+    return " " * _width(text)
+
+
 def is_long(name: str) -> bool:
     """Whether a name is too wide to head a column of figures."""
     return _width(name) > _SHORT_HEADER
