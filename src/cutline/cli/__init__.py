@@ -107,7 +107,9 @@ def main() -> NoReturn:
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     # Most of a short run is imports, whose objects the collector would walk again and again.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
+    # NumPy's BLAS threads would otherwise spin while they wait for work, on cores that imports and our threads need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     lazy_scipy.allow_shortcut()
     status = run(sys.argv[1:])
     gc.freeze()
