@@ -19,7 +19,6 @@ from cutline.data.gathering import WantedColumns
 from cutline.data.opening import opened
 from cutline.files import Batch, replacing, write_with_columns
 from cutline.files.lazy_polars import pl
-from cutline.formats.policy_file import policy_document, policy_from, read_policy
 from cutline.messages import InputError, message
 from cutline.request.options import (
     CostFn,
@@ -61,15 +60,21 @@ class Policy:
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Policy":
         """Reads a policy file."""
+        from cutline.formats.policy_file import read_policy
+
         return Policy(read_policy(path))
 
     @staticmethod
     def from_dict(document: Mapping[str, Any]) -> "Policy":
         """The policy that `to_dict` described. An unknown key is an error."""
+        from cutline.formats.policy_file import policy_from
+
         return Policy(policy_from(dict(document), message("the policy")))
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `save` writes."""
+        from cutline.formats.policy_file import policy_document
+
         return policy_document(self.record)
 
     def save(self, path: str | os.PathLike[str]) -> None:
