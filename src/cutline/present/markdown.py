@@ -22,7 +22,7 @@ _LINKS = "|".join(
         r"#(?=[0-9])|\b(?:gh|cve|ghsa)-(?=\w)",  # an issue or an advisory
         r":(?=//)|(?<=www)\.",  # an address
         r":(?=[a-z0-9_+-]+:)",  # an emoji
-        r"\b(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f](?=[0-9a-f]{6,39}\b)",  # a commit
+        r"(?<![\w.])(?=[0-9]*[a-f])(?=[a-f]*[0-9])[0-9a-f](?=[0-9a-f]{6,39}\b)",  # a commit
     ]
 )
 

@@ -117,7 +117,7 @@ def _unmarked(table: GroupTable, places: list[int], evaluation: EvaluationRecord
     lead = table.metrics[table.lead].take(np.array(places)).each()
     statuses = [table.status[place] for place in places]
     marks = [each.value for each, status in zip(lead, statuses, strict=True) if status == WEAK]
-    if table is not getattr(evaluation, "classes", None):
+    if table in evaluation.slices.values():
         marks.append(evaluation.metrics[table.lead].value)
     if not any(not status and each.high < mark for each, status in zip(lead, statuses, strict=True) for mark in marks):
         return []
