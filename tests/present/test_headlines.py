@@ -97,10 +97,11 @@ def test_a_check_that_holds_does_not_hide_a_missed_goal():
 
 def test_the_rows_that_are_advised_settle_a_check():
     policy = cl.choose(LABELS, SCORES, require="fpr<=0.1").policy
-    result = cl.check(policy, LABELS[:500], SCORES[:500])
+    labels, scores = LABELS[1000:1400], SCORES[1000:1400]
+    result = cl.check(policy, labels, scores)
     assert result.status == "inconclusive"
-    copies = np.full(500, -(-advised_rows(result) // 500))
-    assert cl.check(policy, LABELS[:500], SCORES[:500], count=copies).status != "inconclusive"
+    copies = np.full(400, -(-advised_rows(result) // 400))
+    assert cl.check(policy, labels, scores, count=copies).status != "inconclusive"
 
 
 def test_the_margin_that_is_advised_settles_drift():
@@ -132,6 +133,23 @@ def test_a_choice_for_labels_leads_with_its_total_cost():
         in_sample.replace(",", "")
     )
     assert all("new data" in section.title or "on this sample" in section.title for section in outline.sections[1:])
+
+
+def test_the_total_cost_of_labels_is_per_period_in_both_columns():
+    truth, scores = reference.label_sample(600)
+    days = np.datetime64("2025-01-01") + np.arange(600) % 10
+    whole, daily = (
+        cl.choose(truth, scores, cost_fp=1, cost_fn=4, period=period).outline().sections[0].grid.rows[0]
+        for period in (None, (days, "day"))
+    )
+    assert [float(cell) for cell in daily[1:3]] == pytest.approx([float(cell) / 10 for cell in whole[1:3]], rel=0.01)
+
+
+def test_a_gate_on_a_total_does_not_ask_for_more_rows():
+    models = {"old": BLURRED, "new": reference.noisier(SCORES, 1, seed=2)}
+    result = cl.compare(LABELS, models, gate="cost", margin=20, cost_fp=1, cost_fn=4)
+    assert result.gate == "inconclusive"
+    assert "It is on a total" in opening(result)
 
 
 def test_a_choice_for_a_tree_leads_with_its_goal():

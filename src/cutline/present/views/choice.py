@@ -73,9 +73,9 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
     def _of_classes(self, evaluated: EvaluationView[Any]) -> list[Section]:
         """The forecast for several classes or labels, and each one's figures."""
         choice, lines = with_totals(self.record), savings(self.record)
-        if choice.expected.keys() - self.record.expected.keys():
+        if len(choice.selections) > 1 and choice.expected.keys() - self.record.expected.keys():
             lines.append(
-                message("A total adds up the thresholds below. Its range takes their errors to be independent.")
+                message("The total is the sum of those below. Its range takes their errors to be independent.")
             )
         names = overall_metrics(choice)
         sections = [expected_section(choice, names, lines, self.about)] if names else []

@@ -77,7 +77,7 @@ def each_section(choice: ChoiceRecord, about: About) -> Section:
                 shown_threshold(selection.threshold),
                 with_range(selection.expected[lead], total=find(lead).total),
                 *(figure_text(other, selection.expected[other].value) for other in others),
-                figure_text(lead, in_sample(selection, lead)),
+                figure_text(lead, in_sample(choice, name, lead)),
                 message("shared") if selection.shared else "",
             ]
         )

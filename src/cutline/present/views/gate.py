@@ -86,6 +86,8 @@ def _next_step(comparison: ComparisonRecord, gate: Gate, name: str) -> str:
             "Next: keep {baseline}, since more rows are unlikely to change this.", baseline=comparison.baseline
         )
         return joined([keep, margin, _remedy(comparison, gate, name)])
+    if gate.metric.total:
+        return joined([message("Next: reconsider the margin. It is on a total, which grows with the rows."), margin])
     growth = growth_to_settle(worsening, gate.margin, baseline.settings.confidence)
     if growth > MOST_GROWTH or not baseline.rows:
         return joined(
