@@ -9,7 +9,7 @@ from cutline.counts.arrays import Array
 from cutline.drifting.drift_record import outcome_name
 from cutline.formats.reference_json import reference_from
 from cutline.messages import joined, listed, message
-from cutline.present.views.drift import share_text
+from cutline.present.figures import share_text
 
 _MOST_SHOWN = 3
 

@@ -4,7 +4,7 @@ import math
 from decimal import ROUND_CEILING, Context
 from math import isnan
 
-from cutline.messages import amount, message, threshold_text
+from cutline.messages import amount, message, percent, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.uncertainty.estimate import Estimate
 
@@ -93,3 +93,8 @@ def figure_text(name: str, value: float, places: int | None = None) -> str:
     if find(name).total:
         return value_text(Estimate(value), total=True)
     return fixed(value, places or (3 if value >= 0.01 or not value else 5))
+
+
+def share_text(share: float) -> str:
+    """A share in percent, with two figures even where it is small."""
+    return f"{100 * share:.2g}%" if 1e-6 < share < 0.01 else percent(share)

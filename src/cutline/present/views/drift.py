@@ -5,10 +5,10 @@ from functools import partial
 from math import isfinite, isnan
 
 from cutline.drifting.drift_record import RATE_MARGIN, WORST_FIRST, DriftRecord, PsiBand, RateShift, ScoreShift, Shift
-from cutline.messages import amount, counted, joined, listed, message, percent, plural, threshold_text
+from cutline.messages import amount, counted, joined, listed, message, plural, threshold_text
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import place_among
-from cutline.present.figures import fixed, range_text, rounded_up, value_text, with_range
+from cutline.present.figures import fixed, range_text, rounded_up, share_text, value_text, with_range
 from cutline.present.first_screen import Badge, FirstScreen, Tile, tiles_caption
 from cutline.present.outline import Grid, Outline, Section, full_stop
 from cutline.present.view import PagePlan, View
@@ -244,11 +244,6 @@ class DriftView(View[DriftRecord]):
         grid = Grid([*headers, ""], rows, "l" + "r" * (len(headers) - 1) + "l")
         title = message("By {column}", column=column)
         return Section(f"by {column}", title, grid, [*lines, *not_shown(len(shifts) - len(shown))])
-
-
-def share_text(share: float) -> str:
-    """A share in percent, with two figures even where it is small."""
-    return f"{100 * share:.2g}%" if 1e-6 < share < 0.01 else percent(share)
 
 
 def worst_rates(shift: Shift) -> list[RateShift]:
