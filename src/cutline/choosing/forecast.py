@@ -1,6 +1,6 @@
 """Choosing one threshold, and forecasting how it will do on new data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import nan
@@ -70,17 +70,18 @@ def forecast(metric: Metric, in_sample: Estimate, shifts: Array, confidence: flo
 
 
 def expected_of(
-    metrics: Iterable[Metric], cells: Sequence[Cells], trials: Sequence[Trials], confidence: float
+    metrics: Sequence[Metric], cells: Sequence[Cells], trials: Sequence[Trials], confidence: float
 ) -> list[dict[str, Estimate]]:
     """The forecast of some metrics, for each of several thresholds with its cells and its trials."""
     stacked, usable = Cells.stack(cells), np.array([each.usable for each in trials])
     whole, left_out = (
         ConfusionCounts.stack(side) for side in zip(*((each.whole, each.left_out) for each in trials), strict=True)
     )
+    in_sample = stacked.estimates_of(metrics, confidence)
     columns = {
         metric.name: _forecasts(
             metric,
-            stacked.estimates(metric, confidence),
+            in_sample[metric.name],
             np.where(usable, metric.of(left_out) - metric.of(whole), nan),
             confidence,
         )

@@ -80,9 +80,12 @@ def at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
 
 def choose_threshold(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
     """The best threshold on the scores of a binary task."""
-    selection = _selected(source.whole_tally, goal, settings)
-    rule = Threshold(selection.threshold)
+    tally, of_all = source.whole_tally, goal.for_part(None)
+    best = find_threshold(tally, of_all, settings.costs)
+    rule = Threshold(best.search.threshold(best.place))
     evaluation = evaluate_binary(source.exact_at_cut(source.head.scale.cut(rule.value)), settings.with_rule(rule))
+    # The trials come last, as BLAS keeps a core busy for a while after their product of matrices.
+    selection = select(best, of_all, run_trials(best, of_all, Halves(tally.sample, settings.seed)), settings)
     return ChosenRule(rule, at_choice(evaluation), selection.expected, selection)
 
 

@@ -38,7 +38,7 @@ class Tuned(NamedTuple):
 
     def expected(self, metrics: Iterable[Metric], confidence: float) -> dict[str, Estimate]:
         """The forecast of some metrics of the main threshold's counts."""
-        return expected_of(metrics, [self.best.search.cells(self.best.place)], [self.trials], confidence)[0]
+        return expected_of(list(metrics), [self.best.search.cells(self.best.place)], [self.trials], confidence)[0]
 
 
 class Tuner(NamedTuple):

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts
+from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts, value_range
 from cutline.counts.sorting import sort_in_place
 
 
@@ -130,6 +130,15 @@ def sorted_keys(codec: Codec, scores: Array, positive: Array) -> Array:
     keys = _packed(codec, scores, positive)
     sort_in_place(keys)
     return keys
+
+
+def sorted_scores(scores: Array) -> Array:
+    """As `np.sort`, by `sort_in_place`."""
+    if len(scores) < 4096:
+        return np.sort(scores)
+    none, (low, high) = np.zeros(len(scores), bool), value_range(scores)
+    codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, none))
+    return codec.scores(keys)
 
 
 def ordered_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array]:

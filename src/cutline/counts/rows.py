@@ -4,18 +4,19 @@ import datetime
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, add_all, blocks, dense_codes, gather, in_parallel
+from cutline.counts.arrays import BLOCK, Array, add_all, blocks, dense_codes, gather, in_parallel, sum_in_parallel
 from cutline.counts.labelling import Labelling, class_key
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
-from cutline.counts.tally import ScoreTally
+from cutline.counts.tally import Entries, ScoreTally
 from cutline.messages import message
 from cutline.progress import stage
 
+T = TypeVar("T")
 Task = Literal["binary", "multiclass", "multilabel"]
 Label = str | int | float | bool
 
@@ -268,6 +269,15 @@ class Rows(Predictions):
         if self.scores is None:
             return self.decision_tally()
         return ScoreTally.build(self.truth, self.scores, self.scale, self.sample, self.ends)
+
+    def entries(self, part: slice, *, hard: bool = False) -> Entries:
+        """A stretch of binary rows in the form of a tally's, with their scores or, if `hard`, their decisions."""
+        scores = np.asarray(self.predicted if hard else self.output)
+        return Entries(self.truth[part], scores[part], self.sample.take(part), self.scale)
+
+    def total(self, work: Callable[[Entries], T]) -> T:
+        """The sum of `work` over binary rows, in their own order."""
+        return sum_in_parallel(lambda part: work(self.entries(part)), blocks(len(self)))
 
     def decision_tally(self) -> ScoreTally:
         assert self.predicted is not None

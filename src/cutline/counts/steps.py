@@ -28,10 +28,9 @@ class Steps(NamedTuple):
     """The negatives at or above it."""
     fp_above: Array
     """The negatives strictly above it."""
-    keys: Array | None = None
-    """Each step's key, without the two ends."""
+
     lengths: Array | None = None
-    """How many of the tally's entries lie in each of `cells`, where they are needed one by one."""
+    """How many of the tally's entries lie in each of `cells`, where those are no counts of single rows."""
 
     @property
     def positives(self) -> Array:
@@ -53,13 +52,16 @@ class Steps(NamedTuple):
         """Whether a negative may have a positive's score."""
         return self.fp is not self.fp_above
 
-    def by_entry(self, table: Array) -> Array:
-        """For each of the tally's entries, its cell's values. The table's axes are those of `cells`, then any other."""
-        assert self.lengths is not None
-        in_order = np.moveaxis(table, 0, self.lengths.ndim - 1).reshape(
-            self.lengths.size, *table.shape[self.lengths.ndim :]
-        )
-        return np.repeat(in_order, np.moveaxis(self.lengths, 0, -1).ravel(), axis=0)
+    def by_entry(self, tables: Array) -> Array:
+        """A row for each of the tally's entries, of its cell's value in each of the tables, which are like `cells`."""
+        kinds = (TIED, POSITIVE, GAP) if self.may_tie else (POSITIVE, GAP)
+        repeats = np.empty((*self.tp.shape[:-1], self.tp.shape[-1] - 1, len(kinds)), np.intp)
+        in_order = np.empty((*repeats.shape, len(tables)), tables.dtype)
+        for place, kind in enumerate(kinds):
+            repeats[..., place] = self.cell(kind) if self.lengths is None else self.lengths[kind]
+            for column, table in enumerate(tables):
+                in_order[..., place, column] = table[kind]
+        return np.repeat(in_order.reshape(repeats.size, -1), repeats.ravel(), axis=0)
 
     @classmethod
     def from_cells(cls, cells: Any) -> "Steps":
@@ -82,7 +84,7 @@ class Steps(NamedTuple):
 
 def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: float, *, by_entry: bool) -> Steps:
     """The steps within some ascending keys, given the weight of each class beyond the last of them."""
-    positive, step_keys, start, first, rank = _step_places(keys)
+    positive, start, first, rank = _step_places(keys)
     if weights is None:
         count = rank[-1]
         tp = (tp_beyond + count) - rank
@@ -94,11 +96,11 @@ def steps_of(keys: Array, weights: Array | None, tp_beyond: float, fp_beyond: fl
         negatives = _from_the_top(weights - positive_weights, fp_beyond)
         fp_above = negatives.take(first)
         fp = fp_above if start is first else negatives.take(start)
-    if not by_entry:
-        return Steps(tp, fp, fp_above, step_keys)
+    if weights is None or not by_entry:
+        return Steps(tp, fp, fp_above)
     own_entries = np.diff(rank)
     lengths = np.array([(first - start)[:-1], own_entries, start[1:] - first[:-1] - own_entries])
-    return Steps(tp, fp, fp_above, step_keys, lengths)
+    return Steps(tp, fp, fp_above, lengths)
 
 
 def stacked_steps(keys: Array, weights: Array | None, slice_ends: Array) -> Steps:
@@ -110,7 +112,7 @@ def stacked_steps(keys: Array, weights: Array | None, slice_ends: Array) -> Step
     ranks = opens.cumsum(dtype=np.int32)
     ranks <<= 1
     ranks |= labels_of(keys)
-    _, _, start, first, rank = _step_places(ranks)
+    _, start, first, rank = _step_places(ranks)
     before = first[1:-1].searchsorted(slice_ends)
     counts = np.diff(before)
     width = counts.max() + 1
@@ -128,26 +130,29 @@ def stacked_steps(keys: Array, weights: Array | None, slice_ends: Array) -> Step
     return steps._replace(lengths=lengths.reshape(-1, width, 3).transpose(2, 0, 1))
 
 
-def _step_places(keys: Array) -> tuple[Array, Array, Array, Array, Array]:
-    """The labels, and for each step: its key, its first entry, its first positive, and the positives before that.
+def _step_places(keys: Array) -> tuple[Array, Array, Array, Array]:
+    """The labels, and for each step: its first entry, its first positive, and the positives before that.
 
     The last three also mark the two ends. The first entry and the first positive are one array where no step has ties.
     """
     positive = labels_of(keys)
     first = positive.nonzero()[0]
-    count, step_keys = len(first), keys.take(first)
+    count, rank = len(first), np.arange(-1, len(first) + 1)
+    rank[0] = 0
+    if 8 * count > len(keys) > 1 and (keys[1:] ^ keys[:-1]).view(f"u{keys.itemsize}").min() > 1:
+        # No two entries share a score, which one pass shows sooner than a look at each positive's neighbours.
+        first = _framed(first, len(keys))
+        return positive, first, first, rank
+    step_keys = keys.take(first)
     if (step_keys[1:] == step_keys[:-1]).any():
         distinct = run_starts(step_keys)
         first, step_keys, rank = first.take(distinct), step_keys.take(distinct), _framed(distinct, count)
-    else:
-        rank = np.arange(-1, count + 1)
-        rank[0] = 0
     tied = (keys.take(first - 1) == step_keys - 1).nonzero()[0]
     start = first = _framed(first, len(keys))
     if len(tied):
         start = first.copy()
         start[tied + 1] = _run_beginnings(keys, first.take(tied + 1) - 1)
-    return positive, step_keys, start, first, rank
+    return positive, start, first, rank
 
 
 def _framed(places: Array, end: int) -> Array:
@@ -197,7 +202,7 @@ class Ranking:
             np.concatenate([parts[0][:1], *(part[1:-1] for part in parts), parts[-1][-1:]])
             for parts in zip(*(piece[:3] for piece in pieces), strict=True)
         )
-        return Steps(tp, fp, fp_above, np.concatenate([piece.keys for piece in pieces if piece.keys is not None]))
+        return Steps(tp, fp, fp_above)
 
     def hull(self) -> tuple[Array, Array]:
         """The corners of the ROC curve's upper convex hull as (fp, tp), from flagging all to flagging none."""

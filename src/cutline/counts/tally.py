@@ -276,6 +276,11 @@ class ScoreTally:
         sample = Sample(weights, magnitude=self.sample.magnitude)
         return Entries(np.tile([True, False], len(starts)), scores, sample, self.scale)
 
+    def step_entries(self) -> Array:
+        """The first positive at each score that has any."""
+        entries = self.labels().nonzero()[0]
+        return entries[run_starts(self.keys.take(entries))]
+
     def gap_ends(self) -> Array:
         """Those of `score_starts` that do not merely split a stretch of negatives."""
         return self.starts_around(self.labels().nonzero()[0])

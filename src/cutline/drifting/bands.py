@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.counts.arrays import Array, in_parallel
+from cutline.counts.keys import Codec, sorted_scores
 from cutline.counts.rows import Predictions
 
 _DECILES = np.arange(1, 10) / 10
-_MOST_KEPT, _FEWEST_KEPT, _KEPT_IN_ALL = 1 << 17, 1 << 12, 1 << 23
+MOST_KEPT, _FEWEST_KEPT, _KEPT_IN_ALL = 1 << 17, 1 << 12, 1 << 23
 
 
 def watched_scores(rows: Predictions) -> list[Array]:
@@ -31,7 +32,8 @@ class Sketch:
     most: int
 
     @staticmethod
-    def of(scores: Array, weights: Array | None, most: int) -> "Sketch":
+    def of(scores: Array, weights: Array | None, most: int, codec: Codec | None = None) -> "Sketch":
+        """With a `codec`, the scores are its keys."""
         each = 1.0
         if len(scores) > most:
             running = None if weights is None else np.cumsum(weights)
@@ -40,8 +42,9 @@ class Sketch:
             marks = (np.arange(most) + np.random.default_rng(0).random(most)) * each
             places = marks.astype(np.intp) if running is None else running.searchsorted(marks)
             scores, weights = scores.take(places, mode="clip"), None
+        scores = scores if codec is None else codec.scores(scores)
         if weights is None:
-            return Sketch(np.sort(scores).astype(np.float64, copy=False), np.full(len(scores), each), most)
+            return Sketch(sorted_scores(scores).astype(np.float64, copy=False), np.full(len(scores), each), most)
         order = scores.argsort()
         return Sketch(scores[order].astype(np.float64, copy=False), weights[order], most)
 
@@ -70,7 +73,7 @@ class Sketch:
 def sketches(rows: Predictions) -> tuple[Sketch, ...]:
     """A sketch of each watched score."""
     columns = watched_scores(rows)
-    most = min(_MOST_KEPT, max(_FEWEST_KEPT, _KEPT_IN_ALL // len(columns)))
+    most = min(MOST_KEPT, max(_FEWEST_KEPT, _KEPT_IN_ALL // len(columns)))
     return tuple(in_parallel(lambda scores: Sketch.of(scores, rows.sample.weights, most), columns))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.counts.arrays import Array, spaced_ranks, sum_in_parallel
 from cutline.counts.confusion import CELLS, ConfusionCounts
 from cutline.counts.decimals import threshold_from
-from cutline.counts.steps import Steps, convex_corners
+from cutline.counts.steps import convex_corners
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.records import GroupTable, Matrix
 from cutline.metrics.catalogue import find, needing
@@ -152,13 +152,9 @@ def reliability_curve(tally: ScoreTally, confidence: float, seed: int) -> CurveC
     # The fit can change only at a corner of the hull, or above the last positive.
     levels = ranking.hull()[1] if ranking.positives else np.zeros(1)
 
-    def corner_keys(steps: Steps) -> Array:
-        assert steps.keys is not None
-        places = (-steps.tp[1:-1]).searchsorted(-levels * (1 + 1e-12))
-        inside = (levels <= steps.tp[0] * (1 + 1e-12)) & (places < len(steps.keys))
-        return np.concatenate([steps.keys[places[inside]], steps.keys[-1:]])
-
-    keys = np.concatenate(ranking.map(corner_keys))
+    steps, step_keys = ranking.whole(), tally.keys[tally.step_entries()]
+    places = (-steps.tp[1:-1]).searchsorted(-levels * (1 + 1e-12))
+    keys = np.append(step_keys[places[places < len(step_keys)]], step_keys[-1:])
     breaks = [tally.keys.searchsorted(keys - 1), tally.keys.searchsorted(keys[-1:], "right")]
     starts = np.unique(np.concatenate([tally.spaced_starts(400), *breaks]))[:-1]
     positives, negatives = tally.between(starts)[:, 1:]

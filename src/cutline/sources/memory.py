@@ -11,12 +11,13 @@ import numpy as np
 
 from cutline.counts.arrays import blocks, in_parallel, sum_in_parallel
 from cutline.counts.lazy import lazy
+from cutline.counts.rare import gap_tally
 from cutline.counts.rows import Rows
 from cutline.counts.tally import ScoreTally
 from cutline.messages import message
 from cutline.progress import tracked
 from cutline.rules.rule import Rule
-from cutline.sources.source import WHOLE, Group, Source, Tallied, View, own_scores, tally_of
+from cutline.sources.source import WHOLE, ForRanks, Group, Source, Tallied, View, own_scores, tally_of
 from cutline.sources.stacks import stacked_slices
 
 T = TypeVar("T")
@@ -86,12 +87,14 @@ class InMemory:
     def digest(self, views: Sequence[View], work: Callable[[Group, int, Tallied], T]) -> dict[Group, list[T]]:
         def one(group: Group, part: Rows, index: int) -> T:
             rows = views[index](part)
+            if isinstance(views[index], ForRanks) and (gaps := gap_tally(rows)) is not None:
+                return work(group, index, Tallied(gaps, rows.count, rows.total))
             tally = self.whole_tally if rows is self.head else tally_of(rows)
             return work(group, index, Tallied(tally, rows.slice_counts, tally.total))
 
         def each(group: Group, part: Rows) -> list[T]:
             # Threads pay only on long columns: on short ones they queue for the interpreter lock.
-            if 20_000 < len(part) < 2_000_000:
+            if 10_000 < len(part) < 2_000_000:
                 return in_parallel(partial(one, group, part), range(len(views)))
             return [one(group, part, index) for index in range(len(views))]
 

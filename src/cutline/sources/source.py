@@ -32,6 +32,15 @@ def groups_of(column: str, names: list[str], groups: Iterable[Group]) -> tuple[l
     return list(members), np.array([places[name] for name in names], np.intp)
 
 
+class ForRanks(NamedTuple):
+    """A view of which a digest reads only the ranking, the range of scores and sums through `Tallied.total`."""
+
+    view: View
+
+    def __call__(self, rows: Rows) -> Rows:
+        return self.view(rows)
+
+
 def own_scores(rows: Rows) -> Rows:
     return rows
 

@@ -13,7 +13,7 @@ from cutline.counts.lazy import lazy
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally, accumulated
 from cutline.messages import message
-from cutline.metrics.decisions import defined_gradient, gradient
+from cutline.metrics.decisions import defined_gradient, gradients
 from cutline.metrics.record import Metric
 from cutline.uncertainty.estimate import Estimates
 from cutline.uncertainty.influence import UnitSums
@@ -315,10 +315,12 @@ class Cells:
         sides = metric.share_weights
         return sides is not None and not (self.stratified and (_CLASSES @ (sides[0] + sides[1])).all())
 
-    def _share_interval(self, part: Array, rest: Array, tail: float) -> tuple[Array, Array, Array]:
-        sample = self.effective(part, rest, self.design_effect(part, rest, tail))
-        low, high, exact = binomial_interval(sample.hits, sample.misses, tail)
-        return sample.share(low), sample.share(high), exact
+    def _share_intervals(self, shares: Sequence[tuple[Array, Array]], tail: float) -> list[tuple[Array, Array, Array]]:
+        """For each share's part and rest: the two ends, and whether they are exact."""
+        samples = [self.effective(part, rest, self.design_effect(part, rest, tail)) for part, rest in shares]
+        hits, misses = np.array([sample[:2] for sample in samples]).swapaxes(0, 1)
+        ends = zip(samples, *binomial_interval(hits, misses, tail), strict=True)
+        return [(sample.share(low), sample.share(high), exact) for sample, low, high, exact in ends]
 
     def _nudged(self, tail: float) -> Array:
         """The cells with one of the three rates moved to one end of its interval. Axes: cell, rate, end."""
@@ -326,8 +328,8 @@ class Cells:
             totals = [(_sum(part, self._weights), _sum(part + rest, self._weights)) for part, rest in _RATES]
             rates = np.array([hits / np.where(whole > 0, whole, 1) for hits, whole in totals])
             moved = np.tile(rates[:, None, None], (1, 3, 2, *[1] * (rates.ndim - 1)))
-            for index in range(2 if self.stratified else 3):
-                moved[index, index] = self._share_interval(*_RATES[index], tail)[:2]
+            for index, interval in enumerate(self._share_intervals(_RATES[: 2 if self.stratified else 3], tail)):
+                moved[index, index] = interval[:2]
             # An end that rounds to 0 or 1 would empty a cell that holds rows.
             recall, fpr, prevalence = np.where(
                 (rates * (1 - rates))[:, None, None] > 0, moved.clip(1e-15, 1 - 1e-15), moved
@@ -337,21 +339,29 @@ class Cells:
             self._rates[tail] = np.array(cells)
         return self._rates[tail]
 
-    def _combined_interval(self, metric: Metric, value: Any, tail: float) -> tuple[Any, Any]:
-        """Squares and adds how far each rate's own interval moves the metric (MOVER: Zou and Donner 2008)."""
+    def _combined_intervals(self, metrics: Sequence[Metric], values: Array, tail: float) -> list[tuple[Any, Any]]:
+        """Squares and adds how far each rate's own interval moves a metric (MOVER: Zou and Donner 2008)."""
         nudged = self._nudged(tail)
-        moved = metric.of(self.counts.recounted(nudged))
+        counts = self.counts.recounted(nudged)
+        # Axes: rate, end, metric.
+        moved = np.stack([metric.of(counts) for metric in metrics], axis=2)
+        is_ratio = np.array([np.isinf(metric.range[1]) and not metric.total for metric in metrics])
         with np.errstate(all="ignore"):
-            logs = np.log(moved / value)
-            is_ratio = np.isinf(metric.range[1]) and not metric.total
-            on_logs = is_ratio & (value > 0)
-            shifts = zero_for_nan(np.where(on_logs, logs, moved - value))
-            widening = self._correlation_factor(metric)
+            on_logs = ((values > 0).T & is_ratio).T
+            shifts = zero_for_nan(
+                np.where(on_logs, np.log(moved / values), moved - values) if is_ratio.any() else moved - values
+            )
+            widening = (
+                1.0 if self.cross is None and not self.weighted else np.array([*map(self._correlation_factor, metrics)])
+            )
             down, up = (widening * np.hypot.reduce(np.maximum(0, side * shifts).max(axis=1)) for side in (-1, 1))
-            low = np.where(on_logs, value * np.exp(-down), value - down)
-            high = np.where(on_logs, value * np.exp(up), value + up)
-        unknown = np.isnan(nudged).any(axis=(0, 1, 2))
-        return np.where(unknown, np.nan, low).clip(*metric.range), np.minimum(high, self._most(metric))
+            lows = np.where(on_logs, values * np.exp(-down), values - down)
+            highs = np.where(on_logs, values * np.exp(up), values + up)
+        lows = np.where(np.isnan(nudged).any(axis=(0, 1, 2)), np.nan, lows)
+        return [
+            (np.minimum(np.maximum(low, metric.range[0]), metric.range[1]), np.minimum(high, self._most(metric)))
+            for metric, low, high in zip(metrics, lows, highs, strict=True)
+        ]
 
     def _most(self, metric: Metric) -> Any:
         """The most that the metric can be: a total is greatest with all rows in one cell."""
@@ -377,12 +387,25 @@ class Cells:
 
     def interval(self, metric: Metric, value: Any, tail: float) -> tuple[Any, Any, Any]:
         """The ends, and the method's name."""
-        sides = metric.share_weights
-        if sides is None or not self.is_binomial(metric):
-            return *self._combined_interval(metric, value, tail), "MOVER"
-        low, high, exact = self._share_interval(*sides, tail)
-        methods = _SHARE_METHODS if self.squares is None and self.cross is None else _EFFECTIVE_SHARE_METHODS
-        return low, high, methods[exact.astype(np.intp)]
+        return self._intervals([metric], [value], tail)[0]
+
+    def _intervals(self, metrics: Sequence[Metric], values: Sequence[Any], tail: float) -> list[tuple[Any, Any, Any]]:
+        shares = {
+            place: sides
+            for place, metric in enumerate(metrics)
+            if (sides := metric.share_weights) and self.is_binomial(metric)
+        }
+        intervals: dict[int, tuple[Any, Any, Any]] = {}
+        if shares:
+            methods = _SHARE_METHODS if self.squares is None and self.cross is None else _EFFECTIVE_SHARE_METHODS
+            for place, (low, high, exact) in zip(shares, self._share_intervals([*shares.values()], tail), strict=True):
+                intervals[place] = low, high, methods[exact.astype(np.intp)]
+        if others := [place for place in range(len(metrics)) if place not in shares]:
+            ends = self._combined_intervals(
+                [metrics[at] for at in others], np.array([values[at] for at in others]), tail
+            )
+            intervals |= {place: (*pair, "MOVER") for place, pair in zip(others, ends, strict=True)}
+        return [intervals[place] for place in range(len(metrics))]
 
     @lazy
     def _known(self) -> ConfusionCounts:
@@ -394,16 +417,26 @@ class Cells:
 
     def estimates(self, metric: Metric, confidence: float) -> Estimates:
         """A decision metric with its interval, for each group."""
-        if metric.in_rows is not None:
-            if self.by_value is None:
-                return Estimates(metric.of(self.counts), undefined=NO_VALUES)
-            return replace(self.by_value._value_share(metric.in_rows, confidence), undefined=metric.undefined)
-        if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
-            return self._distinct._estimates(metric, confidence).take(places)
-        return self._estimates(metric, confidence)
+        return self.estimates_of([metric], confidence)[metric.name]
 
     def estimates_of(self, metrics: Sequence[Metric], confidence: float) -> dict[str, Estimates]:
-        return {metric.name: self.estimates(metric, confidence) for metric in metrics}
+        """The same for several metrics, by name, at little more than the cost of one."""
+        of_rows = [metric for metric in metrics if metric.in_rows is None]
+        if self.squares is None and self.cross is None and not isinstance(places := self.counts.distinct[1], slice):
+            columns = [column.take(places) for column in self._distinct._estimates(of_rows, confidence)]
+        else:
+            columns = self._estimates(of_rows, confidence)
+        return {
+            metric.name: columns.pop(0)
+            if metric.in_rows is None
+            else self._by_value(metric, metric.in_rows, confidence)
+            for metric in metrics
+        }
+
+    def _by_value(self, metric: Metric, in_rows: Metric, confidence: float) -> Estimates:
+        if self.by_value is None:
+            return Estimates(metric.of(self.counts), undefined=NO_VALUES)
+        return replace(self.by_value._value_share(in_rows, confidence), undefined=metric.undefined)
 
     def _sides(self, metric: Metric, counts: ConfusionCounts, tail: float) -> tuple[Side, Side, Any]:
         """Of cells by value: a share's part and rest in `counts`, with the amounts and design effect seen here."""
@@ -432,24 +465,41 @@ class Cells:
         low, high = 1 - upper_end(rest, part, design_effect, tail), upper_end(part, rest, design_effect, tail)
         low = np.where(np.isnan(design_effect), np.nan, low)
         return replace(
-            self._estimates(metric, confidence), low=low, high=high, method=message("beta, with one unseen amount")
+            self._estimates([metric], confidence)[0], low=low, high=high, method=message("beta, with one unseen amount")
         )
 
-    def _estimates(self, metric: Metric, confidence: float) -> Estimates:
-        known = self._known
-        value, undefined, no_interval = metric.of(self.counts), metric.undefined, ONE_CLUSTER
+    def _estimates(self, metrics: Sequence[Metric], confidence: float) -> list[Estimates]:
+        if not metrics:
+            return []
+        known, no_interval, tail = self._known, ONE_CLUSTER, tail_of(confidence)
+        undefined = [metric.undefined for metric in metrics]
         if self.cross is None:
             no_interval = message("a class has no rows, so the error cannot be estimated")
         if np.isnan(self.counts.tn).any():
             no_interval = message("tn was not given")
-            undefined = undefined if np.isnan(metric.of(replace(known, tn=1.0))).all() else no_interval
+            undefined = [
+                metric.undefined if np.isnan(metric.of(replace(known, tn=1.0))).all() else no_interval
+                for metric in metrics
+            ]
+        values = [metric.of(self.counts) for metric in metrics]
         with np.errstate(all="ignore"):
+            wide = self._with_axis
+            slopes = wide.centred(gradients(metrics, known))
             # Costs can be vast, so the slopes are scaled before they are squared.
-            slopes = self.centred(gradient(metric, known))
             size = np.fmax(np.abs(slopes).max(axis=0), 1)
-            error = size * np.sqrt(self._quadratic(slopes / size)) / self._weights.sum(axis=0)
-        low, high, method = self.interval(metric, value, tail_of(confidence))
-        return Estimates(value, low, high, error, method, confidence, undefined, no_interval)
+            errors = size * np.sqrt(wide._quadratic(slopes / size)) / self._weights.sum(axis=0)
+        intervals = self._intervals(metrics, values, tail)
+        return [
+            Estimates(value, low, high, error, method, confidence, why, no_interval)
+            for value, (low, high, method), error, why in zip(values, intervals, errors, undefined, strict=True)
+        ]
+
+    @property
+    def _with_axis(self) -> "Cells":
+        """The same cells with one more axis before those of the groups."""
+        squares = None if self.squares is None else self.squares[:, None]
+        cross = None if self.cross is None else self.cross[:, :, None]
+        return replace(self, counts=ConfusionCounts.of(self.counts.cells[:, None]), squares=squares, cross=cross)
 
 
 def _cross_in_tally(tally: ScoreTally, start: int) -> Array | None:

@@ -93,7 +93,7 @@ def measure(
     if settings.probabilities:
         summarised = in_full or any(metric.name in wanted for metric in probabilities.OF_THE_FIT)
         sums = tallied.losses or (tally.total(calibration.loss_sums) if summarised else None)
-        each = means(sums.moments if sums else tally.total(partial(calibration.loss_moments, losses)), tally.sample)
+        each = means(sums.moments if sums else tallied.total(partial(calibration.loss_moments, losses)), tally.sample)
         statistics |= zip((metric.name for metric in losses), each, strict=False)
         row_values[tuple(metric.name for metric in losses)] = partial(_of_rows, partial(calibration.losses, losses))
         if sums and summarised:
@@ -118,8 +118,7 @@ def _stretch(by_row: Array, _: Rows, part: slice) -> Array:
 
 
 def _of_rows(work: Callable[[Entries], Array], rows: Rows, part: slice, *, hard: bool = False) -> Array:
-    scores = np.asarray(rows.predicted if hard else rows.scores)
-    return work(Entries(rows.truth[part], scores[part], rows.sample.take(part), rows.scale))
+    return work(rows.entries(part, hard=hard))
 
 
 def _lost(cut: float, factor: Any, entries: Entries) -> Array:
@@ -164,9 +163,7 @@ def estimates(groups: Sequence[BinaryStatistics], settings: Settings) -> dict[st
     cells, first = Cells.stack([group.cells for group in groups]), groups[0]
     priced = settings.costs is not None or "cost" in first.statistics
     metrics = decision_metrics(settings, priced=priced, valued=cells.by_value is not None)
-    return {metric.name: cells.estimates(metric, settings.confidence) for metric in metrics} | score_estimates(
-        groups, cells, settings
-    )
+    return cells.estimates_of(metrics, settings.confidence) | score_estimates(groups, cells, settings)
 
 
 def unseen_errors(groups: Sequence[BinaryStatistics], cells: Cells, settings: Settings) -> UnseenErrors:

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from cutline.counts.arrays import Array, dot
+from cutline.counts.lookup import Lookup
 from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary.calibration import recalibrated_brier
-from cutline.evaluation.binary.ranks import Lookup
 from cutline.metrics import probabilities
 from cutline.metrics.catalogue import needing
 from cutline.metrics.probabilities import ForecastSummary

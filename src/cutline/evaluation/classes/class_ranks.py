@@ -9,6 +9,7 @@ import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, blocks, per_group, plain, run_starts, value_range
 from cutline.counts.keys import labels_of, with_codec
+from cutline.counts.lookup import Lookup, Placed, thinned
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking, Steps
@@ -16,7 +17,7 @@ from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.evaluating import BinaryStatistics, measure
 from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
-from cutline.evaluation.binary.ranks import Lookup, Placed, influence_table, thinned
+from cutline.evaluation.binary.ranks import influence_table
 from cutline.evaluation.classes.class_counts import ClassTotals, decided, label_sums
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
@@ -24,7 +25,7 @@ from cutline.metrics.catalogue import AVERAGED_RANKING
 from cutline.metrics.probabilities import ForecastSummary, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
 from cutline.rules.untuned import TopScore
-from cutline.sources.source import WHOLE, Group, Source, Tallied, View
+from cutline.sources.source import WHOLE, ForRanks, Group, Source, Tallied, View
 from cutline.uncertainty.influence import UnitSums
 
 HAND_TILL = over_classes.roc_auc_hand_till.name
@@ -121,8 +122,14 @@ class RankFit:
 
 def views_of(head: Rows, settings: Settings) -> list[View]:
     """The pooled view comes first, as it takes longest; each class's follows from FIRST_CLASS_VIEW."""
-    columns: list[View] = [partial(Rows.column, index=index) for index in range(len(head.classes))]
-    return [pooled_view, *columns, *([top_label_view] if has_distributions(head, settings) else [])]
+    columns: list[View] = [ForRanks(partial(Rows.column, index=index)) for index in range(len(head.classes))]
+    # Several labels' pooled tally is kept for the charts.
+    pooled: View = ForRanks(pooled_view) if head.task == "multiclass" else pooled_view
+    return [
+        pooled,
+        *columns,
+        *([top_label_view] if has_distributions(head, settings) else []),
+    ]
 
 
 FIRST_CLASS_VIEW = 1
