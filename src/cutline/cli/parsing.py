@@ -17,8 +17,9 @@ def take_flags(words: Sequence[str], flags: Mapping[str, Flag]) -> tuple[dict[st
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for keyword, flag in flags.items():
         parser.add_argument(spelt(keyword), dest=keyword, action="append" if flag.metavar else "count")
+    given, left = _picked_out(words, by_spelling)
     try:
-        uses, left = parser.parse_known_args(_with_values_attached(words, by_spelling))
+        uses = parser.parse_args(given)
     except ArgumentError as error:
         name = str(error.argument_name)
         if metavar := by_spelling[name].metavar:
@@ -50,17 +51,25 @@ def refuse_unknown_flags(command: str, words: Iterable[str], known: Iterable[str
             )
 
 
-def _with_values_attached(words: Sequence[str], flags: Mapping[str, Flag]) -> list[str]:
-    """Writes `--flag value` as `--flag=value`, since argparse would take a value such as -1e-3 or -1=0 for a flag."""
-    attached: list[str] = []
+def _picked_out(words: Sequence[str], flags: Mapping[str, Flag]) -> tuple[list[str], list[str]]:
+    """The uses of these flags, each as `--flag=value`, and the other words.
+
+    Given them as they were typed, argparse would take a value such as -1e-3 or -1=0 for a flag.
+    """
+    given: list[str] = []
+    left: list[str] = []
+    awaits_value = False
     for place, word in enumerate(words):
-        if attached and attached[-1] in flags and flags[attached[-1]].metavar and word not in flags:
-            attached[-1] += f"={word}"
+        if word.partition("=")[0] in flags:
+            given.append(word)
+        elif awaits_value:
+            given[-1] += f"={word}"
         elif word == _END_OF_FLAGS:
-            return [*attached, *words[place:]]
+            return given, [*left, *words[place:]]
         else:
-            attached.append(word)
-    return attached
+            left.append(word)
+        awaits_value = word in flags and flags[word].metavar is not None
+    return given, left
 
 
 def _value(keyword: str, flag: Flag, uses: list[Any] | int | None) -> list[str] | str | bool | None:

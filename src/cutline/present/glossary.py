@@ -98,7 +98,9 @@ def _contents() -> Outline:
     sections = [
         Section("which", message("Which to pick"), Grid([message("when"), message("lead with")], WHICH, "ll")),
         *(
-            Section(needs, title, None, [", ".join(metric.name for metric in listed_under(needs))])
+            Section(
+                needs, title, None, [joined((_metric_headline(metric.name) for metric in listed_under(needs)), ", ")]
+            )
             for needs, title in GROUPS.items()
         ),
         *(Section("terms", title, None, [joined((term.name for term in own), ", ")]) for title, own in TOPICS.items()),
@@ -112,8 +114,12 @@ def _headline(name: str, title: str) -> str:
     return name if worded(title, SHELL) == title else joined([title, f"({name})"])
 
 
+def _metric_headline(name: str) -> str:
+    return _headline(name, metric_title(name))
+
+
 def _of_term(term: Term) -> Outline:
-    related = joined((TERMS[name].name if name in TERMS else name for name in term.related), ", ")
+    related = joined((TERMS[name].name if name in TERMS else _metric_headline(name) for name in term.related), ", ")
     return Outline(
         _headline(term.name, term.name), [term.meaning], None, [], [message("See also: {names}", names=related)]
     )
@@ -128,4 +134,4 @@ def _of_metric(metric: Metric) -> Outline:
         [message("no interval"), metric.no_interval or ""],
     ]
     facts = Section("facts", "", Grid(["", ""], [row for row in rows if row[1]], "nl"))
-    return Outline(_headline(metric.name, metric_title(metric.name)), [metric.meaning], None, [facts])
+    return Outline(_metric_headline(metric.name), [metric.meaning], None, [facts])
