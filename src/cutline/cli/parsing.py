@@ -1,5 +1,6 @@
 """Turns the words of a command line into keywords. The errors are ours, so that they can be translated."""
 
+import re
 from argparse import ArgumentError, ArgumentParser
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -60,8 +61,10 @@ def _picked_out(words: Sequence[str], flags: Mapping[str, Flag]) -> tuple[list[s
     left: list[str] = []
     awaits_value = False
     for place, word in enumerate(words):
-        if word.partition("=")[0] in flags:
-            given.append(word)
+        # A Chinese keyboard types the full-width sign.
+        name, *value = re.split("[=＝]", word, maxsplit=1)
+        if name in flags:
+            given.append("=".join([name, *value]))
         elif awaits_value:
             given[-1] += f"={word}"
         elif word == _END_OF_FLAGS:
