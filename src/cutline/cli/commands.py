@@ -7,24 +7,22 @@ from typing import Any
 
 import cutline as cl
 from cutline.cli.flags import (
-    AsJson,
+    HELP,
+    LANGUAGE,
     AsSql,
     DecisionsFile,
     Dialect,
-    Everything,
     Files,
     MistakesFile,
     PolicyFile,
     ReferenceFile,
-    Report,
     SaveMap,
     SavePolicy,
     SaveTally,
     SaveThreshold,
+    Showing,
     Syntax,
-    TableName,
     TermName,
-    Title,
     syntax_of,
 )
 from cutline.cli.output import present
@@ -43,7 +41,21 @@ _TASKS = {"binary": message("binary"), "multiclass": message("multiclass"), "mul
 def syntax_for(name: str) -> Syntax:
     """A command's own arguments and flags, after those of the Python function that it passes `**options` to."""
     command, function = COMMANDS[name]
-    return syntax_of(command) if function is None else syntax_of(attrgetter(function)(cl), command)
+    behind = [] if function is None else [attrgetter(function)(cl)]
+    return syntax_of(*behind, command, *([Showing] if _shows_a_result(command) else []))
+
+
+def call(name: str, keywords: dict[str, Any]) -> int | None:
+    """Runs a command with what its syntax took from the command line."""
+    command, _ = COMMANDS[name]
+    own = {key: value for key, value in keywords.items() if key not in (*LANGUAGE, *HELP, *Showing._fields)}
+    if _shows_a_result(command):
+        own["showing"] = Showing(*(keywords[key] for key in Showing._fields))
+    return command(**own)
+
+
+def _shows_a_result(command: Command) -> bool:
+    return Showing in command.__annotations__.values()
 
 
 def _command(function: str | None) -> Callable[[Command], Command]:
@@ -72,74 +84,27 @@ def _inputs(files: list[str], options: dict[str, Any], report: str | None = None
 
 
 @_command("evaluate")
-def evaluate(
-    files: Files,
-    *,
-    save: SaveThreshold,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> None:
-    data = None if options["confusion"] and not files else _inputs(files, options, report, save)
-    present(
-        cl.evaluate(data=data, **options),
-        as_json=as_json,
-        everything=everything,
-        report=report,
-        title=title,
-        table=table,
-        save=save,
-    )
+def evaluate(files: Files, *, save: SaveThreshold, showing: Showing, **options: Any) -> None:
+    data = None if options["confusion"] and not files else _inputs(files, options, showing.report, save)
+    present(cl.evaluate(data=data, **options), showing, save=save)
 
 
 @_command("choose")
-def choose(
-    files: Files,
-    *,
-    save: SavePolicy,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> None:
-    choice = cl.choose(data=_inputs(files, options, report, save), **options)
-    present(choice, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
+def choose(files: Files, *, save: SavePolicy, showing: Showing, **options: Any) -> None:
+    choice = cl.choose(data=_inputs(files, options, showing.report, save), **options)
+    present(choice, showing, save=save)
 
 
 @_command("calibrate")
-def calibrate(
-    files: Files,
-    *,
-    save: SaveMap,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> None:
-    fit = cl.calibrate(data=_inputs(files, options, report, save), **options)
-    present(fit, as_json=as_json, everything=everything, report=report, title=title, table=table, save=save)
+def calibrate(files: Files, *, save: SaveMap, showing: Showing, **options: Any) -> None:
+    fit = cl.calibrate(data=_inputs(files, options, showing.report, save), **options)
+    present(fit, showing, save=save)
 
 
 @_command("compare")
-def compare(
-    files: Files,
-    *,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> int:
-    comparison = cl.compare(data=_inputs(files, options, report), **options)
-    present(comparison, as_json=as_json, everything=everything, report=report, title=title, table=table)
+def compare(files: Files, *, showing: Showing, **options: Any) -> int:
+    comparison = cl.compare(data=_inputs(files, options, showing.report), **options)
+    present(comparison, showing)
     return _EXIT_STATUS[comparison.gate]
 
 
@@ -167,58 +132,28 @@ def apply(
 
 
 @_command("check")
-def check(
-    policy: PolicyFile,
-    files: Files,
-    *,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> int:
-    result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
+def check(policy: PolicyFile, files: Files, *, showing: Showing, **options: Any) -> int:
+    result = cl.check(policy, data=_inputs(files, options | {"policy": policy}, showing.report), **options)
+    present(result, showing)
     return _EXIT_STATUS[result.status]
 
 
 @_command("drift")
-def drift(
-    reference: ReferenceFile,
-    files: Files,
-    *,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> int:
-    result = cl.drift(reference, _inputs(files, options | {"policy": reference}, report), **options)
-    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table)
+def drift(reference: ReferenceFile, files: Files, *, showing: Showing, **options: Any) -> int:
+    result = cl.drift(reference, _inputs(files, options | {"policy": reference}, showing.report), **options)
+    present(result, showing)
     return _EXIT_STATUS[result.status]
 
 
 @_command("mistakes")
-def mistakes(
-    files: Files,
-    *,
-    output: MistakesFile,
-    as_json: AsJson,
-    everything: Everything,
-    report: Report,
-    title: Title,
-    table: TableName,
-    **options: Any,
-) -> None:
+def mistakes(files: Files, *, output: MistakesFile, showing: Showing, **options: Any) -> None:
     from cutline.present.views.mistakes import ON_SCREEN
 
-    data = _inputs(files, options, report, output)
+    data = _inputs(files, options, showing.report, output)
     if output == "-":
-        output, table = None, table or "mistakes"
-        refuse(["report"] if report else [], message("the table goes to standard output"))
-    if options["top"] is None and not (output or as_json or everything or report or table):
+        output, showing = None, showing._replace(table=showing.table or "mistakes")
+        refuse(["report"] if showing.report else [], message("the table goes to standard output"))
+    if options["top"] is None and not (output or any(showing)):
         # Only the screen will be seen, so the other mistakes' text need not be held.
         options["top"] = ON_SCREEN
     if output is not None:
@@ -226,7 +161,7 @@ def mistakes(
 
         format_of(output)
     result = cl.mistakes(data=data, **options)
-    present(result, as_json=as_json, everything=everything, report=report, title=title, table=table, output=output)
+    present(result, showing, output=output)
 
 
 @_command("Tally.from_scores")

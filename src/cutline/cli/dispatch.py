@@ -41,13 +41,12 @@ def dispatch(words: Sequence[str]) -> int:
 
 
 def _run_command(name: str, words: Sequence[str], *, wants_help: bool) -> int:
-    from cutline.cli.commands import COMMANDS, syntax_for
+    from cutline.cli.commands import call, syntax_for
 
     syntax = syntax_for(name)
     if wants_help:
         show(command_help(name, syntax))
         return DONE
     keywords = keywords_of(f"cutline {name}", words, syntax)
-    command, _ = COMMANDS[name]
     with showing_progress():
-        return command(**{key: value for key, value in keywords.items() if key not in LANGUAGE | HELP}) or DONE
+        return call(name, keywords) or DONE

@@ -75,6 +75,17 @@ Dialect = Annotated[
     ),
 ]
 
+
+class Showing(NamedTuple):
+    """How a result is to be shown: the flags of every command that has one."""
+
+    as_json: AsJson
+    everything: Everything
+    report: Report
+    title: Title
+    table: TableName
+
+
 # As keywords, these two would hide a module and a builtin.
 _SPELT_OTHERWISE = {"as_json": "--json", "everything": "--all"}
 

@@ -4,6 +4,7 @@ import json
 import sys
 from typing import TYPE_CHECKING, cast
 
+from cutline.cli.flags import Showing
 from cutline.cli.printing import PipeClosed, say, show, tell, writing_to_stdout
 from cutline.files.atomic import all_or_none
 from cutline.files.writing import write_frame
@@ -16,21 +17,12 @@ if TYPE_CHECKING:
 
 
 @stage(message("Laying out the result"))
-def present(
-    result: "Result",
-    *,
-    as_json: bool,
-    everything: bool,
-    report: str | None,
-    title: str | None,
-    table: str | None,
-    save: str | None = None,
-    output: str | None = None,
-) -> None:
+def present(result: "Result", showing: Showing, *, save: str | None = None, output: str | None = None) -> None:
     """Prints a result and writes its report, its policy at `save` and its main table at `output`.
 
     A `table` goes to the report or, without one, is printed as CSV. If anything fails, no file changes.
     """
+    as_json, everything, report, title, table = showing
     printed_table = table if report is None else None
     if printed_table is not None and (as_json or everything):
         refuse(["json" if as_json else "all"], message("{--table} prints the whole table as CSV"))

@@ -6,6 +6,7 @@ import unicodedata
 from cutline.messages import LANGUAGES, SHELL, InputError, Voice, joined, message, suggestion, worded
 from cutline.messages.languages import catalogue
 from cutline.metrics.catalogue import listed_under, lookup
+from cutline.metrics.chinese_names import BY_CHINESE_NAME
 from cutline.metrics.record import METRICS, Metric, Needs
 from cutline.present.first_screen import metric_title
 from cutline.present.outline import Grid, Outline, Section
@@ -68,7 +69,11 @@ def explanation(name: str | None) -> Outline:
             return _of_term(term)
         if metric := lookup(_METRIC_NAMES.get(_folded(spelling), spelling)):
             return _of_metric(metric)
-    known = [*by_name, *(own for metric in METRICS.values() for own in (metric.name, *metric.aliases))]
+    known = [
+        *by_name,
+        *BY_CHINESE_NAME,
+        *(own for metric in METRICS.values() for own in (metric.name, *metric.aliases)),
+    ]
     hint = suggestion(name, known) or suggestion(_longest_within(name, known), known)
     raise InputError(
         message('"{name}" is no metric or term.{hint} `cutline explain` lists them.', name=name[:80], hint=hint)
