@@ -15,7 +15,7 @@ from cutline.messages import counted, message_in
 from cutline.messages.languages import CONTEXT_END
 from cutline.messages.templates import SEPARATOR, SEPARATORS
 from cutline.metrics.record import METRICS
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 
 SOURCE = Path(cutline.__file__).parent
 CATALOGUES = SOURCE / "messages" / "catalogues"

@@ -11,7 +11,7 @@ from cutline.messages import SHELL, remedy_of, speaking, worded
 from cutline.metrics.catalogue import find
 from cutline.metrics.chinese_names import NAMES
 from cutline.metrics.record import METRICS
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 
 RANDOM = np.random.default_rng(0)
 SCORE = RANDOM.random(400).round(3)

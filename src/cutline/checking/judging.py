@@ -15,6 +15,7 @@ from cutline.evaluation.missing_labels import LabelGap, label_gap, led_by
 from cutline.evaluation.records import Finding
 from cutline.evaluation.settings import Settings
 from cutline.messages import joined, message, plural
+from cutline.metrics.titles import metric_name
 from cutline.request.goal import Requirement
 
 WORST_FIRST: tuple[Status, ...] = ("broken", "inconclusive", "holds")
@@ -74,11 +75,11 @@ def _goal_missed(goal: GoalCheck) -> Finding:
     test, *others = (test for test in goal.tests if test.status == "broken")
     name = compared_name(test.requirement.metric)
     if test.subject:
-        name = message('{metric} for "{part}"', metric=name, part=test.subject)
+        name = message('{metric} for "{part}"', metric=metric_name(name), part=test.subject)
     sentences = [
         message(
             "{metric} is {value:.3g}, which is shown to be worse than forecast ({bound}).",
-            metric=name,
+            metric=metric_name(name),
             value=test.estimate.value,
             bound=test.requirement.text,
         ),

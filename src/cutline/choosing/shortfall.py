@@ -13,6 +13,7 @@ from cutline.evaluation.basis import basis, counts_rows
 from cutline.evaluation.values import unevenness
 from cutline.messages import amount, joined, listed, message
 from cutline.metrics.record import Metric
+from cutline.metrics.titles import metric_name
 from cutline.request.goal import Goal, Requirement
 from cutline.uncertainty.cells import Cells
 
@@ -21,7 +22,7 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
     """The message of an Infeasible: which bounds fail, how near each can get, and what would help."""
     in_sample = replace(goal, in_sample=True)
     if search.best(in_sample, seen)[1].any() and in_sample_place == NONE:
-        name, why = goal.objective.name, goal.objective.undefined
+        name, why = metric_name(goal.objective.name), goal.objective.undefined
         if goal.requirements:
             return message(
                 "{name} is undefined at every threshold that meets the requirements: {why}.", name=name, why=why
@@ -73,7 +74,7 @@ def explain_shortfall(search: Search, goal: Goal, in_sample_place: int, seen: Ce
 
 
 def _figure(metric: Metric, value: float, goal: Goal) -> str:
-    return message("{name} {value}", name=metric.name, value=_amount(metric, value, goal))
+    return message("{name} {value}", name=metric_name(metric.name), value=_amount(metric, value, goal))
 
 
 def _amount(metric: Metric, value: float, goal: Goal) -> str:
@@ -112,14 +113,14 @@ def _best_in_sample(search: Search, goal: Goal, bound: Requirement, seen: Cells)
         return message(
             "{bound} fails: {name} is undefined, as {why}.",
             bound=bound.text,
-            name=bound.metric.name,
+            name=metric_name(bound.metric.name),
             why=bound.metric.undefined,
         )
     best = np.nanmin(values) if bound.is_ceiling else np.nanmax(values)
     return message(
         "{bound} fails: the best {name} is {best}.",
         bound=bound.text,
-        name=_beside(bound.metric.name, beside),
+        name=_beside(metric_name(bound.metric.name), beside),
         best=_amount(bound.metric, best, goal),
     )
 
@@ -136,7 +137,7 @@ def _best_promise(search: Search, goal: Goal, bound: Requirement, seen: Cells) -
 
     least, most = bound.metric.range
     loosest = min(most, 1e6) - 1e-9 if bound.is_ceiling else least + 1e-9
-    nothing = message("Nothing can be promised of {name}.", name=_beside(bound.metric.name, beside))
+    nothing = message("Nothing can be promised of {name}.", name=_beside(metric_name(bound.metric.name), beside))
     if not holds(loosest):
         return nothing
     best = boundary(holds, loosest, bound.bound)

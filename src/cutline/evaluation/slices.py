@@ -10,6 +10,7 @@ from cutline.evaluation.records import Finding, GroupTable
 from cutline.messages import listed, message
 from cutline.metrics.decisions import NO_ROWS
 from cutline.metrics.record import Metric, Share
+from cutline.metrics.titles import metric_name
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimates
 
@@ -82,7 +83,7 @@ def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
                 "By {column}, {lead} is lower in {slices} than in the other slices ({usual:.3f}), by more "
                 "than chance explains across {count:,} slices. Look at those rows' features and labels.",
                 column=column,
-                lead=table.lead,
+                lead=metric_name(table.lead),
                 slices=named,
                 usual=usual,
                 count=len(table.names),

@@ -1,14 +1,12 @@
 """The top of a page: the decision or verdict in a sentence, and the few figures that matter."""
 
-import re
 from collections.abc import Sequence
 from math import isnan
 from typing import Literal, NamedTuple
 
-from cutline.messages import Message, message
-from cutline.messages.languages import CONTEXT_END
-from cutline.metrics.catalogue import find, lookup
-from cutline.metrics.record import METRICS
+from cutline.messages import message
+from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_title
 from cutline.present.figures import range_text, value_text
 from cutline.uncertainty.estimate import Estimate
 
@@ -40,7 +38,6 @@ GLOSSES = {
 }
 _TILE_GLOSSES = GLOSSES | {"flagged": GLOSSES["flag_rate"]}
 _AVERAGE_GLOSSES = {"macro": message("classes count equally"), "micro": message("all decisions pooled")}
-_CAPITALS = {"roc", "auc", "fpr", "fnr", "npv", "mcc", "ece", "ks", "lr", "f1"}
 
 
 class Tile(NamedTuple):
@@ -68,26 +65,6 @@ class FirstScreen(NamedTuple):
     caption: str = ""
     """What the tiles' figures and ranges are."""
     badge: Badge | None = None
-
-
-def metric_title(name: str) -> str:
-    """A metric's name as a heading, such as "ROC AUC". That of a known metric, or of its average, is a message."""
-    metric = lookup(name)
-    if metric and metric.base and metric.average and name == metric.name and name not in METRICS:
-        return _average_title(metric_title(metric.base), metric.average)
-    if top := re.fullmatch(r"top_(\d+)_accuracy", name):
-        return message("Top {k} accuracy", k=top[1])
-    words = " ".join(word.upper() if word in _CAPITALS else word for word in name.split("_"))
-    title = words[0].upper() + words[1:]
-    return Message(f"metric{CONTEXT_END}{title}", None, {}) if name in METRICS else title
-
-
-def _average_title(title: str, average: str) -> str:
-    return {
-        "macro": message("{metric} macro", metric=title),
-        "micro": message("{metric} micro", metric=title),
-        "weighted": message("{metric} weighted", metric=title),
-    }[average]
 
 
 def metric_tile(name: str, estimate: Estimate, *, signed: bool = False) -> Tile:

@@ -7,7 +7,7 @@ from cutline.messages import LANGUAGES, SHELL, InputError, Voice, joined, messag
 from cutline.messages.languages import catalogue
 from cutline.metrics.catalogue import listed_under, lookup
 from cutline.metrics.record import METRICS, Metric, Needs
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.terms import TERMS, TOPICS
 from cutline.present.terms.term import Term

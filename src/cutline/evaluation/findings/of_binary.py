@@ -13,6 +13,7 @@ from cutline.evaluation.findings import sharpness
 from cutline.evaluation.records import BinaryEvaluation, EvaluationRecord, Finding
 from cutline.evaluation.slices import weak_slices
 from cutline.messages import counted, joined, message, plural
+from cutline.metrics.titles import metric_name
 from cutline.uncertainty.estimate import Estimate
 
 FEW_ROWS = 30
@@ -53,7 +54,7 @@ def near_chance(evaluation: EvaluationRecord, name: str) -> Iterator[Finding]:
             message(
                 "The decisions agree with the labels little better than chance, if at all: {name} is "
                 "{value}, where chance is 0. Check that the rows and the classes' names match.",
-                name=name,
+                name=metric_name(name),
                 value=_with_range(agreement),
             ),
         )

@@ -23,6 +23,7 @@ from cutline.evaluation.settings import Settings
 from cutline.evaluation.slices import TOO_FEW, WEAK, weak_slices
 from cutline.messages import joined, listed, message, plural
 from cutline.metrics.decisions import f1
+from cutline.metrics.titles import metric_name
 from cutline.sources.source import Source
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -91,7 +92,7 @@ def _weak_classes(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Fi
         text = message(
             "{lead} is far below the typical {usual:.2f} for {classes}. Start there: more examples, "
             "cleaner labels or a class weight.",
-            lead=table.lead,
+            lead=metric_name(table.lead),
             usual=usual,
             classes=_named(table, weak, table.metrics[table.lead].value, most=12),
         )

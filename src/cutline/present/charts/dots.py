@@ -10,6 +10,7 @@ from cutline.evaluation.records import GroupTable
 from cutline.evaluation.slices import TOO_FEW, WEAK
 from cutline.messages import InputError, joined, listed, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
 from cutline.present.charts.subject import Subject, place_among
@@ -129,7 +130,9 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
     lead, several = comparison.metric.name, len(comparison.verdicts) > 1
     if metric is not None and find(metric).name != lead:
         raise InputError(
-            message("this comparison's slices have only {lead}. Name another metric when comparing.", lead=lead)
+            message(
+                "this comparison's slices have only {lead}. Name another metric when comparing.", lead=metric_name(lead)
+            )
         )
     dots = [
         _change_dot(f"{part}: {name}" if several else part, lead, change)
@@ -138,7 +141,7 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
     ]
     if len(dots) > MOST_DOTS:
         dots.sort(key=lambda dot: ("worse", "differs", "better", "not-shown").index(dot.status))
-    measure = message("change in {metric} from {baseline}", metric=lead, baseline=comparison.baseline)
+    measure = message("change in {metric} from {baseline}", metric=metric_name(lead), baseline=comparison.baseline)
     return _change_chart(subject, dots, slices_title(column), measure)
 
 
@@ -179,4 +182,4 @@ def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     if not changes:
         raise InputError(message("this comparison has no {name}.", name=lead.name))
     dots = [_change_dot(name, lead.name, change) for name, change in changes.items()]
-    return _change_chart(subject, dots, message("Change in {metric}", metric=lead.name), measure)
+    return _change_chart(subject, dots, message("Change in {metric}", metric=metric_name(lead.name)), measure)

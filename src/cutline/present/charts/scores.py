@@ -9,6 +9,7 @@ from cutline.counts.arrays import Array
 from cutline.evaluation.curves import CurveColumns, reliability_curve, score_histogram
 from cutline.messages import InputError, joined, message, threshold_text
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_title
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import (
     BLUE,
@@ -24,7 +25,6 @@ from cutline.present.charts.style import (
     titled,
 )
 from cutline.present.charts.subject import Subject
-from cutline.present.first_screen import metric_title
 
 _MOST_STRETCHES = 40
 

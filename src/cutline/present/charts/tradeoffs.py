@@ -11,6 +11,7 @@ from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import ClassEvaluation
 from cutline.messages import joined, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.style import DASHES, MUTED, PALETTE, QUIET, Chart, label, marks, series_colour, titled
 from cutline.present.charts.subject import Subject
@@ -59,10 +60,10 @@ def _class_lines(subject: Subject, evaluation: ClassEvaluation) -> tuple[list[Li
     if not rest:
         return lines, message("Each against the rest")
     if len(muted) == len(rest):
-        return lines, message("Weakest by {metric} in colour, the rest in grey", metric=table.lead)
+        return lines, message("Weakest by {metric} in colour, the rest in grey", metric=metric_name(table.lead))
     return lines, message(
         "Weakest by {metric} in colour, {shown} of {count:,} others in grey",
-        metric=table.lead,
+        metric=metric_name(table.lead),
         shown=len(muted),
         count=len(rest),
     )

@@ -9,6 +9,7 @@ from cutline.messages import amount, message
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import find
 from cutline.metrics.record import METRICS, Metric
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import fixed, value_text
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.tables import MOST_ROWS, not_shown
@@ -42,7 +43,7 @@ def worked(metric: Metric, counts: ConfusionCounts) -> str | None:
 
 def _equation(name: str, working: str, estimate: Estimate) -> str:
     value = value_text(estimate, total=find(name).total)
-    return message("{metric} = {working} = {value}", metric=name, working=working, value=value)
+    return message("{metric} = {working} = {value}", metric=metric_name(name), working=working, value=value)
 
 
 def binary_arithmetic(names: list[str], counts: ConfusionCounts, metrics: dict[str, Estimate]) -> list[Section]:

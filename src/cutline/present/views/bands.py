@@ -5,6 +5,7 @@ from math import isnan
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import Band, BinaryEvaluation
 from cutline.messages import amount, joined, message
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import decimals, fixed, p_text
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.tables import EVERYTHING, not_shown
@@ -27,9 +28,9 @@ def band_sections(evaluation: BinaryEvaluation, about: About) -> list[Section]:
         message("positives"),
         message("rate ({level:percent})", level=evaluation.settings.confidence),
         message("mean score"),
-        "lift",
+        metric_name("lift"),
         message("cum. recall"),
-        "ks",
+        metric_name("ks"),
         "p" if probabilities else "",
         "",
     ]

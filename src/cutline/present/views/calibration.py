@@ -8,6 +8,7 @@ from cutline.calibrating.calibration_record import CalibrationRecord
 from cutline.calibrating.folds import FOLDS
 from cutline.evaluation.curves import reliability_curve
 from cutline.messages import InputError, joined, message, plural, threshold_text
+from cutline.metrics.titles import metric_name
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import place_among
 from cutline.present.figures import decimals, fixed, with_range
@@ -89,7 +90,7 @@ class CalibrationView(View[CalibrationRecord]):
             stages = {message("after"): record.after}
         elif record.map.method == "none":
             stages = {message("as they are"): record.before}
-        rows = [[name, *(with_range(losses[name]) for losses in stages.values())] for name in record.after]
+        rows = [[metric_name(name), *(with_range(losses[name]) for losses in stages.values())] for name in record.after]
         lines: list[str] = [message("Ranges are {level:percent} intervals.", level=record.confidence)]
         if record.map.method != "none":
             held_out = message("After is cross-validated in {folds} folds.", folds=FOLDS)
@@ -110,7 +111,7 @@ class CalibrationView(View[CalibrationRecord]):
             [_METHODS[name], fixed(loss.value, places), message("kept") if name == record.map.method else ""]
             for name, loss in record.candidates.items()
         ]
-        grid = Grid([message("method"), "log_loss", ""], rows, "lrn")
+        grid = Grid([message("method"), metric_name("log_loss"), ""], rows, "lrn")
         rule = message("The simplest method within one standard error of the best is kept.")
         return [Section("methods", message("Methods on held-out rows"), grid, [rule])]
 

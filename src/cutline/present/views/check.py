@@ -9,6 +9,7 @@ from cutline.checking.saved_forecast import stored_figure
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.messages import ByReader, counted, joined, listed, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts import Draw
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import figure_text, range_text, value_text, with_range
@@ -190,7 +191,7 @@ def _goal_section(check: CheckRecord, about: About) -> Section:
 def _forecast_sections(check: CheckRecord) -> list[Section]:
     evaluation, expected = check.evaluation, check.policy.expected
     rows = [
-        [name, figure_text(name, then), *estimate_cells(name, evaluation.metrics[name])]
+        [metric_name(name), figure_text(name, then), *estimate_cells(name, evaluation.metrics[name])]
         for name in expected
         if name in evaluation.metrics and not find(name).total and (then := stored_figure(expected, name)) is not None
     ]

@@ -3,6 +3,7 @@
 from cutline.checking.check_record import BoundTest, CheckRecord
 from cutline.evaluation.basis import counts_rows
 from cutline.messages import joined, listed, message
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import rounded_up
 from cutline.uncertainty.rows_to_settle import MOST_GROWTH, growth_to_settle
 
@@ -16,7 +17,7 @@ def _goal_name(check: CheckRecord) -> str:
     """The metrics of the goal that are worse than forecast, or with none such all of them."""
     missed = [test.requirement.metric.name for test in check.goal.tests if test.status == "broken"]
     names = list(dict.fromkeys(missed)) or [metric.name for metric, _ in check.policy.aims]
-    return listed(names, quoted=False) if names else message("the goal")
+    return listed(list(map(metric_name, names)), quoted=False) if names else message("the goal")
 
 
 def check_headline(check: CheckRecord) -> str:

@@ -8,6 +8,7 @@ from cutline.choosing.part_totals import with_totals
 from cutline.evaluation.basis import basis, opening_basis
 from cutline.messages import joined, message, plural
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import decimals, figure_text, fixed, shown_threshold
 from cutline.present.first_screen import FirstScreen, tiles_caption
@@ -158,5 +159,5 @@ def _options_section(choice: ChoiceRecord, selection: Selection, names: list[str
         for key, option in sorted(options.items(), key=lambda item: item[1].counts.tp + item[1].counts.fp)
         if key == "chosen" or option.threshold != selection.threshold
     ]
-    grid = Grid(["", message("threshold"), *names, ""], rows, "l" + "r" * (len(names) + 1) + "n")
+    grid = Grid(["", message("threshold"), *map(metric_name, names), ""], rows, "l" + "r" * (len(names) + 1) + "n")
     return Section("options", message("Other thresholds, {basis}", basis=basis(evaluation.cells)), grid)

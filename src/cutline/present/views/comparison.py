@@ -8,6 +8,7 @@ from cutline.evaluation.basis import counts_rows, opening_basis
 from cutline.evaluation.records import Finding
 from cutline.messages import amount, joined, listed, message, percent
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import p_text, range_text, shown_threshold, value_text, with_range
 from cutline.present.first_screen import MOST_TILES, FirstScreen, metric_tile, tiles_caption
@@ -112,7 +113,7 @@ def _winner(comparison: ComparisonRecord, names: list[str]) -> list[str]:
         message(
             "{name} leads in {metric} on these rows. To test it against the other candidates, make it the baseline.",
             name=names[0],
-            metric=comparison.metric.name,
+            metric=metric_name(comparison.metric.name),
         )
     ]
 
@@ -128,14 +129,20 @@ def _caveats(comparison: ComparisonRecord, name: str, about: About) -> list[str]
     worse = [metric for metric in metrics if direction(find(metric), changes[metric], each) == "worse"]
     sentences: list[str] = []
     if worse:
-        sentences.append(message("But {name} is worse in {metrics}.", name=name, metrics=listed(worse, quoted=False)))
+        sentences.append(
+            message(
+                "But {name} is worse in {metrics}.",
+                name=name,
+                metrics=listed(list(map(metric_name, worse)), quoted=False),
+            )
+        )
     return [*sentences, *regressions(comparison, name)]
 
 
 def _verdict(comparison: ComparisonRecord, name: str) -> str:
     metric, baseline = comparison.metric, comparison.baseline
     change = comparison.differences[name][metric.name]
-    figure = joined([metric.name, with_range(change, total=metric.total, signed=True)])
+    figure = joined([metric_name(metric.name), with_range(change, total=metric.total, signed=True)])
     if comparison.verdicts[name] == "better":
         return message("{name} is better than {baseline}: {change}", name=name, baseline=baseline, change=figure)
     if comparison.verdicts[name] == "worse":
@@ -163,13 +170,13 @@ def _detectable(comparison: ComparisonRecord, name: str) -> str:
     if several:
         return message(
             "The smallest difference in {metric} that this data could detect for {name} is about {size:g} (80% power).",
-            metric=metric,
+            metric=metric_name(metric),
             name=name,
             size=size,
         )
     return message(
         "The smallest difference in {metric} that this data could detect is about {size:g} (80% power).",
-        metric=metric,
+        metric=metric_name(metric),
         size=size,
     )
 
@@ -184,7 +191,9 @@ def _differences_section(comparison: ComparisonRecord, name: str, about: About) 
     for metric in metrics:
         change = changes[metric]
         figures = (text(change, total=find(metric).total, signed=True) for text in (value_text, range_text))
-        rows.append([metric, *_before_and_after(comparison, name, metric), *figures, p_text(change.p_value)])
+        rows.append(
+            [metric_name(metric), *_before_and_after(comparison, name, metric), *figures, p_text(change.p_value)]
+        )
     models, title = [comparison.baseline, name], ""
     if any(map(is_long, models)):
         models = [message("baseline"), message("candidate")]

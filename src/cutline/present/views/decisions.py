@@ -13,6 +13,7 @@ from cutline.evaluation.basis import basis
 from cutline.evaluation.curves import Stops
 from cutline.messages import amount, joined, listed, message, percent
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts import Draw
 from cutline.present.figures import figure_text, shown_threshold, with_range
 from cutline.present.first_screen import FirstScreen, metric_tiles
@@ -39,7 +40,7 @@ class BandView(ChoiceView):
             context.insert(-1, message("The bounds hold together: they share the risk."))
         bounded = [bound.metric.name for bound in choice.goal.requirements if bound.review]
         forecasts = [
-            joined([name, with_range(review.expected[name], total=find(name).total)])
+            joined([metric_name(name), with_range(review.expected[name], total=find(name).total)])
             for name in dict.fromkeys([*bounded, "flag_rate"])
             if not isnan(review.expected[name].value)
         ]
@@ -195,7 +196,11 @@ class AbstentionView(_OwnLayout):
             ]
             for place in reversed(places)
         ]
-        grid = Grid([message("threshold"), "coverage", "accuracy", message("wrong"), ""], rows, "rrrrn")
+        grid = Grid(
+            [message("threshold"), metric_name("coverage"), metric_name("accuracy"), message("wrong"), ""],
+            rows,
+            "rrrrn",
+        )
         return Section(
             "coverage", message("Deciding more or fewer, {basis}", basis=basis(self.record.evaluation.cells)), grid
         )
@@ -244,7 +249,7 @@ class GroupsView(_OwnLayout):
 
     def _gain(self) -> list[str]:
         gain, goal = self.record.gain, self.record.goal
-        name, common = goal.objective.name, shown_threshold(self._rule.common.threshold)
+        name, common = metric_name(goal.objective.name), shown_threshold(self._rule.common.threshold)
         if gain is None or isnan(gain.value) or isnan(self.record.expected[name].value):
             return []
         figure = with_range(gain, total=goal.objective.total)
@@ -292,7 +297,7 @@ class GroupsView(_OwnLayout):
             message("threshold"),
             *([] if reviews is None else [message("review")]),
         ]
-        headers += [header_with_level(lead, choice.evaluation), *others, ""]
+        headers += [header_with_level(lead, choice.evaluation), *map(metric_name, others), ""]
         grid = Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n")
         return Section(
             "groups", message("Each group, as expected on new data"), grid, not_shown(len(ordered) - len(rows))

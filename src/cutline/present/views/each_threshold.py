@@ -6,6 +6,7 @@ from cutline.choosing.choice_record import ChoiceRecord
 from cutline.choosing.part_totals import in_sample, with_totals
 from cutline.messages import joined, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import figure_text, shown_threshold, with_range
 from cutline.present.first_screen import MOST_TILES, Tile, metric_tile, metric_tiles
 from cutline.present.outline import About, Grid, Section
@@ -33,16 +34,19 @@ def goal_forecast(choice: ChoiceRecord) -> str:
     choice, metric = with_totals(choice), choice.goal.objective
     if name := _overall_goal(choice):
         figure = with_range(choice.expected[name], total=metric.total)
-        return message("On new data, expect {metric} {figure}", metric=name, figure=figure)
+        return message("On new data, expect {metric} {figure}", metric=metric_name(name), figure=figure)
     forecasts = [each.expected[metric.name] for each in choice.selections.values()]
     if not forecasts or any(isnan(each.value) for each in forecasts):
         return ""
     if len(forecasts) == 1:
         figure = with_range(forecasts[0], total=metric.total)
-        return message("On new data, expect {metric} {figure}", metric=metric.name, figure=figure)
+        return message("On new data, expect {metric} {figure}", metric=metric_name(metric.name), figure=figure)
     least, most = (figure_text(metric.name, end(each.value for each in forecasts)) for end in (min, max))
     return message(
-        "On new data, expect {metric} from {least} to {most}, by branch", metric=metric.name, least=least, most=most
+        "On new data, expect {metric} from {least} to {most}, by branch",
+        metric=metric_name(metric.name),
+        least=least,
+        most=most,
     )
 
 
@@ -81,7 +85,7 @@ def each_section(choice: ChoiceRecord, about: About) -> Section:
                 message("shared") if selection.shared else "",
             ]
         )
-    headers = [part, message("threshold"), header_with_level(lead, choice.evaluation), *others]
-    headers += [message("{metric} on this sample", metric=lead), ""]
+    headers = [part, message("threshold"), header_with_level(lead, choice.evaluation), *map(metric_name, others)]
+    headers += [message("{metric} on this sample", metric=metric_name(lead)), ""]
     grid = Grid(headers, rows, "l" + "r" * (len(headers) - 2) + "n")
     return Section("thresholds", title, grid, not_shown(len(names) - len(rows)))

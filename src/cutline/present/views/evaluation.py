@@ -11,6 +11,7 @@ from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, Evalua
 from cutline.evaluation.slices import WEAK
 from cutline.messages import joined, message, percent, plural
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import shown_threshold
 from cutline.present.first_screen import GLOSSES, FirstScreen, Tile, metric_tiles, tiles_caption
@@ -165,7 +166,7 @@ class EvaluationView(EvaluatedView[_Evaluation]):
     def _metrics_section(self) -> Section:
         metrics = self.record.metrics
         rows = [
-            [name, *estimate_cells(name, metrics[name]), self._remark(name, metrics[name])]
+            [metric_name(name, with_key=True), *estimate_cells(name, metrics[name]), self._remark(name, metrics[name])]
             for name in self._shown_metrics()
         ]
         grid = Grid([message("metric"), message("value"), interval_header(self.record), ""], rows, "lrrn")

@@ -7,6 +7,7 @@ from cutline.choosing.choice_record import ChoiceRecord, Selection
 from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.messages import amount, listed, message, percent
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import figure_text, shown_threshold, value_text
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.tables import (
@@ -49,10 +50,12 @@ def expected_section(choice: ChoiceRecord, names: list[str], lines: list[str], a
     lines = [*lines, *metrics_not_shown(len(available) - len(names))]
     for name in names:
         forecast = ["-", ""] if isnan(choice.expected[name].value) else estimate_cells(name, choice.expected[name])
-        rows.append([name, value_text(evaluation.metrics[name], total=find(name).total), *forecast])
+        rows.append([metric_name(name), value_text(evaluation.metrics[name], total=find(name).total), *forecast])
     if lacking := [name for name in names if isnan(choice.expected[name].value)]:
         reason = choice.expected[lacking[0]].reason
-        alike = listed([name for name in lacking if choice.expected[name].reason == reason], 8, quoted=False)
+        alike = listed(
+            [metric_name(name) for name in lacking if choice.expected[name].reason == reason], 8, quoted=False
+        )
         of_some = message("There is no forecast of {metrics}: {reason}.", metrics=alike, reason=reason)
         lines = [message("There is no forecast: {reason}.", reason=reason) if lacking == names else of_some, *lines]
     title, sample = message("What to expect"), message("this sample")
@@ -66,7 +69,7 @@ def expected_section(choice: ChoiceRecord, names: list[str], lines: list[str], a
 
 def guarantee_price(choice: ChoiceRecord, without_guarantee: float | None) -> list[str]:
     """A sentence on what the objective loses to the guarantee, where it loses anything."""
-    name = choice.goal.objective.name
+    name = metric_name(choice.goal.objective.name)
     if without_guarantee is None:
         return []
     here, there = (figure_text(name, value) for value in (choice.evaluation.metrics[name].value, without_guarantee))
@@ -81,7 +84,7 @@ def guarantee_price(choice: ChoiceRecord, without_guarantee: float | None) -> li
 
 def outlook(choice: ChoiceRecord, selection: Selection) -> list[str]:
     """Sentences on how firm the threshold is, and on what it gains and gives up."""
-    name = choice.goal.objective.name
+    name = metric_name(choice.goal.objective.name)
     lines: list[str] = []
     if selection.stability:
         looser, stricter = map(shown_threshold, selection.stability)

@@ -4,6 +4,7 @@ from math import isnan
 
 from cutline.comparing.comparison_record import ComparisonRecord, Gate
 from cutline.messages import as_typed, joined, listed, message
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import rounded_up, with_range
 from cutline.present.first_screen import Badge
 from cutline.uncertainty.rows_to_settle import MOST_GROWTH, growth_to_settle
@@ -26,7 +27,7 @@ def gate_headline(comparison: ComparisonRecord, gate: Gate) -> str:
     if gate.outcome == "pass":
         return message(
             "Gate: pass. {metric} is no more than {margin:g} worse with {names} than with {baseline}",
-            metric=metric,
+            metric=metric_name(metric),
             margin=margin,
             names=names,
             baseline=baseline,
@@ -34,14 +35,14 @@ def gate_headline(comparison: ComparisonRecord, gate: Gate) -> str:
     if gate.outcome == "fail":
         return message(
             "Gate: fail. {metric} is more than {margin:g} worse with {names} than with {baseline}",
-            metric=metric,
+            metric=metric_name(metric),
             margin=margin,
             names=names,
             baseline=baseline,
         )
     return message(
         "Gate: inconclusive. {metric} may or may not be more than {margin:g} worse with {names} than with {baseline}",
-        metric=metric,
+        metric=metric_name(metric),
         margin=margin,
         names=names,
         baseline=baseline,
@@ -63,7 +64,9 @@ def _change(comparison: ComparisonRecord, gate: Gate, name: str) -> str:
     metric, worsening = gate.metric, gate.worsening[name]
     change = comparison.differences[name][metric.name]
     figure = with_range(change, total=metric.total, signed=True)
-    sentence = message("With {name}, {metric} changes by {change}.", name=name, metric=metric.name, change=figure)
+    sentence = message(
+        "With {name}, {metric} changes by {change}.", name=name, metric=metric_name(metric.name), change=figure
+    )
     usual_worst = -change.low if metric.better == "higher" else change.high
     looks_passed, far_beyond = usual_worst <= gate.margin, worsening.high - usual_worst > (change.high - change.low) / 4
     if metric.better == "ideal" or not (looks_passed or far_beyond):

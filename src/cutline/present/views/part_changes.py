@@ -9,6 +9,7 @@ from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.records import ClassEvaluation, GroupTable
 from cutline.messages import amount, listed, message
 from cutline.metrics.record import Metric
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import p_text, with_range
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.changes import DIRECTION_MARKS, direction, disagreements, worst_first
@@ -53,7 +54,7 @@ def regressions(comparison: ComparisonRecord, name: str) -> list[str]:
             message(
                 "{name} has a worse {metric} for {classes}.",
                 name=name,
-                metric=CLASS_METRIC.name,
+                metric=metric_name(CLASS_METRIC.name),
                 classes=listed(classes, 3),
             )
         )
@@ -109,7 +110,11 @@ def _table(
     ]
     part_header, size_header = headers
     headers = [part_header, *[message("model")] * several, size_header]
-    headers += [message("change in {metric} ({level:percent})", metric=metric.name, level=confidence), "p", ""]
+    headers += [
+        message("change in {metric} ({level:percent})", metric=metric_name(metric.name), level=confidence),
+        "p",
+        "",
+    ]
     lines = disagreements((change.estimate for change in shown), confidence, len(changes))
     if len(shown) < len(changes) and metric.better in ("higher", "lower"):
         lines.append(

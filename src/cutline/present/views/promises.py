@@ -4,6 +4,7 @@ from cutline.choosing.choice_record import ChoiceRecord
 from cutline.choosing.policy_record import KEEP_FIGURES, PolicyRecord
 from cutline.evaluation.basis import counts_rows, opening_basis
 from cutline.messages import listed, message, plural
+from cutline.metrics.titles import metric_name
 from cutline.request.goal import Goal, Requirement
 
 ONE_PART = message(
@@ -23,7 +24,10 @@ def _bound_text(bound: Requirement) -> str:
 
 def goal_sentence(goal: Goal) -> str:
     """What was maximised or minimised, and within which bounds."""
-    name, bounds = goal.objective.name, listed([_bound_text(bound) for bound in goal.requirements], 20, quoted=False)
+    name, bounds = (
+        metric_name(goal.objective.name),
+        listed([_bound_text(bound) for bound in goal.requirements], 20, quoted=False),
+    )
     if goal.requirements and goal.maximize:
         return message("Goal: the most {name} with {bounds}.", name=name, bounds=bounds)
     if goal.requirements:
@@ -42,7 +46,11 @@ def goal_in_brief(policy: PolicyRecord) -> str:
     if policy.objective is None:
         return policy.goal
     metric, maximize = policy.objective
-    return message("maximize {name}", name=metric.name) if maximize else message("minimize {name}", name=metric.name)
+    return (
+        message("maximize {name}", name=metric_name(metric.name))
+        if maximize
+        else message("minimize {name}", name=metric_name(metric.name))
+    )
 
 
 def promises(choice: ChoiceRecord) -> list[str]:

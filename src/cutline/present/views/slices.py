@@ -5,6 +5,7 @@ from math import isnan
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import Contrast, EvaluationRecord, GroupTable
 from cutline.messages import message, percent
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import p_text, range_text, value_text
 from cutline.present.outline import About, Grid, Section
 from cutline.present.views.changes import disagreements
@@ -57,7 +58,7 @@ def contrast_section(column: str, contrast: Contrast, evaluation: EvaluationReco
     for place, name in shown:
         gap = columns[name][place]
         figures = (text(gap, signed=name != _RATIO) for text in (value_text, range_text))
-        rows.append([table.names[place], name, *figures, p_text(gap.p_value)])
+        rows.append([table.names[place], metric_name(name), *figures, p_text(gap.p_value)])
     headers = [message("slice"), message("metric"), message("difference"), interval_header(evaluation), "p"]
     title = message('By {column}, against "{reference}"', column=column, reference=table.names[contrast.reference])
     if not rows:

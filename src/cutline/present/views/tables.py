@@ -9,6 +9,7 @@ from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupT
 from cutline.evaluation.slices import TOO_FEW, WEAK
 from cutline.messages import ByReader, amount, joined, message, plural
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.figures import fixed, range_text, value_text, with_range
 from cutline.present.outline import About, Grid, Section
 from cutline.uncertainty.estimate import Estimate
@@ -26,7 +27,7 @@ def interval_header(evaluation: EvaluationRecord) -> str:
 
 def header_with_level(name: str, evaluation: EvaluationRecord) -> str:
     """The header of a column that holds a metric's values with their intervals."""
-    return message("{metric} ({level:percent})", metric=name, level=evaluation.settings.confidence)
+    return message("{metric} ({level:percent})", metric=metric_name(name), level=evaluation.settings.confidence)
 
 
 def slices_title(column: str) -> str:
@@ -100,7 +101,7 @@ def group_grid(
                 [with_range(each, total=metric.total) for each in estimates],
             )
         else:
-            header = _SHORT_HEADERS.get(name, name)
+            header = _SHORT_HEADERS.get(name) or metric_name(name)
             cells = [fixed(each.value, signed=name == "prediction_bias") for each in estimates]
         columns[header] = ["-" if isnan(each.value) else cell for each, cell in zip(estimates, cells, strict=True)]
     rows = [
@@ -137,7 +138,7 @@ def splits_section(evaluation: ClassEvaluation, about: About) -> Section:
         sizes = amount(split.rows or 0), amount(evaluation.split_errors[title])
         rows.append([title, *sizes, with_range(split.metrics["accuracy"]), with_range(auc) if auc else ""])
     errors = message("errors") if counts_rows(evaluation.cells) else message("errors by weight")
-    auc_header = "roc_auc" if any(row[-1] for row in rows) else ""
+    auc_header = metric_name("roc_auc") if any(row[-1] for row in rows) else ""
     headers = [message("split"), message("rows"), errors, header_with_level("accuracy", evaluation), auc_header]
     lines = [
         message("An error counts at the split where the decided class parts from the true one."),
