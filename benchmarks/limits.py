@@ -185,22 +185,19 @@ def _(count):
     return answer(cl.calibrate, *binary(100), count=counts(count))
 
 
-def least_cost(classes):
-    return cl.choose(
-        *multiclass(1000, classes), costs=np.random.default_rng(0).uniform(1, 9, (classes, classes))
-    ).policy
+def sql_of(costs):
+    return partial(cl.choose(*multiclass(1000, len(costs)), costs=costs).policy.sql, "duckdb")
 
 
-@case(limits.SQL_SUM, "SQL of probabilities from logits")
+@case(limits.SQL_SUM, "the least cost, where one decision has a cost for every class")
 def _(count):
-    label, scores = multiclass(5000, count)
-    policy = cl.choose(label, np.log(scores), logits=True, abstain=True, require="accuracy>=0.5").policy
-    return partial(policy.sql, "duckdb")
+    return sql_of(np.eye(count, k=1) + np.eye(1, count))
 
 
-@case(limits.SQL_READS, "SQL of the least cost, at the most classes that fit")
+@case(limits.SQL_READS, "the least cost, for 100 classes at the edge and 230 past it")
 def _(count):
-    return partial(least_cost(100 + 100 * (count > limits.SQL_READS.most)).sql, "duckdb")
+    classes = 230 if count > limits.SQL_READS.most else 100
+    return sql_of(np.random.default_rng(0).uniform(1, 9, (classes, classes)))
 
 
 @case(limits.JSON_BYTES, "a policy, padded with spaces")
@@ -210,11 +207,12 @@ def _(count):
 
 
 def claiming(file, size):
-    """Adds an empty member to an archive, which claims what is lacking of the size."""
-    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+    """Adds a small member to an archive, which claims what is lacking of the size."""
+    with zipfile.ZipFile(file, "a") as archive:
         held = sum(member.file_size for member in archive.infolist())
-        archive.writestr("padding", "")
-        archive.getinfo("padding").file_size = size - held
+        with archive.open("padding.npy", "w") as member:
+            np.save(member, 0)
+        archive.getinfo("padding.npy").file_size = size - held
     return file
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import BLOCK, Array, blocks
 from cutline.counts.rows import Predictions
 from cutline.messages import InputError, message
 from cutline.rules.rule import PolicyRule, ScoreInputs
@@ -26,11 +26,25 @@ class LeastCost(PolicyRule):
 
     def decide(self, rows: Predictions) -> Array:
         scores = rows.required_scores
-        expected = np.zeros(scores.shape, order="F")
-        # Term by term, as SQL adds them, so that both break a near tie the same way.
-        for truth, decision in zip(*self.matrix.nonzero(), strict=True):
-            expected[:, decision] += scores[:, truth] * self.matrix[truth, decision]
-        return np.asarray(expected.argmin(axis=1))
+        parts = blocks(len(scores), max(256, BLOCK // len(self.matrix)))
+        return np.concatenate([self._cheapest(scores[part].T.astype(np.float64, copy=False)) for part in parts])
+
+    def _cheapest(self, by_class: Array) -> Array:
+        expected = self.matrix.T @ by_class
+        least = expected.min(axis=0)
+        rounding = 8 * len(self.matrix) * np.spacing(np.abs(least))
+        close = expected <= least + rounding
+        decided: Array = close.argmax(axis=0)
+        if np.count_nonzero(close) > len(decided):
+            # Near ties are added again term by term, as SQL adds them, so that both break them the same way.
+            tied = np.flatnonzero(close.sum(axis=0) > 1)
+            decisions, places = close[:, tied].nonzero()
+            rows, sums = tied[places], np.zeros(len(places))
+            for scores, costs in zip(by_class, self.matrix, strict=True):
+                sums += scores[rows] * costs[decisions]
+            expected[decisions, rows] = sums
+            decided[tied] = expected[:, tied].argmin(axis=0)
+        return decided
 
     def describe(self, inputs: ScoreInputs) -> str:
         return message("Decide the class of least expected cost")
