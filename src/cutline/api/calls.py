@@ -7,9 +7,12 @@ from os import PathLike
 from typing import Any, ParamSpec, TypeVar
 
 from cutline.messages import command, suggestion
+from cutline.present.outline import typed_metrics
+from cutline.request.values import several
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_NAMING_METRICS = ("metric", "require", "review", "maximize", "minimize", "gate", "match")
 _DATA = {"label", "score", "predicted", "cluster", "by"}
 
 
@@ -22,9 +25,12 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
         for name in kwargs.keys() - known:
             raise TypeError(f"{function.__name__}() has no option {name!r}.{suggestion(name, known)}")
         token = command.set(command.get() or _call_text(function.__name__, args, kwargs))
+        named = (value for name in _NAMING_METRICS for value in several(kwargs.get(name)))
+        typed = typed_metrics.set(typed_metrics.get() or tuple(value for value in named if isinstance(value, str)))
         try:
             return function(*args, **kwargs)
         finally:
+            typed_metrics.reset(typed)
             command.reset(token)
 
     return noted

@@ -29,13 +29,13 @@ from cutline.messages import InputError, listed, message, suggestion
 from cutline.metrics.catalogue import find
 from cutline.metrics.over_classes import on_two_classes
 from cutline.metrics.record import Metric
-from cutline.present.charts import named_chart, rendered
+from cutline.present.charts import named_chart
 from cutline.present.markdown import as_markdown, escaped
 from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
-from cutline.request.values import switch, text
+from cutline.request.values import number, switch, text
 from cutline.uncertainty.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 Tables = dict[str, Callable[[], "pl.DataFrame"]]
 REPORT_FORMATS, TABLE_FORMATS = (".html", ".htm", ".md", ".json"), (".csv", ".tsv")
+_LEAST_DPI, _MOST_DPI = 36, 2400
 _TESTED_FIELDS = ("value", "low", "high", "std_error", "p_value", "method", "reason")
 _FIELDS = ("value", "low", "high", "std_error", "method", "reason")
 
@@ -117,15 +118,26 @@ class Result(ABC):
 
         return page(self._view, _title(title))
 
-    def plot(self, name: str, path: str | os.PathLike[str] | None = None, **choices: Any) -> Any:
-        """An Altair chart. With a path, it is also saved there as SVG or PNG."""
+    def plot(self, name: str, path: str | os.PathLike[str] | None = None, *, dpi: float = 300, **choices: Any) -> Any:
+        """An Altair chart. With a path, it is also saved there as PDF or SVG, or as PNG with `dpi` dots to the inch."""
+        from cutline.present.charts.export import rendered, shown_offline
+
+        if not _LEAST_DPI <= (dpi := number("dpi", dpi)) <= _MOST_DPI:
+            raise InputError(
+                message(
+                    "{--dpi} must lie between {least} and {most:,}, but is {dpi:g}.",
+                    least=_LEAST_DPI,
+                    most=_MOST_DPI,
+                    dpi=dpi,
+                )
+            )
         of = choices.pop("of", None)
         drawn = named_chart(self._view.charts(None if of is None else str(of)), name, self.about.voice, choices)
         if path is not None:
-            content = rendered(drawn, Path(path).suffix)
+            content = rendered(drawn, Path(path).suffix, dpi)
             with replacing(path) as temporary:
                 temporary.write_bytes(content)
-        return drawn
+        return shown_offline(drawn)
 
     def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
         """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.

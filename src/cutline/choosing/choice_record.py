@@ -68,7 +68,7 @@ class ChoiceRecord:
     zones: Array | None = None
     """With a review band: the rows and the positives that are cleared, reviewed and flagged."""
     trade_off: Stops | None = None
-    """With abstention: the right and the wrong decisions at each threshold."""
+    """The counts along a figure that is not the score: abstention's top score, or the expected saving."""
     gain: Estimate | None = None
     """With a threshold for each group: how much better the objective is expected to be than with a common one."""
     without_guarantee: float | None = None

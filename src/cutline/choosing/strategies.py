@@ -112,7 +112,8 @@ def choose_binary(source: Source, goal: Goal, settings: Settings, *, by_expected
             selection = replace(selection, threshold=0.0, stability=None, cost_ratios=None)
         rule = ExpectedLoss(selection.threshold)
         evaluation = evaluate_source(source, settings.with_rule(rule))
-        chosen = ChosenRule(rule, at_choice(evaluation), selection.expected, selection)
+        stops = Stops.of(by_saving, 2, settings.costs)
+        chosen = ChosenRule(rule, at_choice(evaluation), selection.expected, selection, trade_off=stops)
         try:
             plain = find_threshold(source.whole_tally, goal, settings.costs)
             costs["threshold"] = float(decisions.cost.of(plain.search.counts.pick(plain.place)))

@@ -1,5 +1,6 @@
 """A result as headings, sentences and tables of plain text, which the terminal, Markdown and HTML each lay out."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from cutline.evaluation.records import Finding
 from cutline.messages import PYTHON, SHELL, Voice, message, reworded
 
 _FINDINGS_TITLE, _WITHOUT_FINDINGS = message("What stands out"), message("Nothing stands out.")
+
+
+typed_metrics: ContextVar[tuple[str, ...]] = ContextVar("typed_metrics", default=())
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class About:
     """What to call the score in a rule."""
     command: str = ""
     """The shell command or Python call that reproduces it."""
+    typed_metrics: tuple[str, ...] = field(default_factory=typed_metrics.get, kw_only=True)
+    """The options that name metrics, as they were typed, so that a chart can use the same words."""
     everything: bool = False
     """Show every metric, class and slice, not one screen's worth."""
 

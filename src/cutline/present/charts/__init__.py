@@ -63,30 +63,3 @@ def named_chart(charts: dict[str, Draw], name: str, voice: Voice, choices: dict[
         raise InputError(
             message('the chart "{name}" needs {what}. {others}', name=name, what=what, others=others)
         ) from None
-
-
-def without_joiners(svg: str) -> str:
-    """Takes out of a drawing the invisible joiners that `label` put in."""
-    from cutline.present.charts.style import JOINER
-
-    return svg.replace(f"&lt;{JOINER}", "&lt;")
-
-
-def as_svg(chart: Any) -> str:
-    from cutline.present.charts.painter import painter
-
-    with painter() as paint:
-        return without_joiners(paint(chart.to_dict(validate=False)).result())
-
-
-def rendered(chart: Any, suffix: str) -> bytes:
-    """A chart as the content of an SVG or PNG file."""
-    if suffix.lower() == ".svg":
-        return as_svg(chart).encode()
-    if suffix.lower() != ".png":
-        raise InputError(
-            message("a chart is saved as .svg or .png, not as {kind}.", kind=suffix or message("a file with no suffix"))
-        )
-    import vl_convert
-
-    return vl_convert.svg_to_png(as_svg(chart), scale=2)

@@ -7,11 +7,22 @@ from cutline.evaluation.curves import Stops, widest_gap
 from cutline.evaluation.records import BinaryEvaluation
 from cutline.messages import message, threshold_text
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.palette import BLUE, INK, RED
 from cutline.present.charts.scores import require_single, score_axis
-from cutline.present.charts.style import BLUE, INK, RED, Chart, label, marks, series_colour, titled
+from cutline.present.charts.style import (
+    LINE,
+    WIDTH,
+    Chart,
+    label,
+    marks,
+    numbered_key,
+    pixels,
+    series_colour,
+    titled,
+)
 from cutline.present.charts.subject import Subject
 
-_STOPS, _MOST_LABELS = 400, 20
+_STOPS, _MOST_LABELS, _WIDEST_LABEL = 400, 20, 110
 
 
 def rates(subject: Subject) -> Chart:
@@ -20,8 +31,13 @@ def rates(subject: Subject) -> Chart:
     if not isinstance(evaluation, BinaryEvaluation) or not (bands := evaluation.bands):
         raise NotApplicable(message("{--bands}"))
     names = [label(band.name) for band in bands]
-    axis = alt.Axis(labelAngle=0 if max(map(len, names)) * min(len(names), _MOST_LABELS) <= 40 else -45, labelLimit=90)
-    axis.values, axis.tickCount = names[:: -(-len(names) // _MOST_LABELS)], _MOST_LABELS
+    step, key = -(-len(names) // _MOST_LABELS), []
+    if max(map(pixels, names)) > _WIDEST_LABEL:
+        numbers = [str(place + 1) for place in range(len(names))]
+        names, key = numbers, numbered_key(names[::step], numbers[::step])
+    widest = max(map(pixels, names))
+    upright = (widest + 6) * len(names[::step]) <= WIDTH
+    axis = alt.Axis(labelAngle=0 if upright else -90, values=names[::step], minExtent=LINE if upright else widest + 6)
     x = alt.X("x:O", title=label(message("band, riskiest first")), scale=alt.Scale(domain=names), axis=axis)
     y = alt.Y(
         "y:Q", title=label(message("share that is positive")), scale=alt.Scale(type="sqrt"), axis=alt.Axis(format="~%")
@@ -38,7 +54,7 @@ def rates(subject: Subject) -> Chart:
         *(each.mark_point(shape="stroke", size=160, opacity=1).encode(x=x, y=y, color=colour) for each in stated),
     ]
     note = message("With {level:percent} intervals, on a square-root scale", level=evaluation.settings.confidence)
-    return titled(layers, message("Rate by band"), note)
+    return titled(layers, message("Rate by band"), note, *key)
 
 
 def ks(subject: Subject) -> Chart:

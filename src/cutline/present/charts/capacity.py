@@ -11,8 +11,17 @@ from cutline.messages import message
 from cutline.metrics import decisions
 from cutline.metrics.record import Metric
 from cutline.present.charts import NotApplicable
-from cutline.present.charts.style import BLUE, INK, RED, Chart, label, marks, series_colour, titled
+from cutline.present.charts.palette import BLUE, INK, PAPER, RED
+from cutline.present.charts.style import (
+    Chart,
+    label,
+    marks,
+    series_colour,
+    series_name,
+    titled,
+)
 from cutline.present.charts.subject import Subject, place_among
+from cutline.present.charts.terms import term
 from cutline.present.period_words import UNIT_NAMES
 
 # The axis runs to this many times the workload in force, since the far end of the curve is no real choice.
@@ -27,7 +36,7 @@ def _found_by_workload(subject: Subject, workload: Metric, per: int, title: str,
     if not subject.tally.positives:
         raise NotApplicable(message("positive rows"))
     metrics = [decisions.recall] if subject.tally.sample.amounts is None else [decisions.value_recall, decisions.recall]
-    names = [metric.name for metric in metrics]
+    names = [series_name(subject.term(metric.name)) for metric in metrics]
 
     def points(counts: ConfusionCounts) -> Chart:
         across = np.atleast_1d(workload.of(counts)) / per
@@ -45,7 +54,7 @@ def _found_by_workload(subject: Subject, workload: Metric, per: int, title: str,
     layers = [points(stops.counts).mark_line(strokeWidth=2, strokeJoin="round", clip=True).encode(order="step:Q")]
     if in_force is not None:
         most = min(most, _REACH * float(workload.of(in_force)) or most)
-        layers.append(points(in_force).mark_point(size=90, fill="white", strokeWidth=2, opacity=1))
+        layers.append(points(in_force).mark_point(size=90, fill=PAPER, strokeWidth=2, opacity=1))
     x = alt.X(
         "x:Q",
         title=label(title),
@@ -98,7 +107,7 @@ def by_period(record: Periods, of: str | None) -> Chart:
     edges = calendar.first_days(np.append(starts, len(totals))).astype("datetime64[ms]").view(np.int64)
     over = np.zeros(len(starts), bool) if overrun is None else np.logical_or.reduceat(overrun.over, starts)
     x = alt.X("x:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(format="%Y-%m-%d", grid=False, tickCount=4))
-    y = alt.Y("y:Q", title=name)
+    y = alt.Y("y:Q", title=label(term(name)))
     bars = marks(x=edges[:-1], to=edges[1:], y=heights, floor=0 * heights, colour=np.where(over, RED, BLUE))
     layers: list[Any] = [
         bars.mark_rect().encode(x=x, x2="to:T", y=y, y2="floor:Q", color=alt.Color("colour:N", scale=None))

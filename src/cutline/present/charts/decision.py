@@ -6,7 +6,15 @@ import numpy as np
 from cutline.evaluation.decision_curve import decision_curve
 from cutline.messages import message
 from cutline.present.charts import NotApplicable
-from cutline.present.charts.style import BLUE, INK, PALETTE, QUIET, Chart, label, marks, series_colour, titled
+from cutline.present.charts.palette import BLUE, INK, PALETTE, QUIET
+from cutline.present.charts.style import (
+    Chart,
+    label,
+    marks,
+    series_colour,
+    series_name,
+    titled,
+)
 from cutline.present.charts.subject import Subject
 from cutline.request.values import share
 
@@ -19,7 +27,7 @@ def decision(subject: Subject, *, up_to: float = 1.0) -> Chart:
         raise NotApplicable(message("of= to name one class") if subject.compared is None else message("a binary task"))
     confidence = subject.evaluation.settings.confidence
     curves = {
-        label(name): decision_curve(view.tally, confidence)
+        series_name(name): decision_curve(view.tally, confidence)
         for name, view in views.items()
         if view.evaluation.settings.probabilities and view.tally.positives
     }

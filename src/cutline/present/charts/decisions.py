@@ -5,8 +5,15 @@ import altair as alt
 from cutline.evaluation.curves import Stops, score_histogram
 from cutline.messages import message
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.named_rows import NamedRows
+from cutline.present.charts.palette import BLUE, FAINT, INK, PALETTE, RED
 from cutline.present.charts.scores import score_axis, scores
-from cutline.present.charts.style import BLUE, INK, PALETTE, RED, WIDTH, Chart, label, marks, titled
+from cutline.present.charts.style import (
+    Chart,
+    label,
+    marks,
+    titled,
+)
 from cutline.present.charts.subject import Subject
 
 _MOST_GROUPS = 30
@@ -51,17 +58,20 @@ def coverage(stops: Stops, threshold: float | None, bounds: list[float]) -> Char
 
 def group_thresholds(thresholds: dict[str, float | None], common: float | None) -> Chart:
     """Each group's threshold beside the common one. Of many groups, the most extreme are drawn."""
-    ordered = sorted((value, label(name)) for name, value in thresholds.items() if value is not None)
+    ordered = sorted((value, name) for name, value in thresholds.items() if value is not None)
     if not ordered:
         raise NotApplicable(message("a group with a threshold of its own"))
     shown = ordered if len(ordered) <= _MOST_GROUPS else ordered[: _MOST_GROUPS // 2] + ordered[-_MOST_GROUPS // 2 :]
     values, names = map(list, zip(*shown, strict=True))
     x = alt.X("x:Q", title=label(message("threshold")), scale=alt.Scale(zero=False, padding=10))
-    y = alt.Y("group:N", title=None, sort=names, axis=alt.Axis(labelLimit=110))
-    layers = [marks(x=values, group=names).mark_circle(color=BLUE, size=60, opacity=1).encode(x=x, y=y)]
+    rows = NamedRows(names)
+    layers = [
+        marks(row=rows.middles).mark_rule(color=FAINT).encode(y=rows.y),
+        marks(x=values, row=rows.middles).mark_circle(color=BLUE, size=60, opacity=1).encode(x=x, y=rows.y),
+    ]
     if common is not None:
         layers.append(marks(x=[common]).mark_rule(color=INK, strokeDash=[4, 3]).encode(x=x))
     note = message("Dashed: the common threshold")
     if len(shown) < len(ordered):
         note = message("{note}. {shown} of {count:,} groups", note=note, shown=len(shown), count=len(ordered))
-    return titled(layers, message("Threshold by group"), note, width=WIDTH - 70, height=max(60, 18 * len(shown)))
+    return rows.chart(layers, message("Threshold by group"), note)

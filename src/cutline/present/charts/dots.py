@@ -1,6 +1,6 @@
 """Estimates as dots with their intervals: slices, classes, a hierarchy's splits, and differences between models."""
 
-from math import isfinite, isnan
+from math import isfinite
 from typing import NamedTuple
 
 import altair as alt
@@ -11,27 +11,28 @@ from cutline.evaluation.slices import TOO_FEW, WEAK
 from cutline.messages import InputError, joined, listed, message
 from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
-from cutline.present.charts.style import BLUE, FAINT, INK, QUIET, RED, Chart, label, marks, titled
+from cutline.present.charts.named_rows import NamedRows
+from cutline.present.charts.palette import BLUE, FAINT, GREY, INK, QUIET, RED
+from cutline.present.charts.style import Chart, fitted, label, legend_of, marks
 from cutline.present.charts.subject import Subject, place_among
 from cutline.present.figures import UNDEFINED
 from cutline.present.views.comparison import shown_metrics
 from cutline.present.views.tables import STATUS_MARKS, shown_places, slices_title
 from cutline.uncertainty.estimate import Estimate
 
-_ROW, _WIDTH, _WIDEST_NAMES, _LETTER = 22, 330, 140, 6
 MOST_DOTS = 36
 # Each status's words, colour and shape. Shape repeats what colour says.
 _LOOKS = {
     "": ("", BLUE, "circle"),
     WEAK: (STATUS_MARKS[WEAK], RED, "diamond"),
-    TOO_FEW: (STATUS_MARKS[TOO_FEW], "#8b95a1", "square"),
+    TOO_FEW: (STATUS_MARKS[TOO_FEW], GREY, "square"),
     "better": (message("better"), BLUE, "circle"),
     "worse": (message("worse"), RED, "diamond"),
-    "not-shown": (message("not shown to differ"), "#8b95a1", "square"),
+    "not-shown": (message("not shown to differ"), GREY, "square"),
     "differs": (message("differs"), INK, "triangle-up"),
     "stable": (message("stable"), BLUE, "circle"),
     "shifted": (message("shifted"), RED, "diamond"),
-    "inconclusive": (message("inconclusive"), "#8b95a1", "square"),
+    "inconclusive": (message("inconclusive"), GREY, "square"),
 }
 
 
@@ -42,45 +43,41 @@ class Dot(NamedTuple):
 
 
 def dot_chart(dots: list[Dot], title: str, note: str, measure: str, guide: float | None = None) -> Chart:
-    """A row for each dot. They are placed by number, so that no name can merge with another or change the order."""
+    """A row for each dot, along an axis called `measure`, with a dashed line at any `guide`."""
     if len(dots) > MOST_DOTS:
         note = message("The first {most} of {count:,}. {note}", most=MOST_DOTS, count=len(dots), note=note)
         dots = dots[:MOST_DOTS]
-    rows = list(range(len(dots)))
+    frame = NamedRows([dot.name for dot in dots])
+    rows, y = frame.middles, frame.y
     value, low, high = np.array([(dot.estimate.value, dot.estimate.low, dot.estimate.high) for dot in dots]).T
-    y = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[len(dots) - 0.5, -0.5], nice=False, zero=False))
     x = alt.X(
-        "x:Q", title=label(measure), scale=alt.Scale(zero=False, nice=False, padding=10), axis=alt.Axis(tickCount=4)
+        "x:Q",
+        title=fitted(measure, frame.width),
+        scale=alt.Scale(zero=False, nice=False, padding=10),
+        axis=alt.Axis(tickCount=4),
     )
     statuses = [label(_LOOKS[dot.status][0]) for dot in dots]
     present = {label(words): look for words, *look in _LOOKS.values() if label(words) in statuses}
     named = [status for status in present if status]
-    legend = alt.Legend(values=named, columns=3, symbolStrokeWidth=0, symbolOpacity=1) if named else None
+    legend = legend_of(named, frame.width, symbolStrokeWidth=0) if named else None
     colours, shapes = (
         alt.Scale(domain=list(present), range=[look[part] for look in present.values()]) for part in (0, 1)
     )
     colour = alt.Color("status:N", scale=colours, title=None, legend=legend)
     shape = alt.Shape("status:N", scale=shapes, title=None, legend=legend)
-    # Long names stand above their dots, and short ones leave their room to the plot, so all charts are about as wide.
-    margin = _LETTER * max(len(dot.name) for dot in dots)
-    above = margin > _WIDEST_NAMES
-    position = {"align": "left", "dy": -11, "limit": _WIDTH} if above else {"align": "right", "dx": -8}
-    names = marks(row=rows, text=[label(dot.name) for dot in dots]).mark_text(**position)
     spans = marks(row=rows, x=low, to=high, status=statuses).mark_rule(strokeWidth=2, opacity=0.55)
     points = marks(row=rows, x=value, status=statuses).mark_point(filled=True, size=60, opacity=1)
     layers = [
         marks(row=rows).mark_rule(color=FAINT).encode(y=y),
-        names.encode(x=alt.value(0), y=y, text="text:N"),
         spans.encode(x=x, x2="to:Q", y=y, color=colour),
         points.encode(x=x, y=y, color=colour, shape=shape),
     ]
-    if undefined := [row for row in rows if isnan(value[row])]:
+    if undefined := rows[np.isnan(value)].tolist():
         text = marks(row=undefined).mark_text(text=label(UNDEFINED), align="left", color=QUIET, fontStyle="italic")
         layers.append(text.encode(x=alt.value(4), y=y))
     if guide is not None and isfinite(guide):
         layers.insert(0, marks(x=[guide]).mark_rule(color=QUIET, strokeDash=[3, 3]).encode(x=x))
-    height = (_ROW + 13 * above) * max(len(dots), 2)
-    return titled(layers, title, note, width=_WIDTH if above else _WIDTH - margin, height=height)
+    return frame.chart(layers, title, note)
 
 
 def _intervals(subject: Subject) -> str:
@@ -104,7 +101,9 @@ def _table_chart(subject: Subject, table: GroupTable, metric: str | None, title:
     ]
     if overall is not None:
         notes.append(message("Dashed: all rows") if name in metrics else message("Dashed: the average"))
-    return dot_chart(dots, title, joined(notes, ". "), name, None if overall is None else overall.value)
+    return dot_chart(
+        dots, title, joined(notes, ". "), subject.term(name, metric), None if overall is None else overall.value
+    )
 
 
 def _change_dot(name: str, metric: str, change: Estimate) -> Dot:
@@ -142,7 +141,7 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
     ]
     if len(dots) > MOST_DOTS:
         dots.sort(key=lambda dot: ("worse", "differs", "better", "not-shown").index(dot.status))
-    measure = message("change in {metric} from {baseline}", metric=lead, baseline=comparison.baseline)
+    measure = message("change in {metric} from {baseline}", metric=subject.term(lead), baseline=comparison.baseline)
     return _change_chart(subject, dots, slices_title(column), measure)
 
 
@@ -161,7 +160,7 @@ def hierarchy(subject: Subject) -> Chart:
     dots = [Dot(title, split.metrics["accuracy"]) for title, split in splits.items()]
     if len(dots) > MOST_DOTS:
         dots.sort(key=lambda dot: dot.estimate.value)
-    return dot_chart(dots, message("The hierarchy's splits"), _intervals(subject), "accuracy")
+    return dot_chart(dots, message("The hierarchy's splits"), _intervals(subject), subject.term("accuracy"))
 
 
 def differences(subject: Subject, *, metric: str | None = None) -> Chart:
@@ -175,7 +174,7 @@ def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     if metric is None and len(candidates) == 1 and lead.range == (0, 1):
         (name,) = candidates
         shown = [each for each in shown_metrics(comparison, name, subject.about) if find(each).range == (0, 1)]
-        dots = [_change_dot(each, each, comparison.differences[name][each]) for each in shown]
+        dots = [_change_dot(subject.term(each), each, comparison.differences[name][each]) for each in shown]
         return _change_chart(subject, dots, message("Changes with {name}", name=name), measure)
     changes = {
         name: by_metric[lead.name] for name in candidates if lead.name in (by_metric := comparison.differences[name])
@@ -183,4 +182,4 @@ def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     if not changes:
         raise InputError(message("this comparison has no {name}.", name=lead.name))
     dots = [_change_dot(name, lead.name, change) for name, change in changes.items()]
-    return _change_chart(subject, dots, message("Change in {metric}", metric=lead.name), measure)
+    return _change_chart(subject, dots, message("Change in {metric}", metric=subject.term(lead.name, metric)), measure)

@@ -1,39 +1,42 @@
 """The charts of a look for drift: the bands, the decisions, and each period or slice."""
 
 import altair as alt
+import numpy as np
 
 from cutline.drifting.drift_record import DriftRecord, PsiBand, Shift
 from cutline.messages import message
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.dots import MOST_DOTS, Dot, dot_chart
-from cutline.present.charts.style import BLUE, MUTED, Chart, label, marks, series_colour, titled
+from cutline.present.charts.named_rows import NamedRows
+from cutline.present.charts.palette import BLUE, MUTED
+from cutline.present.charts.style import (
+    Chart,
+    label,
+    marks,
+    series_colour,
+)
 from cutline.present.charts.subject import place_among
 from cutline.present.figures import with_range
 from cutline.present.views.drift import shown_slices, worst_rates
 from cutline.uncertainty.estimate import Estimate
 
-_ROW, _BAR = 22, 0.38
+_BAR = 8
 _RATIO = message("new share over the reference's")
 
 
 def bands_chart(bands: list[PsiBand], names: list[str], title: str, psi: Estimate) -> Chart:
     """A pair of bars for each band."""
-    sides, rows = [label(message("reference")), label(message("new"))], list(range(len(bands)))
-    y = alt.Y("row:Q", axis=None, scale=alt.Scale(domain=[len(bands) - 0.5, -0.5], nice=False, zero=False))
-    tops = [row - _BAR for row in rows] + rows
+    sides, rows = [label(message("reference")), label(message("new"))], NamedRows(names)
+    tops = np.concatenate([rows.middles - _BAR, rows.middles])
     bars = marks(
         row=tops,
-        foot=[top + _BAR for top in tops],
+        foot=tops + _BAR,
         share=[band.reference for band in bands] + [band.new for band in bands],
         series=[side for side in sides for _ in bands],
     ).mark_rect()
     x = alt.X("share:Q", title=None, axis=alt.Axis(format="%", tickCount=4))
-    texts = marks(row=rows, text=list(map(label, names))).mark_text(align="right", dx=-8)
-    layers = [
-        bars.encode(x=x, x2=alt.datum(0), y=y, y2="foot:Q", color=series_colour(sides, (MUTED, BLUE))),
-        texts.encode(x=alt.value(0), y=y, text="text:N"),
-    ]
-    return titled(layers, title, message("PSI {psi}", psi=with_range(psi)), width=210, height=_ROW * len(bands))
+    bars = bars.encode(x=x, x2=alt.datum(0), y=rows.y, y2="foot:Q", color=series_colour(sides, (MUTED, BLUE)))
+    return rows.chart([bars], title, message("PSI {psi}", psi=with_range(psi)))
 
 
 def _note(record: DriftRecord, guide: str) -> str:

@@ -8,32 +8,48 @@ from cutline.evaluation.basis import opening_basis
 from cutline.evaluation.curves import shown_matrix
 from cutline.messages import amount, message
 from cutline.present.charts import NotApplicable
-from cutline.present.charts.style import BLUE, INK, QUIET, RED, Chart, label, marks, titled
+from cutline.present.charts.palette import BLUE, INK, QUIET, RED
+from cutline.present.charts.style import (
+    FULL_WIDTH,
+    Chart,
+    label,
+    marks,
+    numbered_key,
+    pixels,
+    room,
+    titled,
+)
 from cutline.present.charts.subject import Subject
 
 _MOST_CLASSES = 14
-_SIDE, _NAMES = 260, 75
+_WIDEST_NAME = 100
 # The size of the figures in a cell that is wider than so many pixels.
 _FONT_SIZES = ((80, 14), (24, 10), (0, 9))
 
 
-def _cell_text(count: float, share: float, room: float) -> str:
+def _cell_text(count: float, share: float, cell_width: float) -> str:
     """The count where it fits, else the share."""
     if not count:
-        return amount(count) if room > 60 else ""
+        return amount(count) if cell_width > 60 else ""
     text = "?" if np.isnan(count) else amount(count)
-    if 5.5 * len(text) <= room:
+    if 5.5 * len(text) <= cell_width:
         return text
     return f"{share:.0%}" if share >= 0.005 else ""
 
 
 def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note: str) -> Chart:
-    size = len(down)
+    size, key = len(down), []
+    down, across = list(map(label, down)), list(map(label, across))
+    if max(map(pixels, down)) > _WIDEST_NAME:
+        numbers = [str(place + 1) for place in range(size)]
+        down, across, key = numbers, numbers, numbered_key(down, numbers)
+    margin, widest_across = max(map(pixels, down)) + 6, max(map(pixels, across))
+    width = FULL_WIDTH - margin
     rows, columns = np.indices(dense.shape).reshape(2, -1)
     shares = np.nan_to_num(dense / np.where(totals > 0, totals, 1)[:, None]).ravel()
-    room = _SIDE / size
-    texts = [_cell_text(count, share, room) for count, share in zip(dense.ravel(), shares, strict=True)]
-    if room < 30 and any("%" in text for text in texts):
+    cell_width = width / size
+    texts = [_cell_text(count, share, cell_width) for count, share in zip(dense.ravel(), shares, strict=True)]
+    if cell_width < 30 and any("%" in text for text in texts):
         # Counts and bare percentages side by side could not be told apart.
         texts = [f"{100 * share:.0f}" if share >= 0.005 else "" for share in shares]
         note = message("{note}. Cells in %", note=note)
@@ -46,22 +62,23 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     shade = 0.04 + 0.56 * np.sqrt(shares)
     fills = np.select([rows == columns, shares != 0], [BLUE, RED], QUIET)
     cells = marks(row=rows, column=columns, shade=shade, fill=fills, text=texts)
-    slanted = 7 * max(map(len, across)) + 4 > room
-    top = marks(column=places, text=list(map(label, across))).mark_text(
-        angle=270 if slanted else 0, align="left" if slanted else "center", limit=_NAMES if slanted else room
+    slanted = widest_across + 4 > cell_width
+    top = marks(column=places, text=across).mark_text(
+        angle=270 if slanted else 0, align="left" if slanted else "center"
     )
-    side = marks(row=places, text=list(map(label, down))).mark_text(align="right", dx=-6, limit=_NAMES)
+    side = marks(row=places, text=down).mark_text(align="right", dx=-6)
     layers = [
         cells.mark_rect(cornerRadius=2).encode(
             x=x, y=y, fill=alt.Fill("fill:N", scale=None), opacity=alt.Opacity("shade:Q", scale=None)
         ),
-        cells.mark_text(color=INK, fontSize=next(size for least, size in _FONT_SIZES if room > least)).encode(
+        cells.mark_text(color=INK, fontSize=next(size for least, size in _FONT_SIZES if cell_width > least)).encode(
             x=x, y=y, text="text:N"
         ),
         top.encode(x=x, y=alt.value(-8), text="text:N"),
         side.encode(x=alt.value(0), y=y, text="text:N"),
+        room(left=margin, top=8 + widest_across if slanted else 0),
     ]
-    return titled(layers, message("Confusion matrix"), note, width=_SIDE, height=min(_SIDE, 56 * size))
+    return titled(layers, message("Confusion matrix"), note, *key, width=width, height=min(width, 56 * size))
 
 
 def confusion(subject: Subject) -> Chart:

@@ -10,21 +10,19 @@ from cutline.evaluation.curves import CurveColumns, reliability_curve, score_his
 from cutline.messages import InputError, joined, message, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.palette import BLUE, GREEN, INK, MUTED, QUIET, RED
 from cutline.present.charts.style import (
-    BLUE,
-    GREEN,
-    INK,
-    MUTED,
-    QUIET,
-    RED,
+    HEIGHT,
     Chart,
+    fitted,
     label,
     marks,
     series_colour,
+    series_name,
     titled,
 )
-from cutline.present.charts.subject import Subject
-from cutline.present.first_screen import metric_title
+from cutline.present.charts.subject import BySaving, Subject
+from cutline.present.charts.terms import capitalised
 
 _MOST_STRETCHES = 40
 
@@ -40,7 +38,12 @@ def score_axis(subject: Subject, ends: Any) -> Any:
         low, high = min(low, 0), max(high, 1)
     scale = alt.Scale(domain=[low, high], nice=False, zero=False)
     axis = alt.Axis(format=",~f" if 1e-3 < max(-low, high) < 1e9 else "~g", grid=False)
-    return alt.X("x:Q", title=label(subject.score_name), scale=scale, axis=axis)
+    if isinstance(subject, BySaving) and max(-low, high) > 100:
+        # A few large amounts would squeeze the stretch where the choice lies.
+        decades = 10.0 ** np.arange(1, 16)
+        scale.type, axis.values = "symlog", [tick for tick in (*-decades[::-1], 0, *decades) if low <= tick <= high]
+        axis.format, axis.labelOverlap = ",.0f", True
+    return alt.X("x:Q", title=fitted(subject.score_name), scale=scale, axis=axis)
 
 
 def _cut_layers(subject: Subject, x: Any) -> list[Chart]:
@@ -95,14 +98,15 @@ def _against_threshold(subject: Subject, names: list[str], title: str, y: Any) -
         left, right = np.array(allowed, np.float64).T
         layers.append(marks(x=left, to=right).mark_rect(color=GREEN, opacity=0.1).encode(x=x, x2="to:Q"))
         notes.append(message("Shaded: allowed"))
+    terms = [series_name(subject.term(name)) for name in names]
     lines = marks(
         "track",
         x=np.tile(cuts, len(names)),
-        y=np.concatenate([subject.stops.values(name) for name in names]),
+        y=np.concatenate([subject.values(name) for name in names]),
         step=np.tile(np.arange(len(cuts)), len(names)),
-        series=[name for name in names for _ in cuts],
+        series=[term for term in terms for _ in cuts],
     ).mark_line(strokeWidth=2, strokeJoin="round", clip=names == ["cost"])
-    layers += [*_cut_layers(subject, x), lines.encode(x=x, y=y, color=series_colour(names), order="step:Q")]
+    layers += [*_cut_layers(subject, x), lines.encode(x=x, y=y, color=series_colour(terms), order="step:Q")]
     rule = message("Flag when score {operator} threshold", operator=subject.tally.scale.operator)
     return titled(layers, title, joined(notes, ". ") or rule)
 
@@ -128,16 +132,19 @@ def one_metric(subject: Subject, metric: str) -> Chart:
         raise NotApplicable(message("costs"))
     if find(name).needs_values and subject.tally.sample.amounts is None:
         raise NotApplicable(message("{--value}"))
-    values, scale = subject.stops.values(name), alt.Scale()
+    values, scale, term = subject.values(name), alt.Scale(), subject.term(name, metric)
     if find(name).needs_costs:
         # Flagging everything can cost so much that it would flatten the valley where the choice lies.
         marked = [values[subject.stops.place_of(cut)] for cut in subject.cuts]
         top = min(values.max(), max(1.5 * max([min(values[0], values[-1]), *marked]), 4 * values[:-1].min()))
         scale = alt.Scale(domain=[0, float(top or values.max() or 1)])
     y = alt.Y(
-        "y:Q", title=name, scale=scale, axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g")
+        "y:Q",
+        title=fitted(term, HEIGHT),
+        scale=scale,
+        axis=alt.Axis(format="~s" if np.nanmax(values, initial=0) > 5000 else "~g"),
     )
-    return _against_threshold(subject, [name], message("{metric} by threshold", metric=metric_title(name)), y)
+    return _against_threshold(subject, [name], capitalised(label(message("{metric} by threshold", metric=term))), y)
 
 
 def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
@@ -154,7 +161,7 @@ def reliability(subject: Subject) -> Chart:
     """The observed share of positives against the stated probability."""
     views = {"": subject}
     if subject.comparison is not None:
-        views = {label(name): view for name, view in subject.models.items()}
+        views = {series_name(name): view for name, view in subject.models.items()}
     curves = {
         name: reliability_curve(view.tally, settings.confidence, settings.seed)
         for name, view in views.items()

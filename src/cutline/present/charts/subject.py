@@ -1,18 +1,25 @@
 """What a chart is about: an evaluation, or one class or model of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import cast
 
 from cutline.choosing.choice_record import Selection
 from cutline.choosing.period_record import Periods
 from cutline.comparing.comparison_record import ComparisonRecord
+from cutline.counts.arrays import Array
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.messages import InputError, message, suggestion
+from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.terms import term
 from cutline.present.outline import About
+from cutline.present.period_words import UNIT_NAMES
+from cutline.request.goal import Requirement
+from cutline.rules.expected_loss import ExpectedLoss
 
 _STOPS = 400
 
@@ -30,7 +37,18 @@ class Subject:
     chosen: Selection | None = None
     compared: ComparisonRecord | None = None
     periods: Periods | None = None
+    bounds: Sequence[Requirement] = ()
+    """The requirements, with those on totals scaled to all the rows."""
+    savings: Stops | None = None
+    """Of a rule by expected loss: the rows by what flagging each is expected to save."""
     _class_stops: dict[int, Stops] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def as_ruled(self) -> "Subject":
+        """The subject along the figure that its rule cuts, which is the score unless the rule is by expected loss."""
+        if self.savings is None or not isinstance(self.evaluation.settings.rule, ExpectedLoss):
+            return self
+        return BySaving(**{each.name: getattr(self, each.name) for each in fields(self) if each.init})
 
     @property
     def comparison(self) -> ComparisonRecord | None:
@@ -92,6 +110,31 @@ class Subject:
         others = [option.threshold for option in self.selection.options.values()] if self.selection else []
         return Stops.of(self.tally, _STOPS, self.evaluation.settings.costs, [*self.cuts, *others])
 
+    @property
+    def period_count(self) -> int:
+        """What the result's totals are divided by."""
+        return self.periods.calendar.count if self.periods else 1
+
+    def per_period(self, total: str) -> str:
+        """The name of a total, with the period if it is per mean period."""
+        if self.periods is None:
+            return total
+        return message("{metric} per {unit}", metric=total, unit=UNIT_NAMES[self.periods.calendar.unit])
+
+    def values(self, metric: str) -> Array:
+        """A metric at each stop. Where the result's totals are per mean period, so are these."""
+        return self.stops.values(metric) / (self.period_count if find(metric).total else 1)
+
+    @property
+    def typed(self) -> list[str]:
+        """The options that name metrics, as the user typed them."""
+        return [*self.about.typed_metrics, *(bound.text for bound in self.bounds)]
+
+    def term(self, metric: str, typed: str | None = None) -> str:
+        """What to call a metric, which the user may just have `typed`. A total per period says so."""
+        words = term(metric, self.typed if typed is None else [typed, *self.typed])
+        return self.per_period(words) if find(metric).total else words
+
     def class_stops(self, place: int, most: int) -> Stops:
         """One class's stops. They are kept, since each costs a pass over the rows and a page draws several curves."""
         if self.by_class is None or self.by_class.class_tally is None:
@@ -122,6 +165,23 @@ class Subject:
         if self.by_class is None:
             return self.about.score if self.of is None else self.of
         return message("score of the top class") if self.by_class.multiclass else message("score, all labels together")
+
+
+class BySaving(Subject):
+    """A rule by expected loss, as the threshold on each row's expected saving that it is."""
+
+    @cached_property
+    def tally(self) -> ScoreTally:
+        assert self.savings is not None
+        return self.savings.tally
+
+    @property
+    def cuts(self) -> list[float | None]:
+        return [cast("ExpectedLoss", self.evaluation.settings.rule).least_saving]
+
+    @property
+    def score_name(self) -> str:
+        return message("expected saving")
 
 
 def place_among(names: list[str], name: str, kind: str) -> int:

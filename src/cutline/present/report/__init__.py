@@ -1,13 +1,16 @@
 """A result as one HTML page that works offline, or as a fragment for a notebook."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cutline.messages import Message, Voice, message, worded
+from cutline.present.charts.lettering import CHINESE_FONTS
 from cutline.present.charts.painter import painter
+from cutline.present.charts.palette import IN_THE_DARK
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.report.gallery import Figure, Gallery
+from cutline.present.report.table_layout import table_layout
 from cutline.present.report.words import WORDS
 from cutline.present.terminal import printable
 from cutline.present.view import View
@@ -27,6 +30,8 @@ class Block(NamedTuple):
     whole: Grid | None = None
     """The longer table that opens on request."""
     whole_title: str = ""
+    shortened: str = ""
+    """Says on paper, where nothing opens, that there are more rows."""
 
 
 @cache
@@ -41,7 +46,9 @@ def _environment(voice: Voice) -> "Environment":
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, finalize=plain, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals["words"] = WORDS
+    environment.globals.update(
+        words=WORDS, layout=partial(table_layout, voice=voice), in_the_dark=IN_THE_DARK, chinese_fonts=CHINESE_FONTS
+    )
     return environment
 
 
@@ -57,7 +64,8 @@ def _block(section: Section, full: Section, figures: list[Figure]) -> Block:
     )
     if count > most:
         title = message("Show the first {most:,} of {count:,} (the JSON has every one)", most=most, count=count)
-    return Block(replace(section, lines=full.lines), figures, whole._replace(rows=whole.rows[:most]), title)
+    shortened = message("This table shows {shown:,} of {count:,} rows.", shown=len(short.rows), count=count)
+    return Block(replace(section, lines=full.lines), figures, whole._replace(rows=whole.rows[:most]), title, shortened)
 
 
 def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> str:

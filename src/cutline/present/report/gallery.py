@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cutline.messages import Voice
-from cutline.present.charts import Draw, NotApplicable, drawn, without_joiners
+from cutline.present.charts import Draw, NotApplicable, drawn
 from cutline.present.charts.painter import Paint
 
 _TAG = re.compile(r"<[^>]+>")
@@ -23,6 +23,8 @@ class Figure(NamedTuple):
 
     @property
     def svg(self) -> str:
+        from cutline.present.charts.style import without_joiners
+
         # Each drawing numbers its clip paths anew, and a page has one space of ids.
         prefix = f"figure{self.number}-clip"
 
@@ -48,5 +50,7 @@ class Gallery:
             self._count += 1
             with suppress(NotApplicable):
                 chart = drawn(draw, self.voice)
-                figures.append(Figure(self.paint(chart.to_dict(validate=False)), chart.title.text, self._count))
+                figures.append(
+                    Figure(self.paint(chart.to_dict(validate=False)), chart.title.text.replace("\n", " "), self._count)
+                )
         return figures

@@ -15,6 +15,7 @@ WORDS = {
     "fn": message("false negatives (FN)"),
     "fp": message("false positives (FP)"),
     "tn": message("true negatives (TN)"),
+    "allowed": message("allowed"),
     "curves": message("Curves"),
     "provenance": message("How this was made"),
     "command": message("Command"),

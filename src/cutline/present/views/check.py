@@ -63,9 +63,11 @@ class CheckView(EvaluatedView[CheckRecord]):
         return FirstScreen(outline.headline, outline.context, tiles, caption, _BADGES[self.record.status])
 
     def subject(self, of: str | None = None) -> Subject:
-        return Subject(
-            self.record.evaluation, self.about, of, goal_metrics=self._deciding_metrics(), periods=self.record.periods
-        )
+        check = self.record
+        bounds = [
+            bound.over(check.periods.calendar.count if check.periods else 1) for bound in check.policy.requirements
+        ]
+        return Subject(check.evaluation, self.about, of, self._deciding_metrics(), periods=check.periods, bounds=bounds)
 
     def rule_text(self) -> str:
         return self.record.policy.description

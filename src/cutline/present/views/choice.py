@@ -103,6 +103,8 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             goal_metrics=self._goal_metrics(),
             chosen=selection,
             periods=choice.periods,
+            bounds=choice.goal.requirements,
+            savings=choice.trade_off,
         )
 
     def rule_text(self) -> str:

@@ -49,17 +49,17 @@ class EvaluatedView(View[Record]):
 
     def page_plan(self, outline: Outline) -> PagePlan:
         subject = self.subject()
-        unplaced, explorer = _charts(subject), explorer_of(subject)
+        unplaced, explorer = _charts(subject), explorer_of(subject.as_ruled)
         sections: list[tuple[Section, list[Draw]]] = []
         for section in outline.sections:
             kind, _, column = section.key.partition(":")
             if kind == "slices":
                 sections.append((section, [partial(unplaced["slices"], by=column)]))
             # An explorer that starts at the threshold in force already shows its counts.
-            elif not (kind == "confusion" and explorer and subject.cuts):
+            elif not (kind == "confusion" and explorer and explorer.in_force):
                 names = _CHARTS_BY_SECTION.get(kind, ())
                 sections.append((section, [unplaced.pop(name) for name in names if name in unplaced]))
-        curves = _curves(subject, explored=explorer is not None)
+        curves = _curves(subject.as_ruled, explored=explorer is not None)
         curves += [unplaced[name] for name in ("scores", "reliability") if name in unplaced]
         if any(section.key == "bands" for section in outline.sections):
             # That table is too wide to have charts beside it.
@@ -112,7 +112,11 @@ def _charts(subject: Subject) -> dict[str, Draw]:
         "ks": bands.ks,
         "decision": decision.decision,
     }
-    return {name: partial(build, subject) for name, build in builders.items()}
+    along_the_rule = ("thresholds", "value", "capacity")
+    return {
+        name: partial(build, subject.as_ruled if name in along_the_rule else subject)
+        for name, build in builders.items()
+    }
 
 
 def _curves(subject: Subject, *, explored: bool) -> list[Draw]:
