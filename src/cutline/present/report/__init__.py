@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.messages import Message, Voice, message, worded
+from cutline.messages import Message, Voice, language, message, worded
 from cutline.present.charts.lettering import CHINESE_FONTS
 from cutline.present.charts.painter import painter
 from cutline.present.charts.palette import IN_THE_DARK
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _MOST_ROWS_IN_DETAIL = 1000
+_LANGUAGE_TAGS = {"en": "en", "zh": "zh-CN"}
 
 
 class Block(NamedTuple):
@@ -38,9 +39,10 @@ class Block(NamedTuple):
 def _environment(voice: Voice) -> "Environment":
     """Jinja, set to put each message into words as it is written."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import Markup
 
     def plain(value: Any) -> Any:
-        return printable(worded(value, voice)) if type(value) in (str, Message) else value
+        return printable(worded(value, voice)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     loader = PackageLoader(__name__, "templates")
     environment = Environment(
@@ -89,7 +91,16 @@ def page(view: View[Any], title: str = "") -> str:
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]
         parts = {"blocks": blocks, "lead": plan.lead, "explorer": plan.explorer, "curves": gallery.figures(plan.curves)}
-        return _render("page.html", view, outline, title=title, facts=facts, command=view.about.command, **parts)
+        return _render(
+            "page.html",
+            view,
+            outline,
+            title=title,
+            language=_LANGUAGE_TAGS[language()],
+            facts=facts,
+            command=view.about.command,
+            **parts,
+        )
 
 
 def fragment(view: View[Any]) -> str:
