@@ -1,6 +1,11 @@
 """Charts: valid for every kind of result, true to the counts, and safe with any name."""
 
 import json
+import os
+import re
+import subprocess
+import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,6 +13,7 @@ import pytest
 
 import cutline as cl
 from cutline.evaluation.curves import Stops, reliability_curve, score_histogram
+from cutline.present.charts.lettering import ems, wrapped
 
 ODD_NAMES = ["</script><b>", "a|b", "a.b[0]", "垃圾邮件", "{{x}}", "__proto__", 'it\'s "so" & 1.2345']
 
@@ -32,7 +38,7 @@ def texts(chart_file):
 def rows_of(chart, layer_name):
     spec = chart.to_dict(validate=False)
     layer = next(layer for layer in spec["layer"] if layer.get("name") == layer_name)
-    return json.loads(spec["datasets"][layer["data"]["name"]])
+    return json.loads(spec["datasets"][(layer.get("data") or spec["data"])["name"]])
 
 
 @pytest.fixture(scope="module")
@@ -85,13 +91,107 @@ def test_a_chart_that_cannot_be_drawn_says_why(results, kind, name, choices, mes
         results[kind].plot(name, **choices)
 
 
-def test_charts_are_saved_as_svg_or_png_only(results, tmp_path):
+def test_charts_are_saved_as_svg_pdf_or_png_only(results, tmp_path):
     results["choice"].plot("thresholds", tmp_path / "chart.svg")
-    results["choice"].plot("roc", tmp_path / "chart.PNG")
+    results["choice"].plot("roc", tmp_path / "chart.pdf", dpi=300)
     assert {"Metrics by threshold", "Cost by threshold"} <= set(texts(tmp_path / "chart.svg"))
-    assert (tmp_path / "chart.PNG").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(cl.InputError, match=r"\.svg or \.png"):
+    assert (tmp_path / "chart.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(cl.InputError, match=r"\.pdf, \.svg or \.png"):
         results["choice"].plot("roc", tmp_path / "chart.gif")
+
+
+def test_a_png_has_the_chosen_dots_to_the_inch(results, tmp_path):
+    inches = []
+    for dpi in (100, 600):
+        results["choice"].plot("roc", tmp_path / "chart.PNG", dpi=dpi)
+        content = (tmp_path / "chart.PNG").read_bytes()
+        dots, dots_per_metre = (int.from_bytes(content.split(chunk, 1)[1][:4]) for chunk in (b"IHDR", b"pHYs"))
+        assert 0.0254 * dots_per_metre == pytest.approx(dpi, abs=0.1)
+        inches.append(dots / dpi)
+    assert inches[0] == pytest.approx(inches[1], abs=0.02)
+    for dpi in (0, 1e6, "fine", float("nan")):
+        with pytest.raises(cl.InputError, match="dpi"):
+            results["choice"].plot("roc", tmp_path / "chart.png", dpi=dpi)
+
+
+def test_the_legend_gives_each_curve_its_name_and_area():
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    names = list("abcdefgh")
+    labels, probabilities = multiclass(names)
+    evaluation = cl.evaluate(labels, probabilities, classes=names)
+    for chart, area, measure in [("roc", "AUC", roc_auc_score), ("pr", "AP", average_precision_score)]:
+        assert {row["series"] for row in rows_of(evaluation.plot(chart), "track")} == {
+            f"{name}: {area} {measure(np.array(labels) == name, probabilities[:, place]):.3f}"
+            for place, name in enumerate(names)
+        }
+    truth, score = binary()
+    for result, name in [(cl.evaluate(truth, score), "score"), (cl.compare(truth, {"a": score**2, "b": score}), "b")]:
+        assert f">{name}: AUC {roc_auc_score(truth, score):.3f} (" in shown_in_a_notebook(result.plot("roc"))
+
+
+def axis_titles(chart):
+    encoding = chart.to_dict(validate=False)["layer"][-1]["encoding"]
+    return encoding["x"]["title"], encoding["y"]["title"]
+
+
+def test_axes_use_the_users_terms():
+    truth, score = binary()
+    clinical = cl.choose(truth, score, require="Sensitivity>=0.8")
+    assert axis_titles(clinical.plot("roc")) == ("1 − specificity", "sensitivity")
+    assert axis_titles(cl.check(clinical.policy, truth, score).plot("roc")) == ("1 − specificity", "sensitivity")
+    assert axis_titles(cl.evaluate(truth, score, metric=["ppv", "tpr"]).plot("pr")) == (
+        "true positive rate (TPR)",
+        "positive predictive value (PPV)",
+    )
+    plain = cl.evaluate("y", "sensitivity", data={"y": truth, "sensitivity": score})
+    assert axis_titles(plain.plot("roc")) == ("false positive rate", "recall")
+    assert axis_titles(plain.plot("thresholds", metric="sensitivity"))[1] == "sensitivity"
+
+
+def shown_in_a_notebook(chart):
+    bundle = chart._repr_mimebundle_(include=None, exclude=None)
+    assert set(bundle) == {"image/svg+xml", "text/plain"}
+    return bundle["image/svg+xml"]
+
+
+def test_a_notebook_gets_an_image_even_of_a_changed_chart(results):
+    assert (
+        float(
+            ElementTree.fromstring(shown_in_a_notebook(results["choice"].plot("roc").properties(width=600))).get(
+                "width"
+            )
+        )
+        > 600
+    )
+    assert "Cost by threshold" in shown_in_a_notebook(results["choice"].plot("thresholds"))
+
+
+def test_chinese_is_drawn_or_the_missing_font_is_named(tmp_path, without_fonts):
+    code = (
+        "import cutline as cl\n"
+        "result = cl.evaluate(list('猫狗鸟'), predicted=list('猫狗狗'))\n"
+        "result.plot('confusion', 'chart.svg'); result.plot('confusion', 'chart.pdf')"
+    )
+    run = partial(
+        subprocess.run, [sys.executable, "-X", "utf8", "-c", code], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert re.search(
+        'no font on this machine has the letters "[猫狗鸟]{3}"', run(env=os.environ | without_fonts).stderr
+    )
+    assert [path.name for path in tmp_path.iterdir()] == ["chart.svg"]
+    if "Noto Sans CJK SC" not in subprocess.getoutput("fc-list :lang=zh family"):
+        pytest.skip("Noto Sans CJK is not installed")
+    run(check=True)
+    assert b"NotoSansCJKsc-Regular" in (tmp_path / "chart.pdf").read_bytes()
+
+
+@pytest.mark.parametrize("text", ["a" * 90, "one_two three " * 9 + "end", "汉字，" * 30, "x (" + "y " * 40 + "z)"])
+def test_wrapping_keeps_every_letter_within_the_width(text):
+    lines = wrapped(text, 12).split("\n")
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+    assert max(map(ems, lines)) <= 12
+    assert not any(line.startswith("，") for line in lines)
 
 
 def test_the_drawn_roc_curve_encloses_the_auc():
@@ -105,7 +205,7 @@ def test_names_stay_text_in_files_and_notebooks(tmp_path):
     evaluation = cl.evaluate(labels, probabilities, classes=ODD_NAMES)
     truth, score = binary()
     comparison = cl.compare(truth, {name: score**power for power, name in enumerate(ODD_NAMES, 1)})
-    for result, name in [(evaluation, "classes"), (comparison, "roc")]:
+    for result, name in [(evaluation, "classes"), (comparison, "gain")]:
         chart = result.plot(name, tmp_path / "chart.svg")
         assert set(ODD_NAMES) <= set(texts(tmp_path / "chart.svg"))
         assert "</script><b>" not in chart.to_html()
@@ -117,7 +217,7 @@ def test_a_thousand_classes_show_only_a_few(tmp_path):
     evaluation = cl.evaluate(labels, probabilities, classes=names)
     for name in ("confusion", "classes", "pr"):
         evaluation.plot(name, tmp_path / "chart.svg")
-        assert 3 <= len(set(texts(tmp_path / "chart.svg")) & set(names)) <= 14
+        assert 3 <= len({text.partition(":")[0] for text in texts(tmp_path / "chart.svg")} & set(names)) <= 14
 
 
 def test_stops_are_dense_among_the_top_scores_and_keep_a_given_spelling():

@@ -35,6 +35,7 @@ from cutline.present.outline import About, Outline
 from cutline.present.terminal import as_text
 from cutline.present.view import View
 from cutline.present.views import view_of
+from cutline.progress import stage
 from cutline.request.values import number, switch, text
 from cutline.uncertainty.estimate import Estimate
 
@@ -120,7 +121,7 @@ class Result(ABC):
 
     def plot(self, name: str, path: str | os.PathLike[str] | None = None, *, dpi: float = 300, **choices: Any) -> Any:
         """An Altair chart. With a path, it is also saved there as PDF or SVG, or as PNG with `dpi` dots to the inch."""
-        from cutline.present.charts.export import rendered, shown_offline
+        from cutline.present.charts.export import rendered
 
         if not _LEAST_DPI <= (dpi := number("dpi", dpi)) <= _MOST_DPI:
             raise InputError(
@@ -137,8 +138,9 @@ class Result(ABC):
             content = rendered(drawn, Path(path).suffix, dpi)
             with replacing(path) as temporary:
                 temporary.write_bytes(content)
-        return shown_offline(drawn)
+        return drawn
 
+    @stage(message("Writing the report"))
     def save(self, path: str | os.PathLike[str], table: str | None = None, *, title: str | None = None) -> None:
         """Writes a report as .html, .md or .json, or a `table` of `to_frame` as .csv or .tsv, by the path's suffix.
 

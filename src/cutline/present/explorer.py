@@ -1,7 +1,7 @@
 """The threshold explorer's stops, as finished text: the page's script shows them and computes nothing."""
 
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from cutline.present.figures import decimals, fixed, shown_threshold, value_text
 from cutline.present.first_screen import metric_title
 from cutline.present.terminal import printable
 from cutline.request.goal import Requirement
-from cutline.rules.review_band import ReviewBand
-from cutline.rules.rule import PolicyRule
 from cutline.uncertainty.estimate import Estimate
 
 _USUAL_METRICS, _SPARE_METRICS, _ROOM = ("precision", "recall", "fpr", "flagged"), ("f1", "accuracy"), 6
@@ -65,8 +63,10 @@ def _verdicts(subject: Subject, bounds: list[Requirement]) -> dict[str, list[str
     allowed = np.full(len(stops.starts), selection is None)
     for first, last in subject.allowed:
         allowed |= (stops.starts >= first) & (stops.starts <= last)
-    # Between the thresholds that a search tries, a stop needs no guarantee where the chosen one has none.
+    # A stop needs no guarantee where the chosen one has none.
     allowed |= selection is not None and set(selection.strengths) <= {"in-sample"}
+    # Nor does flagging nothing.
+    allowed[-1] = True
     met = np.transpose([bound.met_by(stops.counts) for bound in bounds]).tolist()
 
     def verdict(place: int) -> tuple[str, str]:
@@ -102,11 +102,11 @@ def _titles(subject: Subject, room: int) -> dict[str, str]:
 
 
 def _can_be_explored(subject: Subject) -> bool:
-    evaluation, rule = subject.evaluation, subject.evaluation.settings.rule
+    evaluation = subject.evaluation
     if not subject.single or evaluation.scale.hard or evaluation.tally is None:
         return False
     # Moving one threshold on the score would pass off another rule as the policy.
-    another_rule = isinstance(rule, PolicyRule) and not subject.cuts
+    another_rule = subject.policy is not None and not subject.cuts
     return bool(evaluation.tally.positives and evaluation.tally.negatives) and not another_rule
 
 
@@ -114,8 +114,8 @@ def explorer_of(subject: Subject) -> Explorer | None:
     """The explorer of one threshold for one yes-or-no question; None for any other subject."""
     if not _can_be_explored(subject):
         return None
-    stops, voice, rule = subject.stops, subject.about.voice, subject.evaluation.settings.rule
-    review = rule.review_threshold if isinstance(rule, ReviewBand) else None
+    stops, voice = subject.stops, subject.about.voice
+    review = cast("float | None", subject.policy and subject.policy.rule.review_threshold)
     (start, home), titles = _start(subject), _titles(subject, _ROOM - (review is not None))
     flagging = message("Flag when {score} {operator}", score=subject.score_name, operator=subject.tally.scale.operator)
     columns: dict[str, list[str]] = {

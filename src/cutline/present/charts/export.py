@@ -1,10 +1,8 @@
-"""A chart outside a page: as an SVG, PDF or PNG file, and in a notebook."""
+"""A chart as an SVG, PDF or PNG file."""
 
 import re
 from html import escape, unescape
 from typing import Any
-
-import altair as alt
 
 from cutline.messages import InputError, message
 from cutline.present.charts.lettering import CHINESE_FONTS, is_wide
@@ -13,26 +11,6 @@ from cutline.present.charts.style import FONTS, without_joiners
 
 _TEXT = re.compile(r"<text\b.*?</text>", re.DOTALL)
 _IN_NO_FONT = "\U0010fffd"
-
-
-class _ShownAsImage:
-    """Altair's own display fetches its scripts from the network. An image needs none."""
-
-    def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, str]:
-        return {"image/svg+xml": as_svg(self), "text/plain": repr(self)}
-
-
-class Layers(_ShownAsImage, alt.LayerChart):
-    """An Altair chart that a notebook shows offline."""
-
-
-class Panels(_ShownAsImage, alt.VConcatChart):
-    """Altair charts, one above the other, that a notebook shows offline."""
-
-
-def shown_offline(chart: Any) -> Any:
-    chart.__class__ = Layers if isinstance(chart, alt.LayerChart) else Panels
-    return chart
 
 
 def as_svg(chart: Any) -> str:

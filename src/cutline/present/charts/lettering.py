@@ -34,10 +34,10 @@ def ems(text: str) -> float:
 
 
 def wrapped(text: str, most_ems: float) -> str:
-    """The whole text, with line breaks that keep it within a width. A word is split only where it fills a line."""
+    """The whole text, with line breaks that keep it within a width. A word is split only if nearly that wide."""
     lines = [""]
     for piece in _PIECE.findall(text):
-        for part in [piece] if ems(piece.rstrip()) <= most_ems else piece:
+        for part in [piece] if ems(piece.rstrip()) <= 0.85 * most_ems else piece:
             if lines[-1] and ems((lines[-1] + part).rstrip()) > most_ems:
                 lines.append("")
             lines[-1] += part

@@ -10,6 +10,7 @@ from cutline.evaluation.curves import CurveColumns, reliability_curve, score_his
 from cutline.messages import InputError, joined, message, threshold_text
 from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.notebook import Panels
 from cutline.present.charts.palette import BLUE, GREEN, INK, MUTED, QUIET, RED
 from cutline.present.charts.style import (
     HEIGHT,
@@ -154,7 +155,7 @@ def thresholds(subject: Subject, *, metric: str | None = None) -> Chart:
     chart = rates(subject)
     if not subject.priced:
         return chart
-    return alt.vconcat(chart, one_metric(subject, "cost")).resolve_scale(color="independent")
+    return Panels(vconcat=[chart, one_metric(subject, "cost")]).resolve_scale(color="independent")
 
 
 def reliability(subject: Subject) -> Chart:

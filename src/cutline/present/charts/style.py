@@ -13,6 +13,7 @@ import numpy as np
 
 from cutline.messages import PYTHON, Voice, joined, worded
 from cutline.present.charts.lettering import ems, is_wide, wrapped
+from cutline.present.charts.notebook import Layers
 from cutline.present.charts.palette import FAINT, INK, PALETTE, QUIET
 from cutline.present.terminal import printable
 
@@ -151,7 +152,7 @@ def titled(layers: Sequence[Chart], title: str, *notes: str, width: float = WIDT
     subtitle = "\n".join(fitted(note, FULL_WIDTH) for note in notes if note)
     # The title's letters are larger, and bold.
     heading = alt.Title(fitted(title, FULL_WIDTH / 1.28), subtitle=subtitle or alt.Undefined)
-    return alt.layer(*layers, title=heading, width=round(width), height=round(height))
+    return Layers(layer=list(layers), title=heading, width=round(width), height=round(height))
 
 
 def styled(chart: Chart) -> Chart:

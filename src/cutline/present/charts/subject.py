@@ -7,6 +7,7 @@ from typing import cast
 
 from cutline.choosing.choice_record import Selection
 from cutline.choosing.period_record import Periods
+from cutline.choosing.policy_record import PolicyRecord
 from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.arrays import Array
 from cutline.counts.tally import ScoreTally
@@ -37,8 +38,8 @@ class Subject:
     chosen: Selection | None = None
     compared: ComparisonRecord | None = None
     periods: Periods | None = None
-    bounds: Sequence[Requirement] = ()
-    """The requirements, with those on totals scaled to all the rows."""
+    policy: PolicyRecord | None = None
+    """The one that was chosen or is checked."""
     savings: Stops | None = None
     """Of a rule by expected loss: the rows by what flagging each is expected to save."""
     _class_stops: dict[int, Stops] = field(default_factory=dict, init=False)
@@ -124,6 +125,11 @@ class Subject:
     def values(self, metric: str) -> Array:
         """A metric at each stop. Where the result's totals are per mean period, so are these."""
         return self.stops.values(metric) / (self.period_count if find(metric).total else 1)
+
+    @property
+    def bounds(self) -> list[Requirement]:
+        """The policy's requirements, with those on totals scaled to all the rows."""
+        return [bound.over(self.period_count) for bound in (self.policy.requirements if self.policy else ())]
 
     @property
     def typed(self) -> list[str]:

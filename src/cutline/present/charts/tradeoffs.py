@@ -9,7 +9,7 @@ import numpy as np
 from cutline.counts.confusion import ConfusionCounts
 from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import ClassEvaluation
-from cutline.messages import message
+from cutline.messages import joined, message
 from cutline.metrics.catalogue import find
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.palette import MUTED, PALETTE, PAPER, QUIET
@@ -17,6 +17,7 @@ from cutline.present.charts.style import (
     DASHES,
     Chart,
     label,
+    legend_of,
     marks,
     series_colour,
     series_name,
@@ -52,7 +53,9 @@ def _with_area(name: str, area: str | None, figure: str | None) -> str:
     """A curve's name in the legend, with the area under it."""
     if area is None or figure is None:
         return series_name(name)
-    return series_name(message("{name}: {area} {figure}", name=name, area=_AREAS[area], figure=figure))
+    measured = joined([_AREAS[area], figure])
+    on_one_line = series_name(joined([name, measured], ": "))
+    return f"{series_name(name)}\n{series_name(measured)}" if "\n" in on_one_line else on_one_line
 
 
 def _model_line(name: str, view: Subject, area: str | None) -> Line:
@@ -106,9 +109,9 @@ def _lines(subject: Subject, area: str | None) -> tuple[list[Line], str]:
         note = message("{name} against the rest", name=subject.of)
     elif isinstance(subject, BySaving):
         # The evaluation's areas are those of the score.
-        lines, note = [_model_line(subject.score_name, subject, None)], message("Ranked by expected saving")
+        lines, note = [_model_line("", subject, None)], message("Ranked by expected saving")
     else:
-        lines, note = [_model_line(subject.score_name, subject, area)], ""
+        lines, note = [_model_line(subject.score_name if area else "", subject, area)], ""
     lines = [line for line in lines if line.stops.tally.positives and line.stops.tally.negatives]
     if all(line.name is None for line in lines):
         raise NotApplicable(message("both positive and negative rows"))
@@ -131,7 +134,7 @@ def _layers(
     plane = {"x": _axis(alt.X, "x", x_title, floor), "y": _axis(alt.Y, "y", subject.term(up))}
     named = [line for line in lines if line.name is not None]
     names = [line.name or "" for line in named]
-    colour = series_colour(names, always_named=True)
+    colour = series_colour(names, always_named=any(names))
 
     def columns(counts: ConfusionCounts) -> dict[str, Any]:
         x, y = (np.atleast_1d(find(metric).of(counts)).astype(float) for metric in (across, up))
@@ -151,6 +154,8 @@ def _layers(
     # Past the palette's end, dashes keep the lines apart.
     dashes = [DASHES[place // len(PALETTE) % len(DASHES)] for place in range(len(named))]
     dash = alt.StrokeDash("series:N", scale=alt.Scale(domain=names, range=dashes))
+    if len(named) > len(PALETTE):
+        colour = colour.legend(legend_of(names, symbolSize=300))
     extra = {"strokeDash": dash.title(None)} if len(named) > len(PALETTE) else {}
     layers.append(curves.mark_line(strokeWidth=2, strokeJoin="round").encode(color=colour, order="step:Q", **extra))
     if points := {line.name: columns(line.point) for line in named if line.point is not None}:

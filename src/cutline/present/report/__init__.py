@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.messages import Message, Voice, language, message, worded
+from cutline.messages import Voice, language, message, worded
 from cutline.present.charts.lettering import CHINESE_FONTS
 from cutline.present.charts.painter import painter
 from cutline.present.charts.palette import IN_THE_DARK

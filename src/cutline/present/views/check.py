@@ -64,10 +64,9 @@ class CheckView(EvaluatedView[CheckRecord]):
 
     def subject(self, of: str | None = None) -> Subject:
         check = self.record
-        bounds = [
-            bound.over(check.periods.calendar.count if check.periods else 1) for bound in check.policy.requirements
-        ]
-        return Subject(check.evaluation, self.about, of, self._deciding_metrics(), periods=check.periods, bounds=bounds)
+        return Subject(
+            check.evaluation, self.about, of, self._deciding_metrics(), periods=check.periods, policy=check.policy
+        )
 
     def rule_text(self) -> str:
         return self.record.policy.description

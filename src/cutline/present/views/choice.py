@@ -103,7 +103,7 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             goal_metrics=self._goal_metrics(),
             chosen=selection,
             periods=choice.periods,
-            bounds=choice.goal.requirements,
+            policy=choice.policy,
             savings=choice.trade_off,
         )
 
