@@ -190,7 +190,7 @@ def test_a_short_table_stays_on_one_sheet(phone, address, kind):
     for place in range(tables):
         assert any(f"@{place}a" in sheet and f"@{place}z" in sheet for sheet in sheets), place
     if kind == "slices":
-        assert re.search(r"shows\d+of30rows", "".join(sheets))
+        assert re.search(r"\d+morearenotshown", "".join(sheets))
 
 
 def test_the_dark_scheme_reaches_the_charts_but_not_paper(phone, address):

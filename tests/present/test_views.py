@@ -52,7 +52,7 @@ class DriftResult(Result):
 
 
 def test_a_registered_view_gives_the_screen_markdown_page_and_charts(monkeypatch):
-    monkeypatch.setitem(VIEWS, Drift, DriftView)
+    monkeypatch.setitem(VIEWS, "Drift", f"{__name__}:DriftView")
     result = DriftResult()
     for text in (repr(result), result.to_markdown(), result._repr_html_(), page := result.to_html()):
         assert "The scores moved" in text
@@ -109,10 +109,9 @@ def english_in(outline):
 
 
 def test_no_english_outlasts_translation():
-    # A rule names the score column, and a goal is quoted as the policy stores it.
-    names = {"score", "drift", "policy", "new", "minimize", "maximize", "to_dict", "True", "lower_is_positive"}
-    # The mistakes' table has the keys of its frame as headers.
-    names |= {"row", "label", "predicted", "top", "output"}
+    # A rule names the score column, and advice names calls and keywords.
+    names = {"score", "drift", "policy", "new", "margin", "to_text", "everything", "True", "lower_is_positive"}
+    names |= {"top", "output"}
     left = {name: english_in(result._view.outline()) - names for name, result in results().items()}
     assert {name: words for name, words in left.items() if words} == {}
 

@@ -13,6 +13,7 @@ from cutline.counts.arrays import Array
 from cutline.data.column import Column, by_index, column_title, widened
 from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
+from cutline.data.joining import id_column
 from cutline.data.records import field_of, holds_records, record_columns
 from cutline.data.roles import (
     BANDS,
@@ -36,7 +37,7 @@ from cutline.data.roles import (
 from cutline.data.slicing import split_spec
 from cutline.files import Batch, Table, match_columns, open_table
 from cutline.files.column_names import holds
-from cutline.files.memory_limit import fits_in_memory, memory_limit
+from cutline.files.memory_limit import fits_in_memory, has_room_for
 from cutline.files.reader import Header
 from cutline.messages import InputError, counted, joined, listed, message, message_of, option, options, suggestion
 from cutline.progress import stage
@@ -270,7 +271,7 @@ class Resolved:
     def fits(self, table: Table) -> bool:
         """Whether these columns of all rows will fit in memory."""
         # Only a file of some size can hold lists that are long enough to matter.
-        is_large = sum(os.path.getsize(reader.file.path) for reader in table.readers) > memory_limit() / 100
+        is_large = not has_room_for(100 * sum(os.path.getsize(reader.file.path) for reader in table.readers))
         return fits_in_memory(table, self.cells_per_row(table) if is_large else len(self.names))
 
     def _columns(self, role: Role, name: str, values: Any, **where: Any) -> list[Column]:
@@ -278,7 +279,8 @@ class Resolved:
             values = field_of(values, self.fields[name][1:], self._stored(name))
         if holds_records(values):
             return [replace(column, **where) for column in record_columns(values, column_title(name), role[0], name)]
-        return [replace(to_nested_column(values, column_title(name)), name=name, key=self.roles[role][name], **where)]
+        read = id_column if role == ID else to_nested_column
+        return [replace(read(values, column_title(name)), name=name, key=self.roles[role][name], **where)]
 
     def from_batch(self, batch: Batch) -> Columns:
         """The columns of some rows of a file."""

@@ -13,9 +13,10 @@ from cutline.counts.arrays import Array, gather
 from cutline.counts.rows import Label, as_label
 from cutline.data.column import Column
 from cutline.data.numeric_columns import refuse_rows
-from cutline.messages import InputError, listed, message, options, suggestion
+from cutline.messages import InputError, listed, message, noun, options, suggestion
 
 _STRAY = -1
+_WHOLE_NUMBER = re.compile(r"\+?(-?[0-9]+)(?:[.,]0*)?")
 SOFT_LABELS = message(
     "Soft labels are shares, and a metric needs classes. Make them hard first: `labels >= 0.5` for yes or no, or "
     "`labels.argmax(axis=1)` for one class in each row."
@@ -24,7 +25,8 @@ SOFT_LABELS = message(
 
 def whole_spelling(text: str) -> str:
     """Text such as 2.0 or +2 as 2. Any other stays as it is, so 07 is not 7."""
-    return re.sub(r"^\+?(-?[0-9]+)(?:[.,]0*)?$", r"\1", text) if text[-1:] in ".,0123456789" else text
+    may_change = "." in text or "," in text or "+" in text
+    return whole[1] if may_change and (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def spelling(label: Any) -> str:
@@ -245,7 +247,7 @@ def indicator(column: Column, *, decisions: bool) -> Array:
         values, no = column.values, -1 if column.ends[0] < 0 else 0
         ones: Array = values == 1
         if (values.dtype.kind == "f" or column.ends[1] > 1 or no) and (other := ~ones & (values != no)).any():
-            what = "row with a value other than 0 or 1|rows with a value other than 0 or 1"
+            what = noun("row with a value other than 0 or 1", "rows with a value other than 0 or 1")
             refuse_rows(
                 column, other, what, _indicator_remedy(np.unique(values[other][:10_000]).tolist(), decisions=decisions)
             )

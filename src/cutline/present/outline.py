@@ -2,10 +2,12 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cutline.evaluation.records import Finding
 from cutline.messages import PYTHON, SHELL, Voice, message, reworded
+
+if TYPE_CHECKING:
+    from cutline.evaluation.records import Finding
 
 _FINDINGS_TITLE, _WITHOUT_FINDINGS = message("What stands out"), message("Nothing stands out.")
 
@@ -25,11 +27,15 @@ class About:
     """The options that name metrics, as they were typed, so that a chart can use the same words."""
     everything: bool = False
     """Show every metric, class and slice, not one screen's worth."""
+    longest_list: int | None = None
+    """Even then, the most entries of a list that grows with the rows, as the mistakes do."""
+    ready_counts: bool = False
+    """The counts were typed in, by someone who may want to follow the arithmetic."""
 
     @property
     def voice(self) -> Voice:
-        """How the caller spells options."""
-        return SHELL if self.command.startswith("cutline ") else PYTHON
+        """How the caller spells options, and whether lists are whole."""
+        return (SHELL if self.command.startswith("cutline ") else PYTHON)._replace(whole=self.everything)
 
 
 class Grid(NamedTuple):
@@ -63,7 +69,7 @@ class Outline:
 
     headline: str
     context: list[str]
-    findings: tuple[Finding, ...] | None
+    findings: "tuple[Finding, ...] | None"
     """None where the result has no place for any."""
     sections: list[Section]
     notes: list[str] = field(default_factory=list)

@@ -3,15 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from cutline.choosing.choice_record import Selection
-from cutline.choosing.period_record import Periods
-from cutline.choosing.policy_record import PolicyRecord
-from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.counts.arrays import Array
 from cutline.counts.tally import ScoreTally
-from cutline.evaluation.curves import Stops
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics.catalogue import find
@@ -19,8 +14,14 @@ from cutline.present.charts import NotApplicable
 from cutline.present.charts.terms import term
 from cutline.present.outline import About
 from cutline.present.period_words import UNIT_NAMES
-from cutline.request.goal import Requirement
-from cutline.rules.expected_loss import ExpectedLoss
+
+if TYPE_CHECKING:
+    from cutline.choosing.choice_record import Selection
+    from cutline.choosing.period_record import Periods
+    from cutline.choosing.policy_record import PolicyRecord
+    from cutline.comparing.comparison_record import ComparisonRecord
+    from cutline.evaluation.curves import Stops
+    from cutline.request.goal import Requirement
 
 _STOPS = 400
 
@@ -35,24 +36,24 @@ class Subject:
     of: str | None = None
     """The one class or model to show."""
     goal_metrics: Sequence[str] = ()
-    chosen: Selection | None = None
-    compared: ComparisonRecord | None = None
-    periods: Periods | None = None
-    policy: PolicyRecord | None = None
+    chosen: "Selection | None" = None
+    compared: "ComparisonRecord | None" = None
+    periods: "Periods | None" = None
+    policy: "PolicyRecord | None" = None
     """The one that was chosen or is checked."""
-    savings: Stops | None = None
+    savings: "Stops | None" = None
     """Of a rule by expected loss: the rows by what flagging each is expected to save."""
-    _class_stops: dict[int, Stops] = field(default_factory=dict, init=False)
+    _class_stops: "dict[int, Stops]" = field(default_factory=dict, init=False)
 
     @cached_property
     def as_ruled(self) -> "Subject":
         """The subject along the figure that its rule cuts, which is the score unless the rule is by expected loss."""
-        if self.savings is None or not isinstance(self.evaluation.settings.rule, ExpectedLoss):
+        if self.savings is None or self.policy is None or not self.policy.rule.needs_row_costs:
             return self
         return BySaving(**{each.name: getattr(self, each.name) for each in fields(self) if each.init})
 
     @property
-    def comparison(self) -> ComparisonRecord | None:
+    def comparison(self) -> "ComparisonRecord | None":
         """The comparison, unless it is narrowed to one model."""
         return self.compared if self.of is None else None
 
@@ -94,7 +95,7 @@ class Subject:
         return self.evaluation.tally
 
     @property
-    def selection(self) -> Selection | None:
+    def selection(self) -> "Selection | None":
         """The choice of threshold, where it was made on these scores and not on expected loss."""
         return self.chosen if self.chosen and self.cuts else None
 
@@ -107,7 +108,9 @@ class Subject:
         return [] if self.place is None else list(thresholds[self.place : self.place + 1])
 
     @cached_property
-    def stops(self) -> Stops:
+    def stops(self) -> "Stops":
+        from cutline.evaluation.curves import Stops
+
         others = [option.threshold for option in self.selection.options.values()] if self.selection else []
         return Stops.of(self.tally, _STOPS, self.evaluation.settings.costs, [*self.cuts, *others])
 
@@ -118,6 +121,7 @@ class Subject:
 
     def per_period(self, total: str) -> str:
         """The name of a total, with the period if it is per mean period."""
+
         if self.periods is None:
             return total
         return message("{metric} per {unit}", metric=total, unit=UNIT_NAMES[self.periods.calendar.unit])
@@ -127,7 +131,7 @@ class Subject:
         return self.stops.values(metric) / (self.period_count if find(metric).total else 1)
 
     @property
-    def bounds(self) -> list[Requirement]:
+    def bounds(self) -> "list[Requirement]":
         """The policy's requirements, with those on totals scaled to all the rows."""
         return [bound.over(self.period_count) for bound in (self.policy.requirements if self.policy else ())]
 
@@ -138,14 +142,17 @@ class Subject:
 
     def term(self, metric: str, typed: str | None = None) -> str:
         """What to call a metric, which the user may just have `typed`. A total per period says so."""
+
         words = term(metric, self.typed if typed is None else [typed, *self.typed])
         return self.per_period(words) if find(metric).total else words
 
-    def class_stops(self, place: int, most: int) -> Stops:
+    def class_stops(self, place: int, most: int) -> "Stops":
         """One class's stops. They are kept, since each costs a pass over the rows and a page draws several curves."""
         if self.by_class is None or self.by_class.class_tally is None:
             raise NotApplicable(message("scores"))
         if place not in self._class_stops:
+            from cutline.evaluation.curves import Stops
+
             self._class_stops[place] = Stops.of(self.by_class.class_tally(place), most)
         return self._class_stops[place]
 
@@ -183,7 +190,8 @@ class BySaving(Subject):
 
     @property
     def cuts(self) -> list[float | None]:
-        return [cast("ExpectedLoss", self.evaluation.settings.rule).least_saving]
+        assert self.policy is not None
+        return [cast("float | None", self.policy.rule.threshold)]
 
     @property
     def score_name(self) -> str:

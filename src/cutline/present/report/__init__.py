@@ -1,5 +1,6 @@
 """A result as one HTML page that works offline, or as a fragment for a notebook."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,8 +32,10 @@ class Block(NamedTuple):
     whole: Grid | None = None
     """The longer table that opens on request."""
     whole_title: str = ""
-    shortened: str = ""
-    """Says on paper, where nothing opens, that there are more rows."""
+    of_whole: Sequence[str] = ()
+    """The sentences that go with the longer table alone."""
+    on_paper: Sequence[str] = ()
+    """Those that say what the shorter one leaves out, which are needed only where nothing opens."""
 
 
 @cache
@@ -66,8 +69,10 @@ def _block(section: Section, full: Section, figures: list[Figure]) -> Block:
     )
     if count > most:
         title = message("Show the first {most:,} of {count:,} (the JSON has every one)", most=most, count=count)
-    shortened = message("This table shows {shown:,} of {count:,} rows.", shown=len(short.rows), count=count)
-    return Block(replace(section, lines=full.lines), figures, whole._replace(rows=whole.rows[:most]), title, shortened)
+    shared = [line for line in section.lines if line in full.lines]
+    of_whole, on_paper = ([line for line in part.lines if line not in shared] for part in (full, section))
+    longer = whole._replace(rows=whole.rows[:most])
+    return Block(replace(section, lines=shared), figures, longer, title, of_whole, on_paper)
 
 
 def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> str:
@@ -82,11 +87,14 @@ def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> s
 def page(view: View[Any], title: str = "") -> str:
     """The whole report, with its charts inline."""
     with painter() as paint:
-        view, gallery = view.showing(everything=False), Gallery(paint, view.about.voice)
+        gallery = Gallery(paint, view.about.voice)
         outline = view.outline()
         plan, whole = (
             view.page_plan(outline),
-            {part.key: part for part in view.showing(everything=True).outline().sections},
+            {
+                part.key: part
+                for part in view.showing(everything=True, longest_list=_MOST_ROWS_IN_DETAIL).outline().sections
+            },
         )
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]

@@ -93,20 +93,11 @@ def _label(column: _Column, place: int) -> str:
     return f"[{place}]" if column.align == "r" and _longest_word(column.header) > _LONGEST_WORD else column.header
 
 
-def _numbered(columns: list[_Column]) -> list[_Column]:
-    """A matrix with long names gives each row a number, which then heads its column."""
-    first, *others = columns
-    if first.texts != [column.header for column in others] or max(map(ems, first.texts), default=0) <= _SQUEEZED_NAME:
-        return columns
-    names = [f"{number}. {name}" for number, name in enumerate(first.texts, 1)]
-    return [first._replace(texts=names), *(each._replace(header=f"{number}.") for number, each in enumerate(others, 1))]
-
-
 def table_layout(grid: Grid, voice: Voice) -> TableLayout:
     """The layout of a grid, without the columns that are empty."""
     lines = [[printable(worded(text, voice)) for text in line] for line in (grid.headers, *grid.rows)]
     columns = [_Column(align, header, texts) for align, header, *texts in zip(grid.align, *lines, strict=True)]
-    columns = _numbered([column for column in columns if column.header or any(column.texts)])
+    columns = [column for column in columns if column.header or any(column.texts)]
     cells = ([_cell(text, column.align) for text in (column.header, *column.texts)] for column in columns)
     headers, *rows = map(list, zip(*cells, strict=True))
     width = _with_gaps(list(map(_width, columns)))

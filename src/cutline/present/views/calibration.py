@@ -49,8 +49,22 @@ class CalibrationView(View[CalibrationRecord]):
             return message(
                 "With {method}, the scores become probabilities: log loss {after}", method=method, after=after
             )
+        if record.change.high < 0:
+            return message(
+                "With {method}, log loss goes from {before} to {after}", method=method, before=before, after=after
+            )
+        if record.change.low > 0:
+            return message(
+                "Worse: with {method}, log loss rises from {before} to {after}",
+                method=method,
+                before=before,
+                after=after,
+            )
         return message(
-            "With {method}, log loss goes from {before} to {after}", method=method, before=before, after=after
+            "No gain is shown: with {method}, log loss goes from {before} to {after}",
+            method=method,
+            before=before,
+            after=after,
         )
 
     def _context(self) -> str:
