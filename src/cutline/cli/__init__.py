@@ -27,7 +27,7 @@ from cutline.messages import (
     speaking,
     worded,
 )
-from cutline.present.terminal import printable
+from cutline.present.terminal import blank_like, printable
 
 FAILED = 1
 # As a shell reports a program that these signals ended.
@@ -38,7 +38,7 @@ def _complain(kind: str, text: str) -> None:
     lead = worded(kind, SHELL)
     first, *rest = map(printable, worded(text, SHELL).split("\n"))
     with suppress(OSError):
-        print(lead + first, *(" " * len(lead) + line for line in rest), sep="\n", file=sys.stderr)
+        print(lead + first, *(blank_like(lead) + line for line in rest), sep="\n", file=sys.stderr)
 
 
 def _unquoted(arguments: Sequence[str]) -> list[str]:
@@ -107,7 +107,9 @@ def main() -> NoReturn:
             signal.signal(ending, lambda number, _: sys.exit(128 + number))
     # Most of a short run is imports, whose objects the collector would walk again and again.
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
+    # NumPy's BLAS threads would otherwise spin while they wait for work, on cores that imports and our threads need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     lazy_scipy.allow_shortcut()
     status = run(sys.argv[1:])
     gc.freeze()
