@@ -6,17 +6,20 @@ from typing import NamedTuple
 import altair as alt
 import numpy as np
 
+from cutline.comparing.class_differences import CLASS_METRIC
+from cutline.comparing.comparison_record import ComparisonRecord
 from cutline.evaluation.records import GroupTable
 from cutline.evaluation.slices import TOO_FEW, WEAK
 from cutline.messages import InputError, joined, listed, message
 from cutline.metrics.catalogue import find
+from cutline.metrics.record import Metric
 from cutline.present.charts import NotApplicable
 from cutline.present.charts.named_rows import NamedRows
 from cutline.present.charts.palette import BLUE, FAINT, GREY, INK, QUIET, RED
 from cutline.present.charts.style import Chart, fitted, label, legend_of, marks
 from cutline.present.charts.subject import Subject, place_among
 from cutline.present.figures import UNDEFINED
-from cutline.present.views.changes import direction
+from cutline.present.views.changes import direction, worst_first
 from cutline.present.views.comparison import shown_metrics
 from cutline.present.views.tables import STATUS_MARKS, shown_places, slices_title
 from cutline.uncertainty.estimate import Estimate
@@ -116,6 +119,23 @@ def _change_chart(subject: Subject, dots: list[Dot], title: str, measure: str) -
     return dot_chart(dots, title, note, measure, 0)
 
 
+def _changes_by_part(
+    subject: Subject, comparison: ComparisonRecord, by_part: dict[str, dict[str, Estimate]], metric: Metric, title: str
+) -> Chart:
+    """Each candidate's change in each slice or class, regressions first."""
+    several, confidence = len(comparison.verdicts) > 1, subject.evaluation.settings.confidence
+    dots = [
+        _change_dot(joined([part, name], ": ") if several else part, metric.name, change)
+        for part, changes in by_part.items()
+        for name, change in changes.items()
+    ]
+    dots.sort(key=lambda dot: worst_first(metric, dot.estimate, confidence))
+    measure = message(
+        "change in {metric} from {baseline}", metric=subject.term(metric.name), baseline=comparison.baseline
+    )
+    return _change_chart(subject, dots, title, measure)
+
+
 def slices(subject: Subject, *, by: str | None = None, metric: str | None = None) -> Chart:
     """A dot for each slice: its metric or, in a comparison, its change."""
     comparison = subject.comparison
@@ -125,24 +145,23 @@ def slices(subject: Subject, *, by: str | None = None, metric: str | None = None
     column = columns[0 if by is None else place_among(columns, by, message("columns that it is sliced by"))]
     if comparison is None:
         return _table_chart(subject, subject.evaluation.slices[column], metric, slices_title(column))
-    lead, several = comparison.metric.name, len(comparison.verdicts) > 1
+    lead = comparison.metric.name
     if metric is not None and find(metric).name != lead:
         raise InputError(
             message("this comparison's slices have only {lead}. Name another metric when comparing.", lead=lead)
         )
-    dots = [
-        _change_dot(f"{part}: {name}" if several else part, lead, change)
-        for part, changes in comparison.slices[column].items()
-        for name, change in changes.items()
-    ]
-    if len(dots) > MOST_DOTS:
-        dots.sort(key=lambda dot: ("worse", "differs", "better", "not-shown").index(dot.status))
-    measure = message("change in {metric} from {baseline}", metric=subject.term(lead), baseline=comparison.baseline)
-    return _change_chart(subject, dots, slices_title(column), measure)
+    return _changes_by_part(subject, comparison, comparison.slices[column], comparison.metric, slices_title(column))
 
 
 def classes(subject: Subject, *, metric: str | None = None) -> Chart:
-    """A dot for each class, weakest first."""
+    """A dot for each class: its metric, weakest first, or in a comparison its change."""
+    if (
+        (comparison := subject.comparison) is not None
+        and comparison.classes
+        and (metric is None or find(metric) is CLASS_METRIC)
+    ):
+        title = message("Change in {metric}", metric=subject.term(CLASS_METRIC.name))
+        return _changes_by_part(subject, comparison, comparison.classes, CLASS_METRIC, title)
     if subject.by_class is None or subject.comparison is not None:
         raise NotApplicable(message("one model of several classes or labels"))
     return _table_chart(subject, subject.by_class.classes, metric, message("Weakest first"))

@@ -34,8 +34,8 @@ class Block(NamedTuple):
     whole_title: str = ""
     of_whole: Sequence[str] = ()
     """The sentences that go with the longer table alone."""
-    on_paper: Sequence[str] = ()
-    """Those that say what the shorter one leaves out, which are needed only where nothing opens."""
+    on_paper: str = ""
+    """Says how much the shorter one leaves out, which is needed only where nothing opens."""
 
 
 @cache
@@ -69,10 +69,10 @@ def _block(section: Section, full: Section, figures: list[Figure]) -> Block:
     )
     if count > most:
         title = message("Show the first {most:,} of {count:,} (the JSON has every one)", most=most, count=count)
-    shared = [line for line in section.lines if line in full.lines]
-    of_whole, on_paper = ([line for line in part.lines if line not in shared] for part in (full, section))
+    lines, of_whole = list(section.lines), [line for line in full.lines if line not in section.lines]
+    on_paper = lines.pop() if lines and lines[-1] not in full.lines else ""
     longer = whole._replace(rows=whole.rows[:most])
-    return Block(replace(section, lines=shared), figures, longer, title, of_whole, on_paper)
+    return Block(replace(section, lines=lines), figures, longer, title, of_whole, on_paper)
 
 
 def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> str:

@@ -17,6 +17,7 @@ _CHARTS_BY_SECTION = {
     "differences": ("differences",),
     "matrix": ("confusion",),
     "classes": ("classes",),
+    "class_changes": ("classes",),
     "thresholds": ("reliability",),
     "splits": ("hierarchy",),
     "periods": ("periods", "capacity"),
