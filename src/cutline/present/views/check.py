@@ -76,8 +76,9 @@ class CheckView(EvaluatedView[CheckRecord]):
         return FirstScreen(outline.headline, outline.context, tiles, caption, _BADGES[self.record.status])
 
     def subject(self, of: str | None = None) -> Subject:
+        check = self.record
         return Subject(
-            self.record.evaluation, self.about, of, goal_metrics=self._deciding_metrics(), periods=self.record.periods
+            check.evaluation, self.about, of, self._deciding_metrics(), periods=check.periods, policy=check.policy
         )
 
     def rule_text(self) -> str:

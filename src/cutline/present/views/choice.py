@@ -116,6 +116,8 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             goal_metrics=self._goal_metrics(),
             chosen=selection,
             periods=choice.periods,
+            policy=choice.policy,
+            savings=choice.trade_off,
         )
 
     def rule_text(self) -> str:
