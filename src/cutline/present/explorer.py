@@ -9,11 +9,11 @@ from cutline.counts.confusion import CELLS
 from cutline.evaluation.basis import basis
 from cutline.messages import amount, listed, message, reworded, worded
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_title
 from cutline.present.charts.lettering import ems
 from cutline.present.charts.subject import Subject
 from cutline.present.charts.terms import capitalised, own_term
 from cutline.present.figures import decimals, fixed, shown_threshold, value_text
-from cutline.present.first_screen import metric_title
 from cutline.present.terminal import printable
 from cutline.request.goal import Requirement
 from cutline.uncertainty.estimate import Estimate

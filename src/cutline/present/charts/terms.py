@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from cutline.messages import message
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 
 _USUAL = {
     "accuracy": message("accuracy"),
