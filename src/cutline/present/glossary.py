@@ -8,7 +8,7 @@ from cutline.messages.languages import catalogue
 from cutline.metrics.catalogue import listed_under, lookup
 from cutline.metrics.chinese_names import BY_CHINESE_NAME
 from cutline.metrics.record import METRICS, Metric, Needs
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.terms import TERMS, TOPICS
 from cutline.present.terms.term import Term
