@@ -28,14 +28,13 @@ from cutline.cli.flags import (
 from cutline.cli.output import present
 from cutline.cli.overwriting import refuse_overwriting
 from cutline.cli.printing import show, tell, writing_to_stdout
-from cutline.messages import InputError, counted, joined, message
+from cutline.messages import InputError, counted, joined, message, task_name
 from cutline.request.parsing import refuse
 
 Command = Callable[..., int | None]
 """Returns its exit status, where that may be other than 0."""
 COMMANDS: dict[str, tuple[Command, str | None]] = {}
 _EXIT_STATUS = {None: 0, "pass": 0, "holds": 0, "fail": 1, "broken": 1, "inconclusive": 3, "stable": 0, "shifted": 1}
-_TASKS = {"binary": message("binary"), "multiclass": message("multiclass"), "multilabel": message("multilabel")}
 
 
 def syntax_for(name: str) -> Syntax:
@@ -172,7 +171,10 @@ def tally(files: Files, *, save: SaveTally, **options: Any) -> None:
     own.save(save)
     tell(
         message(
-            "Wrote a {task} tally of {rows} to {path}", task=_TASKS[own.task], rows=counted(own.rows, "row"), path=save
+            "Wrote a {task} tally of {rows} to {path}",
+            task=task_name(own.task),
+            rows=counted(own.rows, "row"),
+            path=save,
         )
     )
     for note in own.contents.rows.notes:
