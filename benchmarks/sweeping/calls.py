@@ -50,7 +50,8 @@ class Calls:
         earlier = self.earlier_rows.keywords(folder / "earlier")
         if "calibration" in earlier:
             earlier["calibration"] = self.keywords["calibration"] = folder / "calibration.json"
-            cl.calibrate(**_read_only(earlier)).policy.save(earlier["calibration"])
+            others = Rows(fewer, seed=2).keywords(folder / "for calibration")
+            cl.calibrate(**_read_only(others)).policy.save(earlier["calibration"])
         if case.policy is not None:
             self._first = [folder / "policy.json"]
             goal = {name: value for name, value in earlier.items() if name in case.policy or name not in case.options}

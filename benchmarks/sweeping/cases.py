@@ -56,6 +56,7 @@ COMMANDS = {
 PYTHON_ONLY = ("bootstrap", "roc_auc", "average_precision", "confusion")
 OF_A_POLICY = ("check", "apply", "sql")
 WITH_A_RESULT = ("evaluate", "choose", "compare", "calibrate", "drift", "mistakes", "check")
+DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "snowflake", "tsql")
 OUTPUTS = ("json",) * 5 + ("screen",) * 3 + ("all", "html", "md", "csv")
 
 
@@ -147,7 +148,7 @@ OPTIONS = [
     (TASKS, "confidence seed", lambda draw: [draw.one(0.8, 0.99), 1]),
     (TASKS, "drop_missing", lambda _: [True]),
     (TASKS, "stream", lambda _: [True]),
-    (("hard labels", "top score"), "map", lambda _: [{"other": "another"}]),
+    (("binary", "hard labels", "top score"), "map", lambda _: [{"other": "another"}]),
     (("hard labels", "top score"), "map_predicted", lambda _: [{"other": "another"}]),
     (("binary", "multiclass", "hard labels"), "ignore_label", lambda _: ["other"]),
     (BINARY, "prevalence", lambda draw: [round(draw.within("share of positives"), 3)]),
@@ -180,14 +181,12 @@ OPTIONS = [
     (SCORED, "calibration", lambda _: ["calibration.json"]),
     (SCORED, "method", lambda draw: [draw.one("platt", "isotonic", "temperature")]),
     (SCORED, "resamples", lambda draw: [draw.size("resamples", 3e7 / draw.case.rows / draw.case.width)]),
-    (SCORED, "dialect", lambda draw: [draw.one("sqlite", "duckdb", "postgres", "mysql", "spark", "bigquery", "tsql")]),
     (TASKS, "show", lambda _: ["text"]),
     (TASKS, "top", lambda draw: [draw.one(20, 10_000)]),
 ]
 _HOW_MANY_OPTIONS = (0, 0, 1, 1, 1, 2, 2, 3)
 _CLASHES = [
-    {"logits", "scale"},
-    {"logits", "lower_is_positive"},
+    {"logits", "scale", "lower_is_positive"},
     {"scale", "threshold"},
     {"match", "threshold"},
     {"stream", "cluster"},
@@ -204,6 +203,9 @@ def _options(draw, command, how_many, among=None):
         takes -= {"stream"}
     if case.container == "numpy":
         takes -= {"show"}
+    if command == "drift":
+        # Its reference is no slice.
+        takes -= {"reference"}
     if case.width > 300:
         takes -= {"costs"}
     fitting = [(names.split(), values) for tasks, names, values in OPTIONS if case.task in tasks]
@@ -268,11 +270,15 @@ def drawn(seed):
 
     if case.command in OF_A_POLICY or (case.command == "drift" and draw.random() < 0.5):
         case.policy = _goal(draw)
-        case.options = _options(draw, case.command, draw.one(0, 1), among={"by", "dialect", "stream"})
+        case.options = _options(draw, case.command, draw.one(0, 1), among={"by", "stream"})
     elif case.command == "choose":
         case.options = _goal(draw)
     else:
         case.options = _options(draw, case.command, draw.choice(_HOW_MANY_OPTIONS))
+    if case.command == "drift" and draw.random() < 0.2:
+        case.options["margin"] = 0.05
+    if case.command == "sql":
+        case.options["dialect"] = draw.choice(DIALECTS)
     if case.command == "bootstrap":
         case.options = {"resamples": draw.size("resamples", 3e7 / case.rows / case.width)} | case.options
         case.options.setdefault("metric", "roc_auc" if case.task == "binary" else "roc_auc_macro")

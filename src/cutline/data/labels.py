@@ -31,6 +31,8 @@ def whole_spelling(text: str) -> str:
 
 def spelling(label: Any) -> str:
     """What is left of a label without its case, its outer spaces or quotes, or a trailing `.0`. True is 1."""
+    if type(label) is int:
+        return str(label)
     text = whole_spelling(unicodedata.normalize("NFKC", str(as_label(label))).strip().strip("'").casefold())
     return {"true": "1", "false": "0"}.get(text, text)
 

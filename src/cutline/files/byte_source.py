@@ -12,6 +12,7 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import IO
 
 from cutline.files.compression import Compression, compression_of
@@ -145,6 +146,7 @@ class File:
             sample = stream.read(_SAMPLE_BYTES if self.compression else HEAD_BYTES)
             return round(len(sample) * os.path.getsize(self.path) / max(stored.tell(), 1)), sample
 
+    @cached_property
     def estimated_lines(self) -> int:
         size, sample = self.estimated_size()
         return round((sample.count(b"\n") or sample.count(b"\r")) * size / max(len(sample), 1))

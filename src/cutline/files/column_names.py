@@ -33,13 +33,25 @@ def holds(columns: Sequence[str], name: str) -> bool:
     return any(_matches(".".join(parts[:end]), columns) for end in range(len(parts), 0, -1) if any(parts[:end]))
 
 
+def held_count(columns: Sequence[str], names: Sequence[str]) -> int:
+    """How many of the names mean a column. Most rows that are searched for a header lack even a name's first part."""
+    filled, text = {column.strip() for column in columns} - {""}, _folded("\n".join(columns))
+    return sum(
+        name in filled or (_folded(re.split(r"[.*]", name)[0]) in text and holds(columns, name)) for name in names
+    )
+
+
+def _folded(name: str) -> str:
+    return half_width(_tidy(name).casefold())
+
+
 def _matches(name: str, columns: Sequence[str]) -> list[tuple[str, str]]:
     if name in columns:
         return [(name, name)] * columns.count(name)
     if "*" not in name:
         folded = _tidy(name).casefold()
         alike = [column for column in columns if _tidy(column).casefold() == folded]
-        alike = alike or [column for column in columns if half_width(_tidy(column).casefold()) == half_width(folded)]
+        alike = alike or [column for column in columns if _folded(column) == _folded(name)]
         return [(column, column) for column in alike]
     first, *middle, last = map(re.escape, re.split(r"\*+", _tidy(name)))
     pattern = re.compile(f"{first}({'.*'.join(['', *middle, ''])}){last}", re.IGNORECASE | re.DOTALL)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cutline.files.column_names import holds
+from cutline.files.column_names import held_count, holds
 from cutline.files.reader import Hints
 
 HEAD_ROWS = 200
@@ -27,8 +27,7 @@ def find_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> HeaderRo
     usual_width = Counter(map(len, rows)).most_common(1)[0][0]
     ranks, possible = [], names
     for cells in rows:
-        filled = {cell.strip() for cell in cells} - {""}
-        held = sum(name in filled or holds(cells, name) for name in possible)
+        held = held_count(cells, possible)
         ranks.append((held, len(cells) == usual_width and (held > 1 or 2 * sum(map(bool, cells)) > len(cells))))
         if ranks[-1] == (len(names), True):
             break

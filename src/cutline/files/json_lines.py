@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from cutline.files import byte_source
@@ -49,7 +49,7 @@ class JsonLines(Reader):
         self.header = list(keys)
 
     def lines(self) -> Iterator[bytes]:
-        return (line for _, block in self._blocks() for _, line in _filled_lines(block))
+        return chain.from_iterable(filter(bytes.strip, block.split(b"\n")) for _, block in self._blocks())
 
     def pieces(self, wanted: Sequence[int], numeric: Collection[int], rows: int | None) -> Iterator[Piece]:
         keys = [self.header[position] for position in wanted]

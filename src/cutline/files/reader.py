@@ -60,4 +60,4 @@ class Reader(ABC):
         """
 
     def estimated_rows(self) -> int:
-        return self.file.estimated_lines()
+        return self.file.estimated_lines

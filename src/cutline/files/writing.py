@@ -11,6 +11,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -61,7 +62,7 @@ def write_with_columns(
         if suffix in ("", ".csv", ".tsv"):
             return _write_delimited(batches, table.readers[0], suffix, stream)
         if len(json_readers) == len(table.readers) and not any(reader.partition for reader in json_readers):
-            return _extend_json_lines(batches, (line for reader in json_readers for line in reader.lines()), stream)
+            return _extend_json_lines(batches, chain.from_iterable(reader.lines() for reader in json_readers), stream)
         return sum(_write_json_lines(_frame(rows, table.columns), stream) for rows in batches)
 
 
@@ -253,9 +254,10 @@ def _extend_json_lines(batches: Iterator[_Rows], lines: Iterator[bytes], stream:
     count = 0
     for _, added in batches:
         additions = pl.DataFrame(added).write_ndjson().encode().splitlines()
-        for addition, line in zip(additions, lines, strict=False):
-            opening = line.rstrip().removesuffix(b"}").rstrip()
-            stream.write(opening + (b"" if opening.endswith(b"{") else b",") + addition[1:] + b"\n")
+        openings = [line.rstrip().removesuffix(b"}").rstrip() for line in islice(lines, len(additions))]
+        pairs = zip(openings, additions, strict=False)
+        extended = [opening + (b"" if opening[-1:] == b"{" else b",") + addition[1:] for opening, addition in pairs]
+        stream.write(b"\n".join([*extended, b""]))
         count += len(additions)
     return count
 
