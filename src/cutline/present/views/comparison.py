@@ -13,7 +13,7 @@ from cutline.present.figures import p_text, range_text, shown_threshold, value_t
 from cutline.present.first_screen import MOST_TILES, FirstScreen, metric_tile, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.terminal import is_long
-from cutline.present.views.changes import direction, disagreements
+from cutline.present.views.changes import DIRECTION_MARKS, direction, disagreements
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
 from cutline.present.views.gate import BADGES, gate_headline, gate_sentences
@@ -55,9 +55,13 @@ class ComparisonView(EvaluatedView[ComparisonRecord]):
             pairs += [(first, metric) for metric in shown_metrics(comparison, first, self.about)[1:MOST_TILES]]
         tiles = []
         for name, metric in pairs[: 2 * MOST_TILES]:
-            tile = metric_tile(metric, comparison.differences[name][metric], signed=True)
+            difference = comparison.differences[name][metric]
+            tile = metric_tile(metric, difference, signed=True)
             title = joined([name, tile.title], ": ") if others else tile.title
-            tiles.append(tile._replace(title=title, gloss=joined(_before_and_after(comparison, name, metric), " → ")))
+            # A plus is a gain in some metrics and a loss in others.
+            mark = DIRECTION_MARKS[direction(find(metric), difference, comparison.baseline_model.settings.confidence)]
+            gloss = joined([joined(_before_and_after(comparison, name, metric), " → "), mark], ": ")
+            tiles.append(tile._replace(title=title, gloss=gloss))
         change = message("Change from {baseline}", baseline=comparison.baseline)
         caption = tiles_caption(change, comparison.baseline_model.settings.confidence)
         badge = None if comparison.gate is None else BADGES[comparison.gate.outcome]

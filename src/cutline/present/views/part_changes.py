@@ -111,7 +111,7 @@ def _table(
     headers = [part_header, *[message("model")] * several, size_header]
     headers += [message("change in {metric} ({level:percent})", metric=metric.name, level=confidence), "p", ""]
     lines = disagreements((change.estimate for change in shown), confidence, len(changes))
-    if len(shown) < len(changes) and metric.better in ("higher", "lower"):
+    if len(changes) > MOST_ROWS and metric.better in ("higher", "lower"):
         lines.append(
             message(
                 "Of all {count:,}, shown to be worse: {worse:,}; shown to be better: {better:,}.",
