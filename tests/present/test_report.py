@@ -2,27 +2,22 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import polars as pl
 import pytest
-from test_charts import ODD_NAMES, binary, multiclass
+from scipy.stats import binomtest
+from test_charts import ODD_NAMES, binary, multiclass, rows_of
 
 import cutline as cl
+from cutline.cli import run
 
 CELLS = ("tp", "fp", "fn", "tn")
 TRUTH, SCORE = binary()
 LABELS, PROBABILITIES = multiclass(list("abc"))
 TAGS = np.array(LABELS)[:, None] == np.array(list("abc"))
-QUIET_BROWSER = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
 
 KINDS = {
     "hard labels": lambda: cl.evaluate(TRUTH, predicted=SCORE > 0.5),
@@ -40,25 +35,16 @@ KINDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("there is no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
-
-
 @pytest.fixture
-def opened(browser, tmp_path):
+def opened(chromium, tmp_path):
     """Opens a result's report at a phone's width. The test fails if the page complains or asks for anything."""
-    page, trouble, path = browser.new_page(viewport={"width": 360, "height": 700}), [], tmp_path / "report.html"
+    page, trouble, path = chromium.new_page(viewport={"width": 360, "height": 700}), [], tmp_path / "report.html"
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
     page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
 
-    def open_report(result):
-        result.save(path)
+    def open_report(result, **options):
+        result.save(path, **options)
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         return page
@@ -133,6 +119,7 @@ def test_the_explorer_starts_at_the_choice_and_follows_keys_and_pointer(opened):
     assert shown("threshold") > choice.threshold
 
     roc = page.locator("figure[aria-label='ROC curve']")
+    roc.evaluate("figure => figure.scrollIntoView({ block: 'end' })")
     roc.click(position={"x": 200, "y": 60})
     curve, handle = roc.locator(".track_marks path").bounding_box(), roc.locator(".handle").bounding_box()
     assert shown("fpr") > 0.4
@@ -171,3 +158,73 @@ def test_a_notebook_fragment_imports_no_chart_library():
         "print({'altair', 'vl_convert'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_a_title_heads_a_report_as_text_or_is_refused(opened, tmp_path, capsys):
+    title, result = "Q3 <b>review</b> #12", cl.evaluate(TRUTH, SCORE)
+    page = opened(result, title=title)
+    assert page.title().startswith(title)
+    assert page.inner_text("header").startswith(title)
+    command = ["evaluate", "--confusion", "tp=4,fp=1,fn=2,tn=9", "--title", "Weekly"]
+    assert run([*command, "--report", str(tmp_path / "report.md")]) == 0
+    assert (tmp_path / "report.md").read_text("utf-8").startswith("# Weekly\n")
+    for rest in ([], ["--report", str(tmp_path / "report.json")]):
+        assert run(command + rest) == 2
+        assert "--title" in capsys.readouterr().err
+
+
+def test_an_explorer_of_expected_loss_moves_the_chosen_rule(opened):
+    amounts = np.arange(400.0)
+    choice = cl.choose(TRUTH, SCORE, cost_fp=50, cost_fn=amounts, rule="expected-loss", require="flagged<=60")
+    page = opened(choice)
+    assert float(page.inner_text("[data-show=threshold]")) == choice.threshold
+    saving = SCORE * amounts - (1 - SCORE) * 50
+    stops = each_stop(page)
+    assert_exact(stops, TRUTH, saving)
+    for stop in stops[:-1]:
+        flagged = saving >= float(stop["threshold"])
+        assert stop["cost"] == f"{50 * (flagged & ~TRUTH).sum() + amounts[~flagged & TRUTH].sum():,.0f}"
+        assert ("misses flagged<=60" in stop["verdict"]) == (flagged.sum() > 60)
+
+
+def test_no_explorer_passes_for_a_rule_that_it_does_not_move():
+    data = {"y": TRUTH, "p": SCORE, "group": np.arange(400) % 2, "amount": np.arange(400.0)}
+    for options in (
+        {"require": "fpr<=0.3", "per": "group"},
+        {"cost_fp": 50, "cost_fn": "amount", "rule": "expected-loss"},
+    ):
+        policy = cl.choose("y", "p", data=data, **options).policy
+        assert 'id="explorer"' not in cl.check(policy, data=data).to_html()
+
+
+def test_under_a_period_the_explorer_and_the_cost_curve_are_per_period(opened):
+    dates = np.datetime64("2025-01-01") + np.arange(400) % 8
+    choice = cl.choose(TRUTH, SCORE, cost_fp=1, cost_fn=4, require="flagged<=10", period=(dates, "day"))
+    page = opened(choice)
+    assert "Flagged per day" in page.inner_text(".panel")
+    for stop in each_stop(page):
+        tp, fp, fn = (int(stop[cell]) for cell in CELLS[:3])
+        assert float(stop["flagged"]) == pytest.approx((tp + fp) / 8, abs=0.01)
+        assert float(stop["cost"]) == pytest.approx((fp + 4 * fn) / 8, abs=0.01)
+        assert ("misses" in stop["verdict"]) == (tp + fp > 80)
+    assert rows_of(choice.plot("thresholds", metric="cost"), "track")[0]["y"] == (~TRUTH).sum() / 8
+
+
+def test_the_explorer_of_a_review_band_counts_the_reviewed_rows(opened):
+    choice = cl.choose(TRUTH, SCORE, require="fpr<=0.05", review="recall>=0.9")
+    for stop in each_stop(opened(choice))[:-1]:
+        assert int(stop["reviewed"]) == ((choice.review_threshold <= SCORE) & (float(stop["threshold"]) > SCORE)).sum()
+
+
+def test_the_track_and_the_warning_tell_allowed_stops_from_the_rest(opened):
+    choice = cl.choose(TRUTH, SCORE, require="fpr<=0.1")
+    page = opened(choice)
+    stops = each_stop(page)
+    for stop in stops:
+        missed = int(stop["fp"]) > 0.1 * (~TRUTH).sum()
+        assert (stop["verdict"] == "Warning: this threshold misses fpr<=0.1.") == missed
+        guaranteed = binomtest(int(stop["fp"]), int((~TRUTH).sum()), 0.1, "less").pvalue <= 0.05
+        assert stop["verdict"].startswith("Warning") != guaranteed
+    first = next(place for place, stop in enumerate(stops) if not stop["verdict"].startswith("Warning"))
+    track, allowed = (page.locator(part).bounding_box() for part in (".track", ".track .allowed"))
+    assert (allowed["x"] - track["x"]) / track["width"] == pytest.approx(first / len(stops), abs=0.01)

@@ -10,6 +10,7 @@ from cutline.evaluation.records import Finding, GroupTable
 from cutline.messages import listed, message
 from cutline.metrics.decisions import NO_ROWS
 from cutline.metrics.record import Metric, Share
+from cutline.metrics.titles import metric_name
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimates
 
@@ -50,7 +51,7 @@ def slice_table(
         reach = np.broadcast_to(cells.reach((1 - confidence) / testable.sum() / 2), value.shape)
         weak[testable] = _below_the_rest(value[testable], error[testable] ** 2, sizes[testable], reach[testable])
     status = np.where(weak, WEAK, np.where(testable, "", TOO_FEW)).tolist()
-    order = np.arange(len(names)) if ordered else np.argsort(value, kind="stable")
+    order = np.arange(len(names)) if ordered else np.argsort(value.round(12), kind="stable")
     return GroupTable(names, rows, counts, metrics, lead, order, status)
 
 
@@ -82,7 +83,7 @@ def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
                 "By {column}, {lead} is lower in {slices} than in the other slices ({usual:.3f}), by more "
                 "than chance explains across {count:,} slices. Look at those rows' features and labels.",
                 column=column,
-                lead=table.lead,
+                lead=metric_name(table.lead),
                 slices=named,
                 usual=usual,
                 count=len(table.names),

@@ -6,8 +6,9 @@ import unicodedata
 from cutline.messages import LANGUAGES, SHELL, InputError, Voice, joined, message, suggestion, worded
 from cutline.messages.languages import catalogue
 from cutline.metrics.catalogue import listed_under, lookup
+from cutline.metrics.chinese_names import BY_CHINESE_NAME
 from cutline.metrics.record import METRICS, Metric, Needs
-from cutline.present.first_screen import metric_title
+from cutline.metrics.titles import metric_title
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.terms import TERMS, TOPICS
 from cutline.present.terms.term import Term
@@ -68,7 +69,11 @@ def explanation(name: str | None) -> Outline:
             return _of_term(term)
         if metric := lookup(_METRIC_NAMES.get(_folded(spelling), spelling)):
             return _of_metric(metric)
-    known = [*by_name, *(own for metric in METRICS.values() for own in (metric.name, *metric.aliases))]
+    known = [
+        *by_name,
+        *BY_CHINESE_NAME,
+        *(own for metric in METRICS.values() for own in (metric.name, *metric.aliases)),
+    ]
     hint = suggestion(name, known) or suggestion(_longest_within(name, known), known)
     raise InputError(
         message('"{name}" is no metric or term.{hint} `cutline explain` lists them.', name=name[:80], hint=hint)
@@ -98,7 +103,9 @@ def _contents() -> Outline:
     sections = [
         Section("which", message("Which to pick"), Grid([message("when"), message("lead with")], WHICH, "ll")),
         *(
-            Section(needs, title, None, [", ".join(metric.name for metric in listed_under(needs))])
+            Section(
+                needs, title, None, [joined((_metric_headline(metric.name) for metric in listed_under(needs)), ", ")]
+            )
             for needs, title in GROUPS.items()
         ),
         *(Section("terms", title, None, [joined((term.name for term in own), ", ")]) for title, own in TOPICS.items()),
@@ -112,8 +119,12 @@ def _headline(name: str, title: str) -> str:
     return name if worded(title, SHELL) == title else joined([title, f"({name})"])
 
 
+def _metric_headline(name: str) -> str:
+    return _headline(name, metric_title(name))
+
+
 def _of_term(term: Term) -> Outline:
-    related = joined((TERMS[name].name if name in TERMS else name for name in term.related), ", ")
+    related = joined((TERMS[name].name if name in TERMS else _metric_headline(name) for name in term.related), ", ")
     return Outline(
         _headline(term.name, term.name), [term.meaning], None, [], [message("See also: {names}", names=related)]
     )
@@ -128,4 +139,4 @@ def _of_metric(metric: Metric) -> Outline:
         [message("no interval"), metric.no_interval or ""],
     ]
     facts = Section("facts", "", Grid(["", ""], [row for row in rows if row[1]], "nl"))
-    return Outline(_headline(metric.name, metric_title(metric.name)), [metric.meaning], None, [facts])
+    return Outline(_metric_headline(metric.name), [metric.meaning], None, [facts])

@@ -1,13 +1,17 @@
 """A result as one HTML page that works offline, or as a fragment for a notebook."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cutline.messages import Message, Voice, message, worded
+from cutline.messages import Voice, language, message, worded
+from cutline.present.charts.lettering import CHINESE_FONTS
 from cutline.present.charts.painter import painter
+from cutline.present.charts.palette import IN_THE_DARK
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.report.gallery import Figure, Gallery
+from cutline.present.report.table_layout import table_layout
 from cutline.present.report.words import WORDS
 from cutline.present.terminal import printable
 from cutline.present.view import View
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _MOST_ROWS_IN_DETAIL = 1000
+_LANGUAGE_TAGS = {"en": "en", "zh": "zh-CN"}
 
 
 class Block(NamedTuple):
@@ -27,21 +32,28 @@ class Block(NamedTuple):
     whole: Grid | None = None
     """The longer table that opens on request."""
     whole_title: str = ""
+    of_whole: Sequence[str] = ()
+    """The sentences that go with the longer table alone."""
+    on_paper: str = ""
+    """Says how much the shorter one leaves out, which is needed only where nothing opens."""
 
 
 @cache
 def _environment(voice: Voice) -> "Environment":
     """Jinja, set to put each message into words as it is written."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import Markup
 
     def plain(value: Any) -> Any:
-        return printable(worded(value, voice)) if type(value) in (str, Message) else value
+        return printable(worded(value, voice)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     loader = PackageLoader(__name__, "templates")
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, finalize=plain, trim_blocks=True, lstrip_blocks=True
     )
-    environment.globals["words"] = WORDS
+    environment.globals.update(
+        words=WORDS, layout=partial(table_layout, voice=voice), in_the_dark=IN_THE_DARK, chinese_fonts=CHINESE_FONTS
+    )
     return environment
 
 
@@ -57,7 +69,10 @@ def _block(section: Section, full: Section, figures: list[Figure]) -> Block:
     )
     if count > most:
         title = message("Show the first {most:,} of {count:,} (the JSON has every one)", most=most, count=count)
-    return Block(replace(section, lines=full.lines), figures, whole._replace(rows=whole.rows[:most]), title)
+    lines, of_whole = list(section.lines), [line for line in full.lines if line not in section.lines]
+    on_paper = lines.pop() if lines and lines[-1] not in full.lines else ""
+    longer = whole._replace(rows=whole.rows[:most])
+    return Block(replace(section, lines=lines), figures, longer, title, of_whole, on_paper)
 
 
 def _render(template: str, view: View[Any], outline: Outline, **parts: Any) -> str:
@@ -84,7 +99,16 @@ def page(view: View[Any], title: str = "") -> str:
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]
         parts = {"blocks": blocks, "lead": plan.lead, "explorer": plan.explorer, "curves": gallery.figures(plan.curves)}
-        return _render("page.html", view, outline, title=title, facts=facts, command=view.about.command, **parts)
+        return _render(
+            "page.html",
+            view,
+            outline,
+            title=title,
+            language=_LANGUAGE_TAGS[language()],
+            facts=facts,
+            command=view.about.command,
+            **parts,
+        )
 
 
 def fragment(view: View[Any]) -> str:
