@@ -150,3 +150,13 @@ def test_colour_changes_no_text(width):
     coloured = as_text(outline, width, colour=True)
     assert "\x1b[33mweak-slice:\x1b[0m" in coloured
     assert re.sub(r"\x1b\[\d+m", "", coloured) == as_text(outline, width)
+
+
+@pytest.mark.parametrize("width", range(20, 61))
+def test_chinese_fills_its_lines_and_keeps_words_and_punctuation_whole(width):
+    sentence = "按切片比较时，模型“gradient”的召回率更差（0.436）。请查看这些行的特征和标签，再重新选择阈值。" * 2
+    lines = as_text(Outline(sentence, [], None, []), width).split("\n")
+    assert "".join(lines) == sentence
+    assert all(width - 12 < cells_wide(line) <= width for line in lines[:-1])
+    assert not any(line[0] in "，。”）" or line[-1] in "“（" for line in lines)
+    assert sum(line.count("gradient") + line.count("0.436") for line in lines) == 4

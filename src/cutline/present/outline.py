@@ -75,6 +75,8 @@ class Outline:
     notes: list[str] = field(default_factory=list)
     findings_title: str = _FINDINGS_TITLE
     without_findings: str = _WITHOUT_FINDINGS
+    findings_basis: str = ""
+    """For a page that also holds a forecast: what the findings' figures are of."""
 
     def in_voice(self, voice: Voice) -> "Outline":
         """The same outline with each message put into words for one kind of reader."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from cutline.choosing.choice_record import Alternative, ChoiceRecord, Selection
 from cutline.choosing.part_totals import with_totals
-from cutline.evaluation.basis import basis, opening_basis
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.messages import joined, message, plural
 from cutline.metrics.catalogue import find
 from cutline.metrics.titles import metric_name
@@ -68,8 +68,11 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
         evaluation = self.record.evaluation
         slices = evaluation_view(evaluation, self.about).slice_sections()
         sections = [*sections, *on_this_sample(slices, self.record)]
-        notes, title = shown_notes(evaluation, sections), message("What stands out on this sample")
-        return Outline(headline, context, evaluation.findings or None, sections, notes, title)
+        notes, where = shown_notes(evaluation, sections), basis(evaluation.cells)
+        title = message("What stands out on this sample")
+        if not counts_rows(evaluation.cells):
+            title = message("{title}, {basis}", title=message("What stands out"), basis=where)
+        return Outline(headline, context, evaluation.findings or None, sections, notes, title, findings_basis=where)
 
     def _of_classes(self, evaluated: EvaluationView[Any]) -> list[Section]:
         """The forecast for several classes or labels, and each one's figures."""
