@@ -37,7 +37,12 @@ def rates(subject: Subject) -> Chart:
         names, key = numbers, numbered_key(names[::step], numbers[::step])
     widest = max(map(pixels, names))
     upright = (widest + 6) * len(names[::step]) <= WIDTH
-    axis = alt.Axis(labelAngle=0 if upright else -90, values=names[::step], minExtent=LINE if upright else widest + 6)
+    axis = alt.Axis(
+        labelAngle=0 if upright else -90,
+        values=names[::step],
+        tickCount=_MOST_LABELS,
+        minExtent=LINE if upright else widest + 6,
+    )
     x = alt.X("x:O", title=label(message("band, riskiest first")), scale=alt.Scale(domain=names), axis=axis)
     y = alt.Y(
         "y:Q", title=label(message("share that is positive")), scale=alt.Scale(type="sqrt"), axis=alt.Axis(format="~%")

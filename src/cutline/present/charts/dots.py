@@ -18,6 +18,7 @@ from cutline.present.charts.named_rows import NamedRows
 from cutline.present.charts.palette import BLUE, FAINT, GREY, INK, QUIET, RED
 from cutline.present.charts.style import Chart, fitted, label, legend_of, marks
 from cutline.present.charts.subject import Subject, place_among
+from cutline.present.charts.terms import capitalised
 from cutline.present.figures import UNDEFINED
 from cutline.present.views.changes import direction, worst_first
 from cutline.present.views.comparison import shown_metrics
@@ -185,11 +186,15 @@ def differences(subject: Subject, *, metric: str | None = None) -> Chart:
     candidates, measure = list(comparison.differences), message("change from {baseline}", baseline=comparison.baseline)
     if subject.of is not None:
         candidates = [candidates[place_among(candidates, subject.of, message("candidates"))]]
-    lead = comparison.metric if metric is None else find(metric)
+    deciding = comparison.gate.metric if comparison.gate else comparison.metric
+    lead = deciding if metric is None else find(metric)
     if metric is None and len(candidates) == 1 and lead.range == (0, 1):
         (name,) = candidates
         shown = [each for each in shown_metrics(comparison, name, subject.about) if find(each).range == (0, 1)]
-        dots = [_change_dot(subject.term(each), each, comparison.differences[name][each]) for each in shown]
+        dots = [
+            _change_dot(capitalised(label(subject.term(each))), each, comparison.differences[name][each])
+            for each in shown
+        ]
         return _change_chart(subject, dots, message("Changes with {name}", name=name), measure)
     changes = {
         name: by_metric[lead.name] for name in candidates if lead.name in (by_metric := comparison.differences[name])
