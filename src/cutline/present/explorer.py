@@ -129,11 +129,7 @@ def explorer_of(subject: Subject) -> Explorer | None:
     if bounds := [bound for bound in subject.bounds if not bound.review]:
         columns |= _verdicts(subject, bounds)
     captions: list[str] = [
-        message(
-            "Each stop is a real threshold with its counts {basis}. A ring marks the decisions in force. The dot "
-            "follows the slider, and can be dragged.",
-            basis=basis(subject.evaluation.cells),
-        )
+        message("The counts are {basis}. A ring marks the decisions in force.", basis=basis(subject.evaluation.cells))
     ]
     if subject.periods:
         captions.append(message("The four counts are for all the periods together."))

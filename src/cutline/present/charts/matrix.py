@@ -8,10 +8,14 @@ from cutline.evaluation.basis import opening_basis
 from cutline.evaluation.curves import shown_matrix
 from cutline.messages import amount, message
 from cutline.present.charts import NotApplicable
+from cutline.present.charts.lettering import is_wide
 from cutline.present.charts.palette import BLUE, INK, QUIET, RED
 from cutline.present.charts.style import (
+    FONT_SIZE,
     FULL_WIDTH,
+    LINE,
     Chart,
+    fitted,
     label,
     marks,
     numbered_key,
@@ -22,7 +26,7 @@ from cutline.present.charts.style import (
 from cutline.present.charts.subject import Subject
 
 _MOST_CLASSES = 14
-_WIDEST_NAME = 100
+_WIDEST_NAME, _MOST_LINES = 100, 3
 # The size of the figures in a cell that is wider than so many pixels.
 _FONT_SIZES = ((80, 14), (24, 10), (0, 9))
 
@@ -43,8 +47,12 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     if max(map(pixels, down)) > _WIDEST_NAME:
         numbers = [str(place + 1) for place in range(size)]
         down, across, key = numbers, numbers, numbered_key(down, numbers)
-    margin, widest_across = max(map(pixels, down)) + 6, max(map(pixels, across))
+    margin = max(map(pixels, down)) + 6
     width = FULL_WIDTH - margin
+    # Chinese reads better on a few lines than on its side.
+    if max(map(pixels, across)) <= _MOST_LINES * (width / size - FONT_SIZE - 4):
+        across = [fitted(name, width / size - 4) if all(map(is_wide, name)) else name for name in across]
+    widest_across = max(map(pixels, across))
     rows, columns = np.indices(dense.shape).reshape(2, -1)
     shares = np.nan_to_num(dense / np.where(totals > 0, totals, 1)[:, None]).ravel()
     cell_width = width / size
@@ -63,7 +71,8 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
     fills = np.select([rows == columns, shares != 0], [BLUE, RED], QUIET)
     cells = marks(row=rows, column=columns, shade=shade, fill=fills, text=texts)
     slanted = widest_across + 4 > cell_width
-    top = marks(column=places, text=across).mark_text(
+    heights = [8 + LINE * name.count("\n") * (not slanted) for name in across]
+    top = marks(column=places, text=across, y=np.negative(heights)).mark_text(
         angle=270 if slanted else 0, align="left" if slanted else "center"
     )
     side = marks(row=places, text=down).mark_text(align="right", dx=-6)
@@ -74,7 +83,7 @@ def _grid(dense: Array, totals: Array, down: list[str], across: list[str], note:
         cells.mark_text(color=INK, fontSize=next(size for least, size in _FONT_SIZES if cell_width > least)).encode(
             x=x, y=y, text="text:N"
         ),
-        top.encode(x=x, y=alt.value(-8), text="text:N"),
+        top.encode(x=x, y=alt.value(alt.expr("datum.y")), text="text:N"),
         side.encode(x=alt.value(0), y=y, text="text:N"),
         room(left=margin, top=8 + widest_across if slanted else 0),
     ]

@@ -25,7 +25,7 @@ from cutline.present.charts.style import (
 )
 from cutline.present.charts.subject import BySaving, Subject
 from cutline.present.charts.terms import roc_across
-from cutline.present.figures import value_text, with_range
+from cutline.present.figures import shown_threshold, value_text, with_range
 
 _FEW, _PICKED, _MOST_CLASSES = 12, 3, 24
 # Each class's curve costs a pass over the rows.
@@ -166,16 +166,22 @@ def _layers(
     return [layer.encode(**plane) for layer in layers]
 
 
-def _noted(note: str, lines: list[Line]) -> str:
-    ringed = any(line.point is not None for line in lines)
-    return message("A ring marks the decisions in force") if ringed and not note else note
+def _noted(subject: Subject, note: str, lines: list[Line]) -> str:
+    """The note or, where there is none, what any rings stand for."""
+    if note or all(line.point is None for line in lines):
+        return note
+    if subject.single and subject.cuts:
+        return message("Ring: threshold {threshold}", threshold=shown_threshold(subject.cuts[0]))
+    return message("A ring marks the decisions in force")
 
 
 def roc(subject: Subject, *, log: bool = False) -> Chart:
     lines, note = _lines(subject, "roc_auc")
     if not log:
         return titled(
-            _layers(subject, lines, "fpr", "recall", ([0, 1], [0, 1])), message("ROC curve"), _noted(note, lines)
+            _layers(subject, lines, "fpr", "recall", ([0, 1], [0, 1])),
+            message("ROC curve"),
+            _noted(subject, note, lines),
         )
     rates = np.concatenate([line.stops.values("fpr") for line in lines])
     floor = 10.0 ** max(-8, math.ceil(math.log10(rates[rates > 0].min())) - 1)
@@ -199,7 +205,7 @@ def pr(subject: Subject) -> Chart:
                 text="text:N",
             )
         )
-    return titled(layers, message("Precision and recall"), _noted(note, lines))
+    return titled(layers, message("Precision and recall"), _noted(subject, note, lines))
 
 
 def gain(subject: Subject) -> Chart:

@@ -4,6 +4,8 @@ from cutline.messages import message
 
 WORDS = {
     "explore": message("Try another threshold"),
+    "in_force": message("The threshold in force"),
+    "how_to_explore": message("Each stop of the slider is a real threshold. The dot follows it, and can be dragged."),
     "reset": message("Reset"),
     "flag_more": message("flag more"),
     "flag_fewer": message("flag fewer"),
