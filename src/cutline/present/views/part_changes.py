@@ -116,7 +116,7 @@ def _table(
         "",
     ]
     lines = disagreements((change.estimate for change in shown), confidence, len(changes))
-    if len(shown) < len(changes) and metric.better in ("higher", "lower"):
+    if len(changes) > MOST_ROWS and metric.better in ("higher", "lower"):
         lines.append(
             message(
                 "Of all {count:,}, shown to be worse: {worse:,}; shown to be better: {better:,}.",
