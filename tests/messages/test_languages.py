@@ -92,3 +92,17 @@ def test_english_opens_no_catalogue():
         return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True).stdout.split()[-1]
 
     assert (catalogues_opened("en"), catalogues_opened("zh")) == (b"0", b"1")
+
+
+def test_a_doubt_that_a_tally_file_keeps_follows_the_language(tmp_path):
+    cl.Tally.from_scores(LABELS, [10, 60, 40.5, 90], logits=True).save(tmp_path / "rows.tally")
+    cl.set_language("zh")
+    findings = dict(cl.evaluate(cl.Tally.load(tmp_path / "rows.tally")).findings)
+    assert findings["probabilities-as-logits"].startswith("分数的范围是 10 到 90，")
+
+
+def test_a_slice_has_one_key_and_answers_to_its_chinese_name():
+    cl.set_language("zh")
+    result = cl.evaluate(LABELS, SCORES, by={"age:q2": [1, 2, 3, 4]}, reference="1 至 2")
+    assert "3 至 4" in repr(result)
+    assert [(type(name), name) for name in result.to_dict()["slices"]["age:q2"]] == [(str, "1 to 2"), (str, "3 to 4")]

@@ -304,4 +304,4 @@ def _span(low: float, high: float, digits: int) -> str:
     first, last = (
         np.format_float_positional(end, digits + 4 * (end % 1 == 0), fractional=False, trim="-") for end in (low, high)
     )
-    return first if low == high else f"{first} to {last}"
+    return first if low == high else message("{low} to {high}", low=first, high=last)

@@ -16,7 +16,7 @@ from cutline.data.labels import class_coding, seen_classes, spelling
 from cutline.data.numeric_columns import as_type, common_type
 from cutline.data.schema import Schema
 from cutline.data.unlabelled import dropped_note, is_dropped_note
-from cutline.messages import InputError, listed, message
+from cutline.messages import InputError, listed, message, message_in, task_name
 from cutline.request.specs import InputSpec, Layout
 
 
@@ -91,12 +91,18 @@ class TallyContents:
         return self.rows.tally()
 
 
+def _content_of(rows: Rows) -> str:
+    if rows.scores is None:
+        return message("decisions")
+    return message("scores") if rows.predicted is None else message_in("scores and decisions", "both")
+
+
 def check_alike(first: TallyContents, second: TallyContents) -> None:
     def traits(summary: TallyContents) -> dict[str, Any]:
         rows = summary.rows
         return {
-            "task": rows.task,
-            "content": "decisions" if rows.scores is None else "scores" if rows.predicted is None else "both",
+            message("task"): task_name(rows.task),
+            message("content"): _content_of(rows),
             "logits": summary.origin.logits,
             "scale": summary.origin.units,
             "top_score": rows.top_scores is not None,

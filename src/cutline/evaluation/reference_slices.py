@@ -10,7 +10,7 @@ from cutline.counts.arrays import Array
 from cutline.evaluation.records import Contrast, GroupTable
 from cutline.evaluation.settings import Settings
 from cutline.evaluation.shared_clusters import Influences, correlations
-from cutline.messages import InputError, half_width, listed, message
+from cutline.messages import SHELL, InputError, half_width, listed, message, worded
 from cutline.metrics.catalogue import find
 from cutline.sources.source import Group, Source
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -57,14 +57,16 @@ def _references(tables: dict[str, GroupTable], wanted: tuple[str, ...]) -> dict[
     return places
 
 
+def _folded(name: str) -> str:
+    return half_width(name).casefold().removesuffix(".0")
+
+
 def _place(text: str, names: list[str]) -> int | None:
     """The slice with this name or, failing that, the only one that differs from it just in its spelling."""
     if text in names:
         return names.index(text)
     alike = [
-        place
-        for place, name in enumerate(names)
-        if half_width(name).casefold().removesuffix(".0") == half_width(text).casefold().removesuffix(".0")
+        place for place, name in enumerate(names) if _folded(text) in (_folded(name), _folded(worded(name, SHELL)))
     ]
     return alike[0] if len(alike) == 1 else None
 

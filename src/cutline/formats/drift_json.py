@@ -26,7 +26,9 @@ def drift_document(drift: DriftRecord) -> Document:
         | {
             "status": drift.status,
             "slices": {
-                column: {name: of_shift(shift) | {"like_for_like": shift.like_for_like} for name, shift in each.items()}
+                column: {
+                    str(name): of_shift(shift) | {"like_for_like": shift.like_for_like} for name, shift in each.items()
+                }
                 for column, each in drift.slices.items()
             },
             "notes": reworded(list(drift.notes), STORED),

@@ -81,7 +81,7 @@ def _slice_parts(table: GroupTable) -> dict[str, list[Any]]:
     if table.positives is not None and table.base_rate is not None:
         parts |= {"positives": list(map(count, table.positives)), "base_rate": _column_documents(table.base_rate)}
     if (contrast := table.contrast) is not None:
-        parts["reference"] = [table.names[contrast.reference]] * len(table.names)
+        parts["reference"] = [str(table.names[contrast.reference])] * len(table.names)
         parts["differences"] = [
             {name: estimate_document(column[place]) for name, column in contrast.differences.items()}
             for place in range(len(table.names))
@@ -96,7 +96,7 @@ def _table(table: GroupTable, size: str) -> Document:
     cells = None if table.counts is None else table.counts.cells.T.tolist()
     of_slices = _slice_parts(table)
     return {
-        table.names[place]: {
+        str(table.names[place]): {
             size: count(table.rows[place]),
             "confusion": cells and dict(zip(CELLS, map(count, cells[place]), strict=True)),
             "metrics": {name: column[place] for name, column in metrics.items()},
@@ -246,7 +246,7 @@ def comparison_document(comparison: ComparisonRecord) -> Document:
         "differences": {name: _each(changes) for name, changes in comparison.differences.items()},
         "models": {name: evaluation_document(model) for name, model in comparison.models.items()},
         "slices": {
-            column: {name: _each(by_model) for name, by_model in slices.items()}
+            column: {str(name): _each(by_model) for name, by_model in slices.items()}
             for column, slices in comparison.slices.items()
         },
         "swaps": {

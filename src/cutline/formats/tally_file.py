@@ -15,6 +15,7 @@ from cutline.counts.arrays import Array, value_range
 from cutline.counts.rows import Ignored, Label, Rows, Task
 from cutline.counts.sample import Sample, magnitude_of
 from cutline.counts.scale import Scale, Units
+from cutline.data.doubts import revived
 from cutline.data.numeric_columns import storage_type
 from cutline.data.tally_contents import Origin, TallyContents
 from cutline.files import replacing
@@ -235,7 +236,7 @@ def _contents(header: Any, arrays: dict[str, Array]) -> TallyContents:
         notes=header.notes,
         top_scores=top,
         ignored=header.ignored and Ignored(*header.ignored),
-        doubts=header.doubts or (),
+        doubts=tuple(map(revived, header.doubts or ())),
         truth=truth,
         known=known,
     )

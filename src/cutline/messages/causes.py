@@ -24,6 +24,8 @@ def cause_of(error: BaseException) -> str:
     """An error as one line to quote in a message. A library's own words are passed on as they are."""
     if isinstance(error, OSError) and error.strerror:
         return _BY_ERRNO.get(error.errno or 0, error.strerror)
+    if isinstance(error, EOFError):
+        return message("the file is cut short")
     if isinstance(error, json.JSONDecodeError):
         return message("see line {line}, column {column}", line=error.lineno, column=error.colno)
     text = message_of(error)

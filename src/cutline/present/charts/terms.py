@@ -16,10 +16,14 @@ _USUAL = {
     "recall": message("recall"),
     "specificity": message("specificity"),
 }
+_SENSITIVITY = "sensitivity|灵敏度|敏感[度性]"
 # By metric, the other names that a field goes by, as patterns.
 _SYNONYMS = {
-    "recall": {"sensitivity": message("sensitivity"), "tpr|true.positive.rate": message("true positive rate (TPR)")},
-    "precision": {"ppv|positive.predictive.value": message("positive predictive value (PPV)")},
+    "recall": {
+        _SENSITIVITY: message("sensitivity"),
+        "tpr|true.positive.rate|真正率": message("true positive rate (TPR)"),
+    },
+    "precision": {"ppv|positive.predictive.value|阳性预测值": message("positive predictive value (PPV)")},
     "specificity": {"tnr|true.negative.rate": message("true negative rate (TNR)")},
     "npv": {"negative.predictive.value": message("negative predictive value (NPV)")},
     "fnr": {"miss.rate": message("miss rate")},
@@ -38,8 +42,8 @@ def own_term(metric: str, typed: Sequence[str]) -> str | None:
     for pattern, words in _SYNONYMS.get(metric, {}).items():
         if _says(typed, pattern):
             return words
-    if metric == "recall" and _says(typed, "specificity") and not _says(typed, "recall"):
-        return _SYNONYMS["recall"]["sensitivity"]
+    if metric == "recall" and _says(typed, "specificity|特异[度性]") and not _says(typed, "recall|召回率"):
+        return _SYNONYMS["recall"][_SENSITIVITY]
     return None
 
 

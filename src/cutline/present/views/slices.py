@@ -12,7 +12,7 @@ from cutline.present.views.changes import disagreements
 from cutline.present.views.tables import MOST_ROWS, group_grid, interval_header, not_shown, slices_title
 from cutline.uncertainty.estimate import Estimate
 
-_RATIO = "flag_rate_ratio"
+_RATIO, _RATIO_NAME = "flag_rate_ratio", message("flag_rate_ratio")
 # The two error rates are what a review of fairness asks for, and the bias what one of a new cohort does.
 _USUALLY_CONTRASTED = ("recall", "fpr", "prediction_bias", "accuracy", "f1_macro")
 
@@ -58,7 +58,9 @@ def contrast_section(column: str, contrast: Contrast, evaluation: EvaluationReco
     for place, name in shown:
         gap = columns[name][place]
         figures = (text(gap, signed=name != _RATIO) for text in (value_text, range_text))
-        rows.append([table.names[place], metric_name(name), *figures, p_text(gap.p_value)])
+        rows.append(
+            [table.names[place], _RATIO_NAME if name == _RATIO else metric_name(name), *figures, p_text(gap.p_value)]
+        )
     headers = [message("slice"), message("metric"), message("difference"), interval_header(evaluation), "p"]
     title = message('By {column}, against "{reference}"', column=column, reference=table.names[contrast.reference])
     if not rows:

@@ -4,6 +4,7 @@ from math import isnan
 
 import numpy as np
 
+from cutline.counts.rows import EMPTY
 from cutline.evaluation.basis import counts_rows
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord, GroupTable
 from cutline.evaluation.slices import TOO_FEW, WEAK
@@ -18,6 +19,7 @@ MOST_ROWS = 12
 STATUS_MARKS = {"": "", WEAK: message("weak"), TOO_FEW: message("too few rows")}
 EVERYTHING = ByReader(shell="--all", python="to_text(everything=True)")
 _SEE_ALL = message("{how} gives every one.", how=EVERYTHING)
+_OWN_NAMES: dict[str, str] = {EMPTY: message("(empty)")}
 _SHORT_HEADERS = {"prediction_bias": message("bias"), "average_precision": message("AP")}
 
 
@@ -105,7 +107,12 @@ def group_grid(
             cells = [fixed(each.value, signed=name == "prediction_bias") for each in estimates]
         columns[header] = ["-" if isnan(each.value) else cell for each, cell in zip(estimates, cells, strict=True)]
     rows = [
-        [table.names[place], amount(table.rows[place]), *cells, STATUS_MARKS[table.status[place]]]
+        [
+            _OWN_NAMES.get(table.names[place], table.names[place]),
+            amount(table.rows[place]),
+            *cells,
+            STATUS_MARKS[table.status[place]],
+        ]
         for place, *cells in zip(places, *columns.values(), strict=True)
     ]
     lines = [*_unmarked(table, places, evaluation), *lines]
