@@ -4,6 +4,8 @@ from cutline.messages import message
 
 WORDS = {
     "explore": message("Try another threshold"),
+    "in_force": message("The threshold in force"),
+    "how_to_explore": message("Each stop of the slider is a real threshold. The dot follows it, and can be dragged."),
     "reset": message("Reset"),
     "flag_more": message("flag more"),
     "flag_fewer": message("flag fewer"),
@@ -15,6 +17,7 @@ WORDS = {
     "fn": message("false negatives (FN)"),
     "fp": message("false positives (FP)"),
     "tn": message("true negatives (TN)"),
+    "allowed": message("allowed"),
     "curves": message("Curves"),
     "provenance": message("How this was made"),
     "command": message("Command"),

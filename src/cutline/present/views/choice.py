@@ -5,9 +5,10 @@ from typing import Any
 
 from cutline.choosing.choice_record import Alternative, ChoiceRecord, Selection
 from cutline.choosing.part_totals import with_totals
-from cutline.evaluation.basis import basis, opening_basis
+from cutline.evaluation.basis import basis, counts_rows, opening_basis
 from cutline.messages import joined, message, plural
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import decimals, figure_text, fixed, shown_threshold
 from cutline.present.first_screen import FirstScreen, tiles_caption
@@ -67,8 +68,11 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
         evaluation = self.record.evaluation
         slices = evaluation_view(evaluation, self.about).slice_sections()
         sections = [*sections, *on_this_sample(slices, self.record)]
-        notes, title = shown_notes(evaluation, sections), message("What stands out on this sample")
-        return Outline(headline, context, evaluation.findings or None, sections, notes, title)
+        notes, where = shown_notes(evaluation, sections), basis(evaluation.cells)
+        title = message("What stands out on this sample")
+        if not counts_rows(evaluation.cells):
+            title = message("{title}, {basis}", title=message("What stands out"), basis=where)
+        return Outline(headline, context, evaluation.findings or None, sections, notes, title, findings_basis=where)
 
     def _of_classes(self, evaluated: EvaluationView[Any]) -> list[Section]:
         """The forecast for several classes or labels, and each one's figures."""
@@ -115,6 +119,8 @@ class ChoiceView(EvaluatedView[ChoiceRecord]):
             goal_metrics=self._goal_metrics(),
             chosen=selection,
             periods=choice.periods,
+            policy=choice.policy,
+            savings=choice.trade_off,
         )
 
     def rule_text(self) -> str:
@@ -158,5 +164,5 @@ def _options_section(choice: ChoiceRecord, selection: Selection, names: list[str
         for key, option in sorted(options.items(), key=lambda item: item[1].counts.tp + item[1].counts.fp)
         if key == "chosen" or option.threshold != selection.threshold
     ]
-    grid = Grid(["", message("threshold"), *names, ""], rows, "l" + "r" * (len(names) + 1) + "n")
+    grid = Grid(["", message("threshold"), *map(metric_name, names), ""], rows, "l" + "r" * (len(names) + 1) + "n")
     return Section("options", message("Other thresholds, {basis}", basis=basis(evaluation.cells)), grid)

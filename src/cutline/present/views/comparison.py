@@ -8,12 +8,13 @@ from cutline.evaluation.basis import counts_rows, opening_basis
 from cutline.evaluation.records import Finding
 from cutline.messages import amount, joined, listed, message, percent
 from cutline.metrics.catalogue import find
+from cutline.metrics.titles import metric_name
 from cutline.present.charts.subject import Subject
 from cutline.present.figures import p_text, range_text, shown_threshold, value_text, with_range
 from cutline.present.first_screen import MOST_TILES, FirstScreen, metric_tile, tiles_caption
 from cutline.present.outline import About, Grid, Outline, Section, full_stop
 from cutline.present.terminal import is_long
-from cutline.present.views.changes import direction, disagreements
+from cutline.present.views.changes import DIRECTION_MARKS, direction, disagreements
 from cutline.present.views.evaluated import EvaluatedView
 from cutline.present.views.evaluation import evaluation_view
 from cutline.present.views.gate import BADGES, gate_headline, gate_sentences
@@ -55,9 +56,13 @@ class ComparisonView(EvaluatedView[ComparisonRecord]):
             pairs += [(first, metric) for metric in shown_metrics(comparison, first, self.about)[1:MOST_TILES]]
         tiles = []
         for name, metric in pairs[: 2 * MOST_TILES]:
-            tile = metric_tile(metric, comparison.differences[name][metric], signed=True)
+            difference = comparison.differences[name][metric]
+            tile = metric_tile(metric, difference, signed=True)
             title = joined([name, tile.title], ": ") if others else tile.title
-            tiles.append(tile._replace(title=title, gloss=joined(_before_and_after(comparison, name, metric), " → ")))
+            # A plus is a gain in some metrics and a loss in others.
+            mark = DIRECTION_MARKS[direction(find(metric), difference, comparison.baseline_model.settings.confidence)]
+            gloss = joined([joined(_before_and_after(comparison, name, metric), " → "), mark], ": ")
+            tiles.append(tile._replace(title=title, gloss=gloss))
         change = message("Change from {baseline}", baseline=comparison.baseline)
         caption = tiles_caption(change, comparison.baseline_model.settings.confidence)
         badge = None if comparison.gate is None else BADGES[comparison.gate.outcome]
@@ -112,7 +117,7 @@ def _winner(comparison: ComparisonRecord, names: list[str]) -> list[str]:
         message(
             "{name} leads in {metric} on these rows. To test it against the other candidates, make it the baseline.",
             name=names[0],
-            metric=comparison.metric.name,
+            metric=metric_name(comparison.metric.name),
         )
     ]
 
@@ -128,14 +133,20 @@ def _caveats(comparison: ComparisonRecord, name: str, about: About) -> list[str]
     worse = [metric for metric in metrics if direction(find(metric), changes[metric], each) == "worse"]
     sentences: list[str] = []
     if worse:
-        sentences.append(message("But {name} is worse in {metrics}.", name=name, metrics=listed(worse, quoted=False)))
+        sentences.append(
+            message(
+                "But {name} is worse in {metrics}.",
+                name=name,
+                metrics=listed(list(map(metric_name, worse)), quoted=False),
+            )
+        )
     return [*sentences, *regressions(comparison, name)]
 
 
 def _verdict(comparison: ComparisonRecord, name: str) -> str:
     metric, baseline = comparison.metric, comparison.baseline
     change = comparison.differences[name][metric.name]
-    figure = joined([metric.name, with_range(change, total=metric.total, signed=True)])
+    figure = joined([metric_name(metric.name), with_range(change, total=metric.total, signed=True)])
     if comparison.verdicts[name] == "better":
         return message("{name} is better than {baseline}: {change}", name=name, baseline=baseline, change=figure)
     if comparison.verdicts[name] == "worse":
@@ -163,13 +174,13 @@ def _detectable(comparison: ComparisonRecord, name: str) -> str:
     if several:
         return message(
             "The smallest difference in {metric} that this data could detect for {name} is about {size:g} (80% power).",
-            metric=metric,
+            metric=metric_name(metric),
             name=name,
             size=size,
         )
     return message(
         "The smallest difference in {metric} that this data could detect is about {size:g} (80% power).",
-        metric=metric,
+        metric=metric_name(metric),
         size=size,
     )
 
@@ -184,7 +195,9 @@ def _differences_section(comparison: ComparisonRecord, name: str, about: About) 
     for metric in metrics:
         change = changes[metric]
         figures = (text(change, total=find(metric).total, signed=True) for text in (value_text, range_text))
-        rows.append([metric, *_before_and_after(comparison, name, metric), *figures, p_text(change.p_value)])
+        rows.append(
+            [metric_name(metric), *_before_and_after(comparison, name, metric), *figures, p_text(change.p_value)]
+        )
     models, title = [comparison.baseline, name], ""
     if any(map(is_long, models)):
         models = [message("baseline"), message("candidate")]
