@@ -10,7 +10,7 @@ from cutline.api.loading import tally_in
 from cutline.api.tally import Tally
 from cutline.counts.arrays import BLOCK, Array, blocks, in_parallel, sum_in_parallel
 from cutline.counts.confusion import count_cells
-from cutline.counts.rare import gap_tally
+from cutline.counts.rare import ranking_tally
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.scale import Scale
@@ -91,11 +91,11 @@ def _ranking_value(metric: Metric, arguments: Mapping[str, Any]) -> float:
     if rows.scores is None or not len(rows):
         raise InputError(message("{metric} needs some rows with scores.", metric=metric.name))
     if rows.task == "binary":
-        return value_of(summed.contents.tally if summed else gap_tally(rows) or rows.tally())
+        return value_of(summed.contents.tally if summed else ranking_tally(rows))
 
     def of_class(index: int) -> float:
         binary = rows.column(index)
-        return value_of(gap_tally(binary) or binary.tally()) if len(binary) else np.nan
+        return value_of(ranking_tally(binary)) if len(binary) else np.nan
 
     values = np.array(in_parallel(of_class, range(len(rows.classes))))
     return float(over_classes.mean_of(values, values, "macro"))

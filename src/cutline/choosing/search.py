@@ -25,9 +25,8 @@ def best_places(goal: Goal, counts: ConfusionCounts, allowed: Array, *, whole_co
 
     Among equal optima the dominated ones are dropped, and then the one that flags fewest wins.
     """
-    merit = goal.merit(counts)
-    merit = np.where(allowed & ~np.isnan(merit), merit, -np.inf)
-    top = merit.max(axis=-1, keepdims=True)
+    merit = goal.merit(counts) if allowed.all() else np.where(allowed, goal.merit(counts), np.nan)
+    top = np.fmax.reduce(merit, axis=-1, keepdims=True)
     # Equal values can be reached through different roundings.
     size = np.abs(top) if goal.objective.total else np.maximum(np.abs(top), 1)
     tied = merit >= top - size * (1e-15 if whole_counts else 1e-13)

@@ -161,7 +161,7 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
 
 def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
     """A threshold for each label. With no bounds, labels with few positives share the best one for all."""
-    from cutline.evaluation.classes.class_ranks import views_of
+    from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, views_of
 
     names = [str(name) for name in source.head.classes]
     views = views_of(source.head, settings)
@@ -175,8 +175,6 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
         return everything.search.threshold(everything.place)
 
     def tune(index: int) -> Draft | str:
-        from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW
-
         tally, of_label = tally_of(FIRST_CLASS_VIEW + index), goal.for_part(names[index])
         shared = (
             not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9

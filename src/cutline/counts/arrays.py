@@ -71,6 +71,8 @@ def blocks(length: int, size: int = BLOCK) -> list[slice]:
 
 def add(left: Any, right: Any) -> Any:
     """The sum of two partial results: numbers, arrays, objects that add, or dicts and tuples of those."""
+    if isinstance(left, np.ndarray) and right is not None:
+        return left + right
     if left is None or right is None:
         return right if left is None else left
     if isinstance(left, dict):

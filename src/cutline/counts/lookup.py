@@ -10,13 +10,15 @@ from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
 from cutline.counts.tally import ScoreTally
 
 _ENOUGH_STEPS = 8192
+FEW_STEPS = 2 * _ENOUGH_STEPS
+"""A staircase of up to so many steps is never thinned."""
 _SMALLEST = 2.0**-16
 _MOST_WALKED = 3
 
 
 def _kept(steps: Steps) -> Array | None:
     """A few thousand of a long staircase's steps, which is ample for a variance. None keeps them all."""
-    if steps.tp.ndim > 1 or len(steps.tp) <= 2 * _ENOUGH_STEPS + 2:
+    if steps.tp.ndim > 1 or len(steps.tp) <= FEW_STEPS + 2:
         return None
     return spaced_ranks(len(steps.tp) - 2, _ENOUGH_STEPS)
 
@@ -92,7 +94,7 @@ class Edges(NamedTuple):
         return cells
 
     def _walked(self, steps: Array, scores: Array) -> Array:
-        """How many edges each score reaches, where it reaches the one after `steps`. Most reach only one or two more."""
+        """How many edges each score reaches, where it reaches the one after `steps`. Most reach few more."""
         unsure = np.arange(len(scores))
         for _ in range(_MOST_WALKED):
             if len(unsure) < 256:
@@ -130,12 +132,13 @@ class Lookup(NamedTuple):
         """For each place in `steps`, whether its rows' order is unknown."""
         return np.pad(self.edges.lowest < self.edges.tops, 1)
 
-    def cells(self, positive: Array, scores: Array) -> Array:
-        return self.edges.cells(positive, scores)
+    def cells(self, positive: Array, scores: Array, first: int) -> Array:
+        """The cells of a stretch of rows that begins at `first`. The arrays have a row for each of some classes."""
+        return self.edges.cells(positive.ravel(), scores.ravel())
 
 
 class Placed(NamedTuple):
-    """Stands for a Lookup in a stack, whose sort has already shown the cell of each of its rows."""
+    """Stands for a Lookup where making the tally has already shown each row's cell, as a stack's sort does."""
 
     steps: Steps
     places: Array
@@ -147,6 +150,6 @@ class Placed(NamedTuple):
         places[tally.order] = steps.by_entry(numbers).ravel()
         return Placed(Steps(*steps[:3]), places)
 
-    def cells(self, positive: Array, scores: Array) -> Array:
-        """As `Lookup.cells`, but only ever of all the stack's rows."""
-        return self.places
+    def cells(self, positive: Array, scores: Array, first: int) -> Array:
+        """As `Lookup.cells`, for all the stack's classes."""
+        return self.places.reshape(len(scores), -1)[:, first : first + scores.shape[1]].astype(np.intp).ravel()

@@ -81,6 +81,8 @@ class Predictions:
     """Each row's place in the data as it was given; None where that is its place here."""
     top_scores: Array | None = None
     """The probability of each decided class, where that is all there is of a multiclass model's scores."""
+    first: int = 0
+    """Of a stretch of rows: where it begins among those that it was cut from."""
     elements: Array | None = None
     """Of flattened rows that are to be named: each one's place within the row at its position."""
     bands: Grouping | None = None
@@ -148,6 +150,7 @@ class Predictions:
             groupings={name: group._replace(codes=pick(group.codes)) for name, group in self.groupings.items()},
             days=self.days and self.days._replace(codes=pick(self.days.codes)),
             positions=places if self.positions is None else pick(self.positions),
+            first=(index.start or 0) if isinstance(index, slice) else 0,
             top_scores=None if self.top_scores is None else pick(self.top_scores),
             groups=self.groups and self.groups._replace(codes=pick(self.groups.codes)),
             elements=None if self.elements is None else pick(self.elements),

@@ -237,6 +237,10 @@ class ScoreTally:
 
     def counts_from(self, starts: Array) -> ConfusionCounts:
         """The confusion counts when the entries from each of the rising `starts` upwards are flagged."""
+        if self.sample.weights is None and not self.sample.has_row_figures:
+            fn = self._label_bits.positives_before(starts).astype(np.float64)
+            tn = starts - fn
+            return ConfusionCounts(tp=self.positives - fn, fp=self.negatives - tn, fn=fn, tn=tn)
         figures = self.sample.error_costs, self.sample.amounts
         totals = (None if per_row is None else self.between(starts, per_row) for per_row in figures)
         return accumulated(self.between(starts), *totals)

@@ -14,7 +14,8 @@ from cutline.evaluation.binary.evaluating import measure, score_estimates
 from cutline.evaluation.binary.within_bounds import best_start
 from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.class_fit import fit_classes
-from cutline.evaluation.classes.class_ranks import top_label_ece, top_label_view
+from cutline.evaluation.classes.class_ranks import top_label_ece
+from cutline.evaluation.classes.class_views import top_label_view
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message, task_name

@@ -30,9 +30,13 @@ class InMemory:
         self.head = rows if units is None or rows.task == "binary" else rows.subset(units.argsort(kind="stable"))
         self._in_stacks = False
 
-    def stacked(self) -> "InMemory":
+    @property
+    def can_stack(self) -> bool:
         # A label that a slice's rows all lack would leave an empty slice, and extreme weights need a unit of their own.
-        if self._in_stacks or not self.head.groupings or self.head.known is not None or self.head.sample.magnitude != 1:
+        return self.head.known is None and self.head.sample.magnitude == 1
+
+    def stacked(self) -> "InMemory":
+        if self._in_stacks or not self.head.groupings or not self.can_stack:
             return self
         other = copy(self)
         other._in_stacks = True
@@ -88,13 +92,13 @@ class InMemory:
         def one(group: Group, part: Rows, index: int) -> T:
             rows = views[index](part)
             if isinstance(views[index], ForRanks) and (gaps := gap_tally(rows)) is not None:
-                return work(group, index, Tallied(gaps, rows.count, rows.total))
+                return work(group, index, Tallied(gaps[0], rows.count, rows.total, cells=gaps[1]))
             tally = self.whole_tally if rows is self.head else tally_of(rows)
             return work(group, index, Tallied(tally, rows.slice_counts, tally.total))
 
         def each(group: Group, part: Rows) -> list[T]:
             # Threads pay only on long columns: on short ones they queue for the interpreter lock.
-            if 10_000 < len(part) < 2_000_000:
+            if len(part) < 2_000_000 and part.output.size > 20_000 * len(views):
                 return in_parallel(partial(one, group, part), range(len(views)))
             return [one(group, part, index) for index in range(len(views))]
 

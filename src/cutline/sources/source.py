@@ -1,6 +1,7 @@
 """The one protocol through which an evaluation reads rows, wherever they are."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -32,7 +33,8 @@ def groups_of(column: str, names: list[str], groups: Iterable[Group]) -> tuple[l
     return list(members), np.array([places[name] for name in names], np.intp)
 
 
-class ForRanks(NamedTuple):
+@dataclass(frozen=True)
+class ForRanks:
     """A view of which a digest reads only the ranking, the range of scores and sums through `Tallied.total`."""
 
     view: View
@@ -52,6 +54,8 @@ class Tallied(NamedTuple):
     """Sums over the true scores, which a streamed tally no longer holds."""
     losses: Any = None
     """`calibration.loss_sums`, where a pass has already taken them."""
+    cells: Array | None = None
+    """Each row's cell of the staircase, where making the tally has shown it."""
 
 
 def tally_of(rows: Rows) -> ScoreTally:
@@ -68,6 +72,10 @@ class Source(Protocol):
 
     def slices(self) -> dict[str, tuple[list[str], bool]]:
         """For each slicing column: its slices, and whether their order means something."""
+
+    @property
+    def can_stack(self) -> bool:
+        """Whether a view may be a stack, which needs all the rows at once."""
 
     def stacked(self) -> "Source":
         """The same rows, with small slices in stacks where the source can hold them so."""

@@ -292,6 +292,10 @@ class Streamed:
             for column, slices in self.reader.slices.items()
         }
 
+    @property
+    def can_stack(self) -> bool:
+        return False
+
     def stacked(self) -> "Streamed":
         return self
 

@@ -5,6 +5,8 @@ units are dealt into a few hundred groups once, and each split then only adds up
 with the rows.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from cutline.counts.arrays import Array, in_parallel
@@ -18,6 +20,27 @@ GROUPS = 128
 SPLITS = 200
 # Many groups that each have a search of their own share the time for resampling.
 _MANY_SEARCHES, _FEWER_SPLITS = 32, 80
+_MOST_DEALT = 1 << 18
+
+
+def _splits(random: np.random.Generator, splits: int, groups: int) -> Array:
+    """For each split, 2 for the groups of one half and 0 for the others."""
+    chosen = random.permuted(np.tile(np.arange(groups) % 2 * 2.0, (splits, 1)), axis=1)
+    # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
+    chosen[splits // 2 :] = 2 - chosen[: splits // 2]
+    return chosen
+
+
+@lru_cache(1)
+def _shared_splits(seed: int) -> Array:
+    """Searches that deal their rows into groups apart can share the splits of those."""
+    return _splits(np.random.default_rng([seed, 2]), _FEWER_SPLITS, GROUPS)
+
+
+@lru_cache(1)
+def _deck(seed: int) -> Array:
+    """A random group for each of many rows."""
+    return np.random.default_rng([seed, 1]).integers(GROUPS, size=2 * _MOST_DEALT, dtype=np.uint8)
 
 
 class Halves:
@@ -31,28 +54,34 @@ class Halves:
         groups = min(GROUPS, sample.unit_count) if whole_units else GROUPS
         self._unit_groups = self._random.permutation(sample.unit_count) % groups if whole_units else None
         self._counted = CountedRows(sample, groups, self._random) if counted else None
-        self._chosen = self._random.permuted(np.tile(np.arange(groups) % 2.0, (splits, 1)), axis=1)
-        # Each split is also used the other way round, which cancels much of the noise in a mean over splits.
-        self._chosen[splits // 2 :] = 1 - self._chosen[: splits // 2]
-        self.others = np.roll(np.arange(splits), splits // 2)
+        self._seed, self._one_of_many = seed, searches > _MANY_SEARCHES and sample.bare
+        self._chosen = _shared_splits(seed) if self._one_of_many else _splits(self._random, splits, groups)
+        self.others = (np.arange(splits) + splits // 2) % splits
         """For each split, the one whose half is the rest of the rows."""
-        self._seed, self._one_of_many = seed, searches > _MANY_SEARCHES
         self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / splits)
         """The degrees of freedom of a variance taken over the splits."""
 
     def counts(self, tally: ScoreTally, starts: Array) -> ConfusionCounts:
         """One half's doubled counts when flagging from each of `starts`. Axes: split, start."""
+        # Dealing each row costs less than a binomial draw for each bin and group, where there are few rows to a bin.
+        if self._one_of_many and len(tally) < min(4 * GROUPS * len(starts), _MOST_DEALT):
+            return accumulated(self._chosen @ self._row_by_row(tally, starts))
         weights, figures = (self._counted.by_group if self._counted else self._by_group)(tally, starts)
+        return accumulated(self._chosen @ weights, *(None if each is None else self._chosen @ each for each in figures))
 
-        doubled = 2 * self._chosen
-        return accumulated(doubled @ weights, *(None if each is None else doubled @ each for each in figures))
+    def _row_by_row(self, tally: ScoreTally, starts: Array) -> Array:
+        """As `_by_group`, for single rows."""
+        # With one stretch of the deck, the top rows of every search would share their groups.
+        groups, bins = _deck(self._seed)[tally.fingerprint % _MOST_DEALT :][: len(tally)], len(starts) + 1
+        places = (groups + ~tally.labels() * np.uint8(GROUPS)).astype(np.intp)
+        places *= bins
+        places += np.repeat(np.arange(bins), np.append(starts, len(tally)) - np.append(0, starts))
+        return np.bincount(places, minlength=2 * GROUPS * bins).reshape(2, GROUPS, bins).astype(np.float64)
 
     def _by_group(self, tally: ScoreTally, starts: Array) -> tuple[Array, list[Array | None]]:
         """The weight, and any costs of errors and amounts, by class, group and bin."""
         sample, groups, bins = tally.sample, self._chosen.shape[1], len(starts) + 1
-        # Dealing each row costs less than a binomial draw for each bin and group, where there are few rows to a bin.
-        row_by_row = self._one_of_many and sample.bare and len(tally) < 4 * groups * bins
-        if sample.units is None and not sample.has_row_figures and not row_by_row:
+        if sample.units is None and not sample.has_row_figures:
             weights = rows = tally.between(starts)
             if sample.row_weights is not None:
                 # Unequal rows in a bin act as fewer equal ones.
@@ -66,11 +95,6 @@ class Halves:
 
         if self._unit_groups is not None and sample.units is not None:
             group = self._unit_groups[sample.units]
-        elif row_by_row:
-            # With one seed, the top rows of every search would share their groups.
-            group = np.random.default_rng(self._seed + tally.fingerprint).integers(
-                groups, size=len(tally), dtype=np.uint8
-            )
         else:
             group = self._random.integers(groups, size=len(tally))
         figures = sample.error_costs, sample.amounts

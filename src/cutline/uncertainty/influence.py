@@ -29,16 +29,20 @@ class UnitSums:
 
     def table(self) -> Array:
         if self._waiting:
-            units, blocks = np.concatenate([block for block, _ in self._waiting]), [rows for _, rows in self._waiting]
+            units, blocks = _joined([block for block, _ in self._waiting]), [rows for _, rows in self._waiting]
             table = np.empty((len(blocks[0]), self._size))
             for sums, parts in zip(table, zip(*blocks, strict=True), strict=True):
-                sums[:] = np.bincount(units, None if parts[0] is None else np.concatenate(parts), self._size)
+                sums[:] = np.bincount(units, None if parts[0] is None else _joined(parts), self._size)
             self._waiting, self._table = [], table if self._table is None else np.add(table, self._table, out=table)
         assert self._table is not None
         return self._table
 
     def __add__(self, other: "UnitSums") -> "UnitSums":
         return UnitSums(self._waiting + other._waiting, self._size, add(self._table, other._table))
+
+
+def _joined(parts: Sequence[Any]) -> Array:
+    return np.asarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
 
 
 class Moments(NamedTuple):

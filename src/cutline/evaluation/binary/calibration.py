@@ -11,7 +11,7 @@ from cutline.counts.arrays import Array, dot, weighted_sum
 from cutline.counts.scale import Scale, sigmoid
 from cutline.counts.steps import Ranking
 from cutline.counts.tally import Entries, ScoreTally
-from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Forecasts, ForecastSummary
+from cutline.metrics.probabilities import ECE_BINS, EPSILON, PER_ROW, Forecasts, ForecastSummary, prediction_bias
 from cutline.metrics.record import Metric
 from cutline.uncertainty.influence import Moments, Statistic, means, moments
 
@@ -30,11 +30,16 @@ class LossSums(NamedTuple):
 
 def _forecasts(metrics: Sequence[Metric], entries: Entries) -> tuple[Array, Forecasts, Array]:
     positive, scores, _, scale = entries
-    probabilities = scale.probabilities(scores)
-    # From logits, 1 - p would round a confident error's small likelihood away.
-    likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
+    probabilities, terms = scale.probabilities(scores), np.empty((len(metrics), len(scores)))
+    # The bias alone, which is all that a class is asked for, reads no likelihood.
+    likelihood = np.empty(0)
+    if any(metric is not prediction_bias for metric in metrics):
+        # From logits, 1 - p would round a confident error's small likelihood away.
+        likelihood = sigmoid(scores * (2.0 * positive - 1)) if scale.logits else np.abs(probabilities - ~positive)
     forecasts = Forecasts(probabilities - positive, likelihood)
-    return probabilities, forecasts, np.array([metric.function(forecasts) for metric in metrics])
+    for row, metric in zip(terms, metrics, strict=True):
+        row[:] = metric.function(forecasts)
+    return probabilities, forecasts, terms
 
 
 def losses(metrics: Sequence[Metric], entries: Entries) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import Array, dot, plain, run_starts
+from cutline.counts.arrays import Array, plain, run_starts
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Label, Rows
 from cutline.evaluation.classes.class_counts import (
@@ -21,7 +21,9 @@ from cutline.evaluation.classes.class_counts import (
     row_confusions,
     row_shares,
 )
-from cutline.evaluation.classes.class_ranks import RankFit, fit_ranks, has_distributions, label_ranks
+from cutline.evaluation.classes.class_ranks import RankFit, fit_ranks
+from cutline.evaluation.classes.class_views import has_distributions
+from cutline.evaluation.classes.label_ranks import label_ranks
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, listed, message
 from cutline.metrics import decisions, over_classes, probabilities
@@ -186,9 +188,9 @@ class ClassFit:
         extra = [metric for metric in self.settings.extra if metric.shortlist]
         values |= {metric.name: metric.function(above, tied) for metric in usual + extra}
         if self.distributions:
-            errors = scores.astype(np.float64)
-            errors[places] -= 1
-            forecasts = probabilities.Forecasts(np.sqrt(dot(errors.T, errors.T)), true_scores.astype(np.float64))
+            likelihood = true_scores.astype(np.float64)
+            others = np.maximum(0, np.einsum("kn,kn->n", scores, scores, dtype=np.float64) - likelihood**2)
+            forecasts = probabilities.Forecasts(np.sqrt(others + (1 - likelihood) ** 2), likelihood)
             values |= {
                 metric.name: metric.function(forecasts) for metric in (probabilities.brier, probabilities.log_loss)
             }

@@ -7,58 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, per_group, plain, run_starts, value_range
-from cutline.counts.keys import labels_of, with_codec
+from cutline.counts.arrays import BLOCK, Array, add_all, blocks, per_group, plain
 from cutline.counts.lookup import Lookup, Placed, thinned
 from cutline.counts.rows import Rows
-from cutline.counts.scale import Scale
 from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import ScoreTally
 from cutline.evaluation.binary import calibration
 from cutline.evaluation.binary.evaluating import BinaryStatistics, measure
 from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
 from cutline.evaluation.binary.ranks import influence_table
-from cutline.evaluation.classes.class_counts import ClassTotals, decided, label_sums
+from cutline.evaluation.classes.class_counts import ClassTotals, label_sums
+from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, class_parts, indicators, views_of
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
 from cutline.metrics.probabilities import ForecastSummary, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
-from cutline.rules.untuned import TopScore
-from cutline.sources.source import WHOLE, ForRanks, Group, Source, Tallied, View
+from cutline.sources.source import WHOLE, Group, Source, Tallied
 from cutline.uncertainty.influence import UnitSums
 
 HAND_TILL = over_classes.roc_auc_hand_till.name
-
-
-def pooled_view(rows: Rows) -> Rows:
-    """Every (row, class) pair as one binary row."""
-    assert rows.scores is not None
-    sample = replace(rows.sample, units=None, unit_count=0, clustered=False)
-    if not sample.bare:
-        sample = sample.take(np.tile(np.arange(len(rows)), len(rows.classes)))
-    truth, scores = indicators(rows).ravel(), rows.scores.T.ravel()
-    pooled = Rows("binary", scores, None, ("any",), rows.scale, sample, rows.ends, truth=truth)
-    return pooled if rows.known is None else pooled.subset(rows.known.T.ravel().nonzero()[0])
-
-
-def top_label_view(rows: Rows) -> Rows:
-    """Whether each row's top class is right, scored by its probability."""
-    if rows.top_scores is not None:
-        right = rows.truth == rows.predicted
-        return Rows("binary", rows.top_scores, None, ("right",), Scale(), rows.sample, (0, 1), truth=right)
-    assert rows.scores is not None
-    verdicts, origins, _ = decided(replace(rows, predicted=None), TopScore())
-    top = rows.scores.max(axis=1)
-    right = verdicts.truth == verdicts.predicted
-    return Rows(
-        "binary", top if origins is None else top[origins], None, ("right",), rows.scale, verdicts.sample, truth=right
-    )
-
-
-def indicators(rows: Rows) -> Array:
-    """A row of booleans for each class."""
-    return rows.truth.T if rows.task == "multilabel" else rows.truth == np.arange(len(rows.classes))[:, None]
 
 
 @dataclass
@@ -82,9 +50,11 @@ class RankFit:
     values: dict[str, Any]
     bounds: Bounds
     per_class: list[BinaryStatistics]
+    parts: list[slice]
+    """The classes that each of `per_class`, `lookups` and `tables` is for."""
     lookups: list[Lookup | Placed]
     tables: list[Array]
-    """For each class: a row for each cell, a column for each of `names`."""
+    """For each part: a row for each cell, a column for each of `names`."""
     names: list[str]
     pooled: Lookup | Placed
     pooled_table: Array
@@ -105,38 +75,22 @@ class RankFit:
         true = sample.by_slice(rows.truth, len(scores)) if rows.task == "multiclass" else None
         sums = label_sums([rows.truth], by_true_class, sample) if true is None else by_true_class[true]
         known = None if rows.known is None else rows.known.T[:, :, None]
-        for index, (lookup, table) in enumerate(zip(self.lookups, self.tables, strict=True)):
-            terms = table.take(lookup.cells(truth[index], scores[index]), axis=0, mode="wrap")
-            sums += terms if known is None else terms * known[index]
+
+        def summed(part: slice, lookup: Lookup | Placed, table: Array) -> Array:
+            cells = lookup.cells(truth[part], scores[part], rows.first)
+            terms = table.take(cells, axis=0, mode="wrap").reshape(-1, len(rows), table.shape[1])
+            terms = terms if known is None else terms * known[part]
+            return np.asarray(terms[0] if len(terms) == 1 else terms.sum(axis=0))
+
+        for of_part in zip(self.parts, self.lookups, self.tables, strict=True):
+            sums += summed(*of_part)
         if self.hand_till_scale is not None:
             sums[:, -1] *= self.hand_till_scale.ravel()[true]
-        micro = np.zeros((len(rows), len(AVERAGED_RANKING)))
-        for part in blocks(len(scores), max(1, BLOCK // len(rows)) if sample.slices is None else len(scores)):
-            cells = self.pooled.cells(truth[part].ravel(), scores[part].ravel())
-            terms = self.pooled_table.take(cells, axis=0, mode="wrap").reshape(-1, *micro.shape)
-            micro += (terms if known is None else terms * known[part]).sum(axis=0)
+        size = len(scores) if isinstance(self.pooled, Placed) else max(1, BLOCK // len(rows))
+        micro = add_all(summed(part, self.pooled, self.pooled_table) for part in blocks(len(scores), size))
         return dict(
             zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
         )
-
-
-def views_of(head: Rows, settings: Settings) -> list[View]:
-    """The pooled view comes first, as it takes longest; each class's follows from FIRST_CLASS_VIEW."""
-    columns: list[View] = [ForRanks(partial(Rows.column, index=index)) for index in range(len(head.classes))]
-    # Several labels' pooled tally is kept for the charts.
-    pooled: View = ForRanks(pooled_view) if head.task == "multiclass" else pooled_view
-    return [
-        pooled,
-        *columns,
-        *([top_label_view] if has_distributions(head, settings) else []),
-    ]
-
-
-FIRST_CLASS_VIEW = 1
-
-
-def has_distributions(head: Rows, settings: Settings) -> bool:
-    return head.task == "multiclass" and settings.probabilities and head.unnormalised is None
 
 
 def top_label_ece(tallied: Tallied) -> Any:
@@ -148,18 +102,17 @@ def top_label_ece(tallied: Tallied) -> Any:
 
 def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotals]) -> dict[Group, RankFit]:
     """Ranks each class's scores, and all of them pooled, for the whole and for each slice."""
-    head = source.head
-    size = len(head.classes)
+    head, parts = source.head, class_parts(source)
 
     def digest(group: Group, index: int, tallied: Tallied) -> _Digest:
         tally = tallied.tally
-        if index > size:
+        if index > len(parts):
             return _Digest({ece.name: top_label_ece(tallied)}, {}, tally=tally if group is WHOLE else None)
         if index < FIRST_CLASS_VIEW:
             ranking = Ranking.of([tally.passing_ranking().whole()])
             values = {name: plain(STATISTICS[name][0](ranking)) for name in AVERAGED_RANKING}
             kept = tally if group is WHOLE and head.task == "multilabel" else None
-            lookup = Lookup.of(tally, ranking, exact=False) if tally.order is None else Placed.of(tally, ranking)
+            lookup = _placed(tallied, ranking) or Lookup.of(tally, ranking, exact=False)
             return _Digest(values, hard_bounds(tally, ranking, None, None), lookup, tally=kept)
         measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
         assert measured.ranking is not None
@@ -169,34 +122,44 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
             statistics = {name: statistic._replace(value=nan) for name, statistic in statistics.items()}
         light = replace(measured, statistics=statistics, tally=None, ranking=None, row_values={})
         ranking = Ranking.of([measured.ranking.whole()])
-        if tally.order is not None:
-            placed = Placed.of(tally, ranking)
+        if placed := _placed(tallied, ranking):
             return _Digest(values, {}, placed, light, exact=placed)
         # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
         exact = Lookup.of(tally, ranking) if head.task == "multiclass" else None
         short = exact if exact and thinned(exact.steps) is exact.steps else Lookup.of(tally, ranking, exact=False)
         return _Digest(values, measured.bounds, short, light, exact=exact)
 
-    digests = source.digest(views_of(head, settings), digest)
-    fits = {group: _averages(parts, size, totals[group]) for group, parts in digests.items()}
+    digests = source.digest(views_of(head, settings, parts), digest)
+    fits = {group: _averages(each, parts, totals[group]) for group, each in digests.items()}
     if head.task == "multilabel":
         return fits
     supports = {group: part.cells.counts.positives for group, part in totals.items()}
-    lookups = {group: [part.exact for part in parts if part.exact] for group, parts in digests.items()}
+    lookups = {group: [digest.exact for digest in each if digest.exact] for group, each in digests.items()}
     placed = {group: [(lookup, _shares_above(lookup.steps)) for lookup in exact] for group, exact in lookups.items()}
-    sums = source.total(partial(_balanced_sums, placed, supports))
+    sums = source.total(partial(_balanced_sums, parts, placed, supports))
     return {group: _with_hand_till(fit, lookups[group], supports[group], *sums[group]) for group, fit in fits.items()}
 
 
-def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit:
-    pooled, of_classes, top = digests[0], digests[1 : size + 1], digests[size + 1 :]
+def _placed(tallied: Tallied, ranking: Ranking) -> Placed | None:
+    if tallied.cells is not None:
+        return Placed(ranking.whole(), tallied.cells)
+    return None if tallied.tally.order is None else Placed.of(tallied.tally, ranking)
+
+
+def _by_class(figures: list[Any], support: Array) -> Array:
+    """The parts' figures in the shape of `support`, with the classes last."""
+    return np.hstack(figures).reshape(support.shape[::-1]).T
+
+
+def _averages(digests: list[_Digest], parts: list[slice], totals: ClassTotals) -> RankFit:
+    pooled, of_classes, top = digests[0], digests[1 : len(parts) + 1], digests[len(parts) + 1 :]
     support, total = totals.cells.counts.positives, totals.whole.counts.total
     lookups = [digest.lookup for digest in of_classes if digest.lookup is not None]
     assert pooled.lookup is not None
     values, bounds, names, shifts = {}, {}, [], []
     tables: list[list[Array]] = [[] for _ in of_classes]
     for name in AVERAGED_RANKING:
-        each = np.array([digest.values[name] for digest in of_classes]).T
+        each = _by_class([digest.values[name] for digest in of_classes], support)
         influences = [digest.influences[name] for digest in of_classes]
         for how in ("macro", "weighted"):
             names.append(f"{name}_{how}")
@@ -206,8 +169,8 @@ def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit
                 bounds[names[-1]] = tuple(over_classes.mean_of(ends, support, how).tolist())
             shifts.append(over_classes.support_slopes(each, support / per_group(total), how))
             shares = np.nan_to_num(over_classes.average_weights(each, support, how)) * per_group(total)
-            for table, share, influence in zip(tables, per_group(shares.T), influences, strict=True):
-                table.append((share * influence).ravel())
+            for table, part, influence in zip(tables, parts, influences, strict=True):
+                table.append((shares.T[part].reshape(-1, 1) * influence).ravel())
         values[f"{name}_micro"] = pooled.values[name]
         if name in pooled.bounds:
             bounds[f"{name}_micro"] = pooled.bounds[name]
@@ -215,6 +178,7 @@ def _averages(digests: list[_Digest], size: int, totals: ClassTotals) -> RankFit
         values | (top[0].values if top else {}),
         bounds,
         [digest.measured for digest in of_classes if digest.measured is not None],
+        parts,
         lookups,
         list(map(np.column_stack, tables)),
         names,
@@ -233,7 +197,11 @@ def _shares_above(steps: Steps) -> Array:
 
 
 def _balanced_sums(
-    lookups: dict[Group, list[tuple[Lookup | Placed, Array]]], supports: dict[Group, Array], group: Group, rows: Rows
+    parts: list[slice],
+    lookups: dict[Group, list[tuple[Lookup | Placed, Array]]],
+    supports: dict[Group, Array],
+    group: Group,
+    rows: Rows,
 ) -> tuple[tuple[UnitSums, ...], Array]:
     """Each class's cells with every class's rows weighing 1 in all; and, by true class, the mean of how far a row
     lies below the other classes' positives."""
@@ -241,10 +209,11 @@ def _balanced_sums(
     true, support = rows.sample.by_slice(rows.truth, len(rows.classes)), supports[group]
     weights = rows.sample.mass(len(rows)) / support.ravel()[true]
     balanced, outranked = [], np.zeros(len(rows))
-    for index, (lookup, above) in enumerate(lookups[group]):
-        cells = lookup.cells(rows.truth == index, rows.scores[:, index])
-        outranked += above.take(cells)
-        balanced.append(UnitSums([(cells, [weights])], len(above)))
+    for part, (lookup, above) in zip(parts, lookups[group], strict=True):
+        cells = lookup.cells(indicators(rows, part), rows.scores.T[part], rows.first)
+        shares, count = above.take(cells, mode="wrap"), part.stop - part.start
+        outranked += shares if count == 1 else shares.reshape(count, -1).sum(axis=0)
+        balanced.append(UnitSums([(cells, [weights if count == 1 else np.tile(weights, count)])], len(above)))
     return tuple(balanced), np.bincount(true, weights * outranked, support.size).reshape(support.shape)
 
 
@@ -253,12 +222,17 @@ def _with_hand_till(
 ) -> RankFit:
     """Hand and Till's mean over pairs is the mean one-vs-rest AUC once every class weighs the same."""
     present = np.count_nonzero(support, axis=-1, keepdims=True)
-    steps = [Steps.from_cells(cells.table().reshape(3, *support.shape[:-1], -1)) for cells in balanced]
-    each = np.array([roc_auc.function(Ranking.of([staircase])) for staircase in steps], np.float64).T
-    tables = [
-        np.column_stack([table, (influence_table(thinned(staircase), "roc_auc", value) / present).ravel()])
-        for table, staircase, value in zip(fit.tables, steps, each.T, strict=True)
+    steps = [
+        Steps.from_cells(cells.table().reshape(3, *lookup.steps.tp.shape[:-1], -1))
+        for cells, lookup in zip(balanced, exact, strict=True)
     ]
+    values = [roc_auc.function(Ranking.of([staircase])) for staircase in steps]
+    each, tables = _by_class(values, support), []
+    for part, table, staircase, value in zip(fit.parts, fit.tables, steps, values, strict=True):
+        influence = influence_table(thinned(staircase), "roc_auc", value) / np.tile(
+            present, (part.stop - part.start, 1)
+        )
+        tables.append(np.column_stack([table, influence.ravel()]))
     # A class's weights are scaled to a fixed sum, so its rows count only by how they differ from their own mean.
     others = np.nansum(each, axis=-1, keepdims=True) - np.nan_to_num(each)
     class_means = (outranked - others) / np.maximum(present * (present - 1), 1)
@@ -280,27 +254,3 @@ def _with_hand_till(
         by_true_class=np.array([*fit.by_true_class, -class_means]),
         hand_till_scale=support.sum(axis=-1, keepdims=True) / np.where(support > 0, support, np.inf),
     )
-
-
-def label_ranks(rows: Rows) -> over_classes.LabelRanks:
-    """Sorts each row's labels by score. Tied labels all take the worst of their ranks."""
-    assert rows.scores is not None
-    width = len(rows.classes)
-    scores, truth = rows.scores.ravel(), rows.truth.ravel()
-    low, high = rows.ends or value_range(scores)
-    if rows.known is not None:
-        # An unknown label goes last in its row, where it outranks none.
-        scores = np.where(rows.known.ravel(), scores, scores.dtype.type(low))
-    keys: Any = with_codec(scores, low, high, lambda codec: codec.pack(scores, truth))[1]
-    keys.reshape(-1, width).sort(axis=1)
-    places = labels_of(keys).nonzero()[0]
-    row = places // width
-    first, first_true = places, np.arange(len(places))
-    if ((keys.take(places - 1) >> 1 == keys.take(places) >> 1) & (places % width > 0)).any():
-        starts = run_starts(keys >> 1)
-        first = np.maximum(starts[starts.searchsorted(places, "right") - 1], row * width)
-        first_true = places.searchsorted(first)
-    true_labels = np.bincount(row, minlength=len(rows))
-    ranks, labels = (row + 1) * width - first, width if rows.known is None else rows.known.sum(axis=1)
-    ranks = ranks if rows.known is None else np.minimum(ranks, np.asarray(labels)[row])
-    return over_classes.LabelRanks(row, ranks, true_labels.cumsum()[row] - first_true, true_labels, labels)

@@ -11,8 +11,9 @@ from cutline.counts.rows import Rows
 from cutline.evaluation import slices
 from cutline.evaluation.binary.evaluating import score_estimates, unseen_errors
 from cutline.evaluation.classes.class_fit import CLIPPED, ClassFit, class_bases, fit_classes, named_means, statistics_of
-from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW, top_label_ece, top_label_view, views_of
+from cutline.evaluation.classes.class_ranks import top_label_ece
 from cutline.evaluation.classes.class_unseen import unseen_by_metric
+from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, top_label_view, views_of
 from cutline.evaluation.findings import of_classes as class_findings
 from cutline.evaluation.findings.mixups import led_by_mixups, notes_of
 from cutline.evaluation.records import ClassEvaluation
