@@ -10,7 +10,6 @@ import cutline as cl
 from cutline.data.opening import gathered
 from cutline.data.schema import ModelColumns
 from cutline.request.specs import ColumnSpec, InputSpec
-from cutline.streaming import file_engine
 from cutline.streaming.fingerprint import fingerprint
 
 ROWS = binary(900).to_pandas().assign(job=lambda rows: np.array(["a", "b", "c"])[rows.user % 3])
@@ -64,13 +63,13 @@ def test_another_order_and_partitioning_is_the_same_frame(lazy_frame, options):
 
 
 def test_a_file_that_is_rewritten_between_passes_is_refused(tmp_path, monkeypatch):
-    def rewriting(items, description, _):
+    def rewriting(items, description, *_):
         if description == "Counting":
             CHANGES["labels shuffled"](ROWS).to_csv(tmp_path / "rows.csv")
         return items
 
     ROWS.to_csv(tmp_path / "rows.csv")
-    monkeypatch.setattr(file_engine, "tracked", rewriting)
+    monkeypatch.setattr("cutline.files.table.tracked", rewriting)
     with pytest.raises(cl.InputError, match="changed between two passes"):
         cl.evaluate("y", "p", data=tmp_path / "rows.csv", stream=True)
 

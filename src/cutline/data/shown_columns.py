@@ -22,7 +22,6 @@ from cutline.files.delimited import Delimited
 from cutline.files.joining import concatenated
 from cutline.files.lazy_polars import pl
 from cutline.messages import InputError, message
-from cutline.progress import tracked
 from cutline.request.specs import InputSpec
 from cutline.request.values import several
 
@@ -101,8 +100,7 @@ def _picked(data: Any, names: list[str], positions: Array) -> dict[str, Any]:
     order = positions.argsort()
     rising, start = positions[order], 0
     parts: dict[str, list[pl.Series]] = {name: [] for name in names}
-    batches = data.parts([], names, _ROWS_IN_A_BATCH)
-    for batch in tracked(batches, message("Fetching the rows"), -(-data.estimated_rows() // _ROWS_IN_A_BATCH)):
+    for batch in data.parts([], names, _ROWS_IN_A_BATCH, message("Fetching the rows")):
         stop = start + len(batch.others[names[0]])
         first, last = rising.searchsorted([start, stop])
         for name in names:

@@ -125,12 +125,14 @@ class Table:
 
     def read(self, numbers: Sequence[str], others: Sequence[str], *, allow_empty: bool = False) -> Batch:
         """These columns of every row."""
-        (batch,) = self._batches(numbers, others, None, allow_empty=allow_empty)
+        (batch,) = self._batches(numbers, others, None, _READING, allow_empty=allow_empty)
         return batch
 
-    def parts(self, numbers: Sequence[str], others: Sequence[str], rows: int = 4_000_000) -> Iterator[Batch]:
-        """The same in order, in batches of `rows` rows at most."""
-        return self._batches(numbers, others, rows)
+    def parts(
+        self, numbers: Sequence[str], others: Sequence[str], rows: int = 4_000_000, purpose: str = _READING
+    ) -> Iterator[Batch]:
+        """The same in order, in batches of `rows` rows at most. `purpose` names the pass where progress is shown."""
+        return self._batches(numbers, others, rows, purpose)
 
     def watched(self, parts: Iterator[tuple[Reader, Piece]], description: str) -> Iterable[tuple[Reader, Piece]]:
         """One pass over the table's pieces, which reports how far it is."""
@@ -144,12 +146,18 @@ class Table:
                 yield reader, piece
 
     def _batches(
-        self, numbers: Sequence[str], others: Sequence[str], rows: int | None, *, allow_empty: bool = False
+        self,
+        numbers: Sequence[str],
+        others: Sequence[str],
+        rows: int | None,
+        purpose: str,
+        *,
+        allow_empty: bool = False,
     ) -> Iterator[Batch]:
         names = list(dict.fromkeys([*numbers, *others]))
         held: list[tuple[Reader, Piece]] = []
         count = 0
-        for reader, piece in self.watched(self._pieces(names, others, rows), _READING):
+        for reader, piece in self.watched(self._pieces(names, others, rows), purpose):
             if rows and count + len(piece) > rows:
                 yield _emptied(held, names, numbers, others)
                 count = 0

@@ -11,7 +11,6 @@ from cutline.data.gathering import Resolved
 from cutline.data.label_file import LabelFile
 from cutline.data.roles import Columns
 from cutline.files import Batch, Table
-from cutline.progress import tracked
 
 _CELLS_IN_A_BATCH = 12_000_000
 
@@ -25,9 +24,7 @@ class FileEngine:
         self._width = self._width or max(2, resolved.cells_per_row(self._table))
         # Masks are so wide that a few of them fill a batch.
         rows = max(4096 if self._width <= limits.SCORE_COLUMNS.most else 1, _CELLS_IN_A_BATCH // self._width)
-        batches = _read_ahead(self._table.parts(*resolved.by_kind(), rows))
-        watched = tracked(batches, description, -(-self._table.estimated_rows() // rows))
-        parts = map(resolved.from_batch, watched)
+        parts = map(resolved.from_batch, _read_ahead(self._table.parts(*resolved.by_kind(), rows, description)))
         return add_all(map(work, parts if self._labels is None else self._labels.beside(parts)))
 
 
