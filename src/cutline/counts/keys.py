@@ -170,8 +170,12 @@ def argsort_keys(keys: Array) -> tuple[Array, Array]:
         np.bitwise_or(wide, np.arange(part.start, part.stop, dtype=np.uint64), out=merged[part])
 
     def split(part: slice) -> None:
+        if not dropped:
+            np.right_shift(merged[part], row_bits, out=ordered[part].view(_UNSIGNED[keys.itemsize]), casting="unsafe")
+            ordered[part] += origin
         merged[part] &= (1 << row_bits) - 1
-        keys.take(order[part], out=ordered[part], mode="wrap")
+        if dropped:
+            keys.take(order[part], out=ordered[part], mode="wrap")
 
     in_parallel(merge, blocks(length))
     sort_in_place(merged)

@@ -1,7 +1,7 @@
 """Results as strict JSON: plain Python values, where undefined is null with a reason."""
 
 import math
-from functools import cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,18 @@ def count(value: Any) -> float | None:
     return int(value) if value.is_integer() and value < 2**63 else finite(value)
 
 
+@lru_cache(1024)
+def _method_name(method: str) -> str:
+    return worded(method, STORED)
+
+
 def estimate_document(estimate: Estimate) -> Document:
     document = {
         "value": finite(estimate.value),
         "low": finite(estimate.low),
         "high": finite(estimate.high),
         "std_error": finite(estimate.std_error),
-        "method": estimate.method and worded(estimate.method, STORED),
+        "method": estimate.method and _method_name(estimate.method),
     }
     if estimate.p_value is not None:
         document["p_value"] = finite(estimate.p_value)
@@ -59,19 +64,20 @@ def _column_documents(column: Estimates) -> list[Document]:
     """A document for each of a column's estimates. There can be millions, so the usual ones never become objects."""
     if column.bounds and any(column.bounds):
         return list(map(estimate_document, column.each()))
-    in_words = cache(partial(worded, voice=STORED))
+    *figures, methods, reasons = column.columns()
+    in_words = {text: text and worded(text, STORED) for text in {*methods, *reasons}}
     return [
-        {"value": value, "low": low, "high": high, "std_error": error, "method": in_words(method)}
+        {"value": value, "low": low, "high": high, "std_error": error, "method": in_words[method]}
         if method and math.isfinite(value + error)
         else {
             "value": finite(value),
             "low": finite(low),
             "high": finite(high),
             "std_error": finite(error),
-            "method": in_words(method),
+            "method": in_words[method],
         }
-        | ({"reason": in_words(reason)} if reason else {})
-        for value, low, high, error, method, reason in zip(*column.columns(), strict=True)
+        | ({"reason": in_words[reason]} if reason else {})
+        for value, low, high, error, method, reason in zip(*figures, methods, reasons, strict=True)
     ]
 
 

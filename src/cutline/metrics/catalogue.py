@@ -3,6 +3,7 @@
 import copyreg
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from cutline.messages import InputError, message, suggestion
 from cutline.metrics import abstention, decisions, over_classes
@@ -52,6 +53,7 @@ def find(name: str) -> Metric:
     return record
 
 
+@lru_cache(4096)
 def lookup(name: str) -> Metric | None:
     """The metric with this name or alias, or one made for it such as f2 or recall_macro; None where there is none."""
     key = re.sub(r"[\s-]+(?=\w)", "_", in_english(name).strip().lower()[:200])

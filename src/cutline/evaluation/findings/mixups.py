@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cutline.counts.arrays import distinct
 from cutline.counts.rows import Predictions, Rows
 from cutline.evaluation.records import BinaryEvaluation, ClassEvaluation, EvaluationRecord, Finding
 from cutline.messages import joined, listed, message, options, plural
@@ -62,16 +63,24 @@ def _swapped_classes(evaluation: ClassEvaluation) -> Iterator[Finding]:
     shares = np.zeros((len(names), len(names)))
     shares[matrix.truth, matrix.predicted] = matrix.weights / matrix.weights.sum()
     # Each class's rows count equally, so that a rare class that loses to a common one is no swap.
-    recalls = shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    supports = np.bincount(matrix.truth, shares[matrix.truth, matrix.predicted], len(names))
+    recalls = np.zeros(shares.shape)
+    recalls[matrix.truth, matrix.predicted] = shares[matrix.truth, matrix.predicted] / np.maximum(
+        supports[matrix.truth], 1e-300
+    )
     if np.count_nonzero(recalls.max(axis=1) > 2 * recalls.diagonal()) < 2:
         return
     from cutline.lazy_scipy import linear_sum_assignment
 
-    true, taken_for = linear_sum_assignment(recalls + 1e-9 * np.eye(len(names)), maximize=True)
-    moved = (true != taken_for) & (shares.sum(axis=1) > 0)
+    # A class that is in no error stays where it is, which spares most of the matching among many.
+    wrong, true, taken_for = matrix.truth != matrix.predicted, np.arange(len(names)), np.arange(len(names))
+    erring = distinct(np.append(matrix.truth[wrong], matrix.predicted[wrong]))
+    gains = recalls[np.ix_(erring, erring)] + 1e-9 * np.eye(len(erring))
+    taken_for[erring] = erring[linear_sum_assignment(gains, maximize=True)[1]]
+    moved = (true != taken_for) & (supports > 0)
     rows = float(evaluation.cells.units[0])
     now, then = (rows * shares[true[moved], decided[moved]].sum() for decided in (true, taken_for))
-    chance = rows * shares.sum(axis=1)[moved] @ shares.sum(axis=0)[taken_for[moved]]
+    chance = rows * supports[moved] @ shares.sum(axis=0)[taken_for[moved]]
     # The best of many pairings gains by luck alone, and more so with more classes.
     luck = np.sqrt(2 * (moved.sum() * np.log(len(names)) + 3) * max(chance, 0.5))
     fitting = recalls[true[moved], taken_for[moved]]
