@@ -21,11 +21,11 @@ from pathlib import Path
 
 import pytest
 
-from cutline import limits
+from cutline import limits, set_language
 from cutline.cli import run
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 OPTIONAL_MODULES = {"torch", "lightgbm", "dask", "distributed", "pyspark"}
 EXAMPLE = re.compile(
     r"^(?P<left_out><!-- not run -->\s*)?```(?P<language>python|sh)\n(?P<code>.*?)^```\n"
@@ -54,7 +54,7 @@ def as_shown(value, shown, source):
 
 def claimed_result(comment):
     """The literal that a comment starts with, and its text; None where the comment is prose."""
-    source = comment.strip().removeprefix("#").strip().split(": ")[0]
+    source = re.split(": |：", comment.strip().removeprefix("#").strip())[0]
     try:
         literal = ast.parse(source, mode="eval").body
         ast.literal_eval(re.sub(r"\bnan\b", "0", source))
@@ -90,13 +90,13 @@ def check_excerpt(shown, output, where):
     absent = [line for line in lines if f" {line} " not in flowing]
     assert not absent, "\n".join([f"{where} shows", *absent, "but the output is", output])
 
-
 # The recipes need each library's output, which test_recipes.py makes.
 WITH_EXAMPLES = [page for page in PAGES if page.name != "recipes.md" and EXAMPLE.search(page.read_text("utf-8"))]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=page_name)
-def test_the_examples_run_and_give_what_is_shown(page, tmp_path, monkeypatch, capsys):
+def test_the_examples_run_and_give_what_is_shown(page, tmp_path, monkeypatch, capsys, request):
+    request.addfinalizer(lambda: set_language(None))
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "100")
@@ -122,7 +122,9 @@ def test_the_examples_run_and_give_what_is_shown(page, tmp_path, monkeypatch, ca
         pytest.skip(f"the page's other examples passed, but some need {', '.join(sorted(lacking))}")
 
 
-@pytest.mark.parametrize("code", ["1 / 3  # 0.334", "1 / 3  # 0.3300: a third", "[1, 2]  # [1]", "0.0  # nan"])
+@pytest.mark.parametrize(
+    "code", ["1 / 3  # 0.334", "1 / 3  # 0.3300: a third", "1 / 3  # 0.34：三分之一", "[1, 2]  # [1]", "0.0  # nan"]
+)
 def test_a_wrong_figure_is_caught(code):
     with pytest.raises(AssertionError):
         run_python(code, {}, "here")
@@ -135,10 +137,25 @@ def test_a_wrong_excerpt_or_status_is_caught():
         run_shell("cutline explain recall  # exit 3", "here")
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "examples" / "README.md"], ids=page_name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """The page's headings, as GitHub spells them in a link."""
+    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples" / "README.md"], ids=page_name)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("readme", sorted(ROOT.glob("README*.md")), ids=page_name)
+def test_the_readme_leads_to_every_page(readme):
+    text = readme.read_text("utf-8")
+    topics = {page.name.partition(".")[0] for page in ROOT.glob("docs/*.md")}
+    assert [topic for topic in topics if f"(docs/{topic}." not in text] == []
 
 
 def test_the_metric_reference_is_current():
