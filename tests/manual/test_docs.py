@@ -90,6 +90,7 @@ def check_excerpt(shown, output, where):
     absent = [line for line in lines if f" {line} " not in flowing]
     assert not absent, "\n".join([f"{where} shows", *absent, "but the output is", output])
 
+
 # The recipes need each library's output, which test_recipes.py makes.
 WITH_EXAMPLES = [page for page in PAGES if page.name != "recipes.md" and EXAMPLE.search(page.read_text("utf-8"))]
 

@@ -91,3 +91,8 @@ def test_advice_follows_the_caller_but_the_json_does_not(tmp_path, capsys):
     assert run(["evaluate", str(path), "--label", "y", "--score", "z", "--report", str(tmp_path / "report.md")]) == 0
     assert "--logits" in capsys.readouterr().out
     assert "logits=True" not in (tmp_path / "report.md").read_text("utf-8")
+
+
+def test_swapped_letters_are_the_likeliest_slip(capsys):
+    assert run(["evaluate", "--lable", "y"]) == 2
+    assert 'Did you mean "--label"?' in capsys.readouterr().err

@@ -58,5 +58,8 @@ def _in_a_row(names: list[str], more: int, *, quoted: bool) -> Message:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, with a space before it; nothing where none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name.casefold()[:200], by_folded, n=1)
+    typed = name.casefold()[:200]
+    # Swapped letters are the likeliest slip, but difflib finds "lable" as near to "table" as to "label".
+    same_letters = [other for other in by_folded if len(other) == len(typed) and sorted(other) == sorted(typed)]
+    nearest = get_close_matches(typed, same_letters, n=1) or get_close_matches(typed, by_folded, n=1)
     return message(' Did you mean "{name}"?', name=by_folded[nearest[0]]) if nearest else ""
