@@ -1,6 +1,6 @@
-"""Times streaming and Spark, and fills docs/performance.md. It writes about 4 GB to a temporary folder.
+"""Times streaming and Spark. It writes about 4 GB to a temporary folder.
 
-python benchmarks/scale.py [--write] [streaming spark]
+python benchmarks/scale.py [streaming spark]
 """
 
 import argparse
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from pages import fill, table
+from pages import table
 from timing import binary, cutline, duration, timed
 
 import cutline as cl
@@ -103,13 +103,11 @@ def main():
     groups = {group.__name__: group for group in (streaming, spark)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", default=list(groups))
-    parser.add_argument("--write", action="store_true", help="fill docs/performance.md")
+
     arguments = parser.parse_args()
     for name in arguments.groups:
         with tempfile.TemporaryDirectory() as folder:
-            text = groups[name](folder)
-        if arguments.write:
-            fill("performance.md", name, text)
+            print(groups[name](folder))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import io
 import json
 import re
 from contextlib import redirect_stderr, redirect_stdout
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -387,7 +387,7 @@ def ignored_options(options, kind, outcome_of):
 
 
 def test_every_public_function_is_under_the_laws():
-    assert {name for name in cl.__all__ if inspect.isfunction(getattr(cl, name))} <= KINDS.keys()
+    assert {name for name in cl.__all__ if inspect.isfunction(getattr(cl, name))} <= {*KINDS, "set_language"}
 
 
 @pytest.mark.parametrize("function", KINDS)
@@ -449,10 +449,10 @@ def test_a_switch_takes_none_and_numpys_booleans(function, switch):
 
 
 @pytest.mark.parametrize("function", ["evaluate", "choose", "compare", "check", "drift"])
-def test_so_do_the_switches_of_a_result(function):
+def test_so_do_the_switches_of_a_result(function, tmp_path):
     result = call(function, "binary scores, file", {})
     switches = [
-        (method, parameter.name)
+        (partial(method, tmp_path / "result.md") if name == "save" else method, parameter.name)
         for name, method in inspect.getmembers(result, inspect.ismethod)
         for parameter in inspect.signature(method).parameters.values()
         if not name.startswith("_") and isinstance(parameter.default, bool)

@@ -221,4 +221,4 @@ def test_what_means_nothing_is_refused():
 def test_the_screen_opens_with_the_value_found_and_the_chart_is_drawn():
     choice = cl.choose("fraud", "score", data="examples/fraud.csv", value="amount", require="flag_rate<=2%")
     assert f"finds {choice['value_recall'].value:.1%} of the positives' value" in str(choice).splitlines()[0]
-    assert "value_recall" in json.dumps(choice.plot("value").to_dict())
+    assert "Value recall" in json.dumps(choice.plot("value").to_dict())

@@ -93,7 +93,7 @@ def test_equal_decisions_on_few_rows_pass_no_gate():
     labels, decided = np.arange(20) % 3, np.arange(20) % 3
     comparison = cl.compare(labels, predicted={"a": decided, "b": decided.copy()}, gate="accuracy", margin=0.05)
     assert comparison.gate == "inconclusive"
-    assert "cannot rule out" in " ".join(str(comparison).split())
+    assert "may or may not be more than 0.05 worse" in " ".join(str(comparison).split())
 
 
 @pytest.mark.parametrize(("rows", "outcome"), [(300, "inconclusive"), (3000, "pass")])
