@@ -22,7 +22,7 @@ def without_stray_spaces(pieces: list[tuple[str, bool]]) -> str:
             text += " "
         spaced = ours and piece.endswith(" ")
         text, ends_in_ours = text + (piece[:-1] if spaced else piece), ours
-    return text + " " * spaced
+    return text + " " * (spaced and _needs_space(text[-1:], "", both_ours=False))
 
 
 def _needs_space(before: str, after: str, *, both_ours: bool) -> bool:
