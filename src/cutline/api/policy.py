@@ -19,7 +19,7 @@ from cutline.data.gathering import WantedColumns
 from cutline.data.opening import opened
 from cutline.files import Batch, replacing, write_with_columns
 from cutline.files.lazy_polars import pl
-from cutline.messages import InputError, message
+from cutline.messages import PYTHON, InputError, message, worded
 from cutline.request.options import (
     CostFn,
     CostFp,
@@ -257,7 +257,7 @@ class Policy:
         return isinstance(other, Policy) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
-        return f"<cutline.Policy: {self.record.description}>"
+        return f"<cutline.Policy: {worded(self.record.description, PYTHON)}>"
 
 
 def _each_column(values: Array) -> "list[pl.Series]":

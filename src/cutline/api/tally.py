@@ -13,7 +13,7 @@ from cutline.data.tally_contents import Origin, TallyContents, merged, with_part
 from cutline.evaluation.records import Finding, findings_in_force
 from cutline.files.lazy_polars import pl
 from cutline.formats.tally_file import read_tally, write_tally
-from cutline.messages import InputError, message
+from cutline.messages import PYTHON, InputError, message, task_name, worded
 from cutline.request.options import (
     Classes,
     Count,
@@ -183,7 +183,9 @@ class Tally:
         return frame_of(threshold_curve(self._binary(), "thresholds"))
 
     def __repr__(self) -> str:
-        return f"<cutline.Tally: {self.task}, {self.rows:,} rows>"
+        return worded(
+            message("<cutline.Tally: {task}, {rows:,} rows>", task=task_name(self.task), rows=self.rows), PYTHON
+        )
 
 
 def frame_of(columns: dict[str, Any]) -> "pl.DataFrame":

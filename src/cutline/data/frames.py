@@ -8,7 +8,7 @@ from typing import Any
 from cutline.data.containers import is_distributed, library_of, refuse_distributed
 from cutline.files import Table
 from cutline.files.column_names import match_columns
-from cutline.messages import InputError, message
+from cutline.messages import InputError, cause_of, joined, message
 
 
 def is_files(data: Any) -> bool:
@@ -32,13 +32,12 @@ def _narwhals(frame: Any) -> Any:
     try:
         return narwhals.from_native(frame)
     except (TypeError, ValueError) as error:
-        raise InputError(
-            message(
-                "{--data} must be a data frame, a dict of columns or a file's path, but is {kind}: {error}",
-                kind=type(frame).__name__,
-                error=error,
-            )
-        ) from None
+        fault = message(
+            "{--data} must be a data frame, a dict of columns or a file's path, but is {kind}.",
+            kind=type(frame).__name__,
+        )
+        # A TypeError only says the same again.
+        raise InputError(joined([fault, cause_of(error) if isinstance(error, ValueError) else ""])) from None
 
 
 def column_names(frame: Any) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import isnan
 from typing import Literal, NamedTuple
 
-from cutline.messages import message
+from cutline.messages import message, message_in
 from cutline.metrics.catalogue import find
 from cutline.metrics.titles import metric_title
 from cutline.present.figures import range_text, value_text
@@ -20,7 +20,7 @@ GLOSSES = {
     "accuracy": message("decisions that are right"),
     "balanced_accuracy": message("the same, classes counting equally"),
     "specificity": message("true negative rate"),
-    "fpr": message("false positive rate"),
+    "fpr": message_in("gloss", "false positive rate"),
     "npv": message("unflagged rows that are negative"),
     "mcc": message("correlation with the labels"),
     "flag_rate": message("rows that are flagged"),

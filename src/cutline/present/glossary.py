@@ -3,12 +3,12 @@
 import re
 import unicodedata
 
-from cutline.messages import LANGUAGES, SHELL, InputError, Voice, joined, message, suggestion, worded
+from cutline.messages import LANGUAGES, SHELL, InputError, Voice, joined, language, message, suggestion, worded
 from cutline.messages.languages import catalogue
 from cutline.metrics.catalogue import listed_under, lookup
-from cutline.metrics.chinese_names import BY_CHINESE_NAME
+from cutline.metrics.chinese_names import BY_CHINESE_NAME, NAMES
 from cutline.metrics.record import METRICS, Metric, Needs
-from cutline.metrics.titles import metric_title
+from cutline.metrics.titles import metric_name, metric_title
 from cutline.present.outline import Grid, Outline, Section
 from cutline.present.terms import TERMS, TOPICS
 from cutline.present.terms.term import Term
@@ -35,11 +35,11 @@ GROUPS: dict[Needs, str] = {
     "abstention": message("Rules that may abstain"),
 }
 WHICH: list[list[str]] = [
-    [message("A miss costs most"), "recall"],
+    [message("A miss costs most"), metric_name("recall")],
     [message("A false alarm costs most"), message("precision or fpr")],
     [message("Both matter, and positives are rare"), message("f1 and average_precision")],
-    [message("Both errors can be priced"), "cost"],
-    [message("The classes are near balance"), "accuracy"],
+    [message("Both errors can be priced"), metric_name("cost")],
+    [message("The classes are near balance"), metric_name("accuracy")],
     [message("Comparing models with no threshold yet"), message("roc_auc, or average_precision if positives are rare")],
     [message("The probabilities themselves are used"), message("brier, log_loss and prediction_bias")],
     [message("Small classes matter as much as large ones"), message("macro averages; micro for the whole")],
@@ -130,12 +130,18 @@ def _of_term(term: Term) -> Outline:
     )
 
 
+def _other_names(metric: Metric) -> str:
+    """A metric's aliases. A reader of Chinese also gets the Chinese ones, but for the first, which is its title."""
+    chinese = NAMES.get(metric.name, "").split()[1:] if language() == "zh" else []
+    return joined([*chinese, *metric.aliases], ", ")
+
+
 def _of_metric(metric: Metric) -> Outline:
     rows = [
         [message("formula"), metric.formula],
         [message("range"), _range_text(metric)],
         [message("undefined when"), metric.undefined],
-        [message("also called"), ", ".join(metric.aliases)],
+        [message("also called"), _other_names(metric)],
         [message("no interval"), metric.no_interval or ""],
     ]
     facts = Section("facts", "", Grid(["", ""], [row for row in rows if row[1]], "nl"))
