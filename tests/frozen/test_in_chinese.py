@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from test_snapshots import (  # noqa: F401
+    BINARY,
     ERRORS,
     PAGES,
     PYTHON_ERRORS,
@@ -36,6 +37,15 @@ KEPT_BY_TRANSLATIONS = {
 } - {"at", "in", "for", "to", "a", "the", "label", "score", "threshold", "new"}
 NOTATION = {"Wilson", "Clopper", "Pearson", "vs", "inf", "lr", "cost_per_row"}
 MORE_PAGES = ["choose-review", "choose-abstain", "choose-per", "calibrate-classes", "drift-policy", "evaluate-bands"]
+MORE_FILES = [
+    f"calibrate {BINARY} --save calibration.json",
+    f"evaluate {BINARY} --threshold 0.3 --save evaluated.json",
+    f"evaluate {BINARY} --by amount:q2 --table slices --report slices.csv",
+    f"choose {BINARY} --require 'fpr<=0.1' --per region --save groups.json",
+    f"choose {BINARY} --require 'flagged<=30' --period date:month --value amount --save capacity.json",
+    f"mistakes {BINARY} --output mistakes.csv",
+    "tally binary.csv --label y --score score --logits --save doubted.tally",
+]
 
 
 def english_in(text, command=""):
@@ -90,13 +100,15 @@ def test_markdown_and_a_narrow_screen_are_in_chinese_and_a_table_is_the_same(nam
     assert Path("chinese.csv").read_bytes() == Path("english.csv").read_bytes()
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_a_stored_file_is_the_same(name):
-    assert cutline(RECIPES[name])[0] == 0
-    english = Path(name).read_bytes()
-    _, out, err = in_chinese(RECIPES[name])
-    assert Path(name).read_bytes() == english
-    assert english_in(out + err, RECIPES[name]) == set()
+@pytest.mark.parametrize("command", [*RECIPES.values(), *MORE_FILES])
+def test_a_stored_file_is_the_same(command):
+    written = Path(command.split()[-1])
+    assert cutline(command)[0] == 0
+    english = written.read_bytes()
+    written.unlink()
+    _, out, err = in_chinese(command)
+    assert written.read_bytes() == english
+    assert english_in(out + err, command) == set()
 
 
 @pytest.mark.parametrize("command", [command for command in SCREENS.values() if command.startswith("apply")])
