@@ -237,6 +237,10 @@ class ScoreTally:
 
     def counts_from(self, starts: Array) -> ConfusionCounts:
         """The confusion counts when the entries from each of the rising `starts` upwards are flagged."""
+        if self.sample.weights is None and not self.sample.has_row_figures:
+            fn = self._label_bits.positives_before(starts).astype(np.float64)
+            tn = starts - fn
+            return ConfusionCounts(tp=self.positives - fn, fp=self.negatives - tn, fn=fn, tn=tn)
         figures = self.sample.error_costs, self.sample.amounts
         totals = (None if per_row is None else self.between(starts, per_row) for per_row in figures)
         return accumulated(self.between(starts), *totals)
@@ -275,6 +279,11 @@ class ScoreTally:
         scores = np.repeat(self.codec.scores(self.keys[middles]) / 2 + self.lowest_scores(middles) / 2, 2)
         sample = Sample(weights, magnitude=self.sample.magnitude)
         return Entries(np.tile([True, False], len(starts)), scores, sample, self.scale)
+
+    def step_entries(self) -> Array:
+        """The first positive at each score that has any."""
+        entries = self.labels().nonzero()[0]
+        return entries[run_starts(self.keys.take(entries))]
 
     def gap_ends(self) -> Array:
         """Those of `score_starts` that do not merely split a stretch of negatives."""
