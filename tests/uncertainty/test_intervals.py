@@ -197,3 +197,19 @@ def test_a_prevalence_corrects_precision_volume_cost_and_calibration_together():
     plain = cl.evaluate(labels, scores)
     for name in ("recall", "fpr", "roc_auc"):
         assert (result[name].low, result[name].high) == close((plain[name].low, plain[name].high))
+
+
+@pytest.mark.parametrize("risk", [1e-6, 0.002, 0.05, 0.6])
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_short_cuts_of_a_binomial_test_give_its_exact_verdict(risk, whole):
+    from scipy.special import betainc
+
+    from cutline.uncertainty.proportions import shown_below
+
+    random = np.random.default_rng(0)
+    total, rate = 10 ** random.uniform(0, 9, 30_000), 1 / (1 + np.exp(random.normal(0, 3, 30_000)))
+    hits = (total * rate + random.uniform(-6, 1, len(total)) * np.sqrt(total * rate * (1 - rate))).clip(0, total)
+    hits, misses = (hits.round(), (total - hits).round()) if whole else (hits, total - hits)
+    exact = (misses > 0) & (betainc(misses, hits + 1, 1 - rate) <= risk)
+    assert 0 < exact.mean() < 1
+    assert np.array_equal(shown_below(hits, misses, rate, risk), exact)

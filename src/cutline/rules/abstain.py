@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from cutline.counts.arrays import Array
+from cutline.counts.arrays import Array, blocks, in_parallel
 from cutline.counts.rows import Label, Predictions, Rows, Task
 from cutline.counts.scale import Scale
 from cutline.messages import message, threshold_text
@@ -107,8 +107,15 @@ class AbstainOfTwo(Abstain):
     row_sets: ClassVar[tuple[RowSet, ...]] = ("all", "positives", "negatives", "flagged", "unflagged")
 
     def likeliest(self, rows: Predictions) -> tuple[Array, Array]:
-        probabilities = rows.scale.probabilities(rows.required_scores)
-        return probabilities >= 0.5, np.maximum(probabilities, Scale().complement(probabilities))
+        positive, top = np.empty(len(rows), bool), np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            probabilities = rows.scale.probabilities(rows.required_scores[part])
+            positive[part] = probabilities >= 0.5
+            np.maximum(probabilities, Scale().complement(probabilities), out=top[part])
+
+        in_parallel(fill, blocks(len(rows)))
+        return positive, top
 
     def outcomes(self, inputs: ScoreInputs) -> Sequence[Label | None]:
         return False, True, None

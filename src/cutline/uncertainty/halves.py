@@ -64,7 +64,7 @@ class Halves:
     def counts(self, tally: ScoreTally, starts: Array) -> ConfusionCounts:
         """One half's doubled counts when flagging from each of `starts`. Axes: split, start."""
         # Dealing each row costs less than a binomial draw for each bin and group, where there are few rows to a bin.
-        if self._one_of_many and len(tally) < min(4 * GROUPS * len(starts), _MOST_DEALT):
+        if self._one_of_many and len(tally) < min(8 * GROUPS * len(starts), _MOST_DEALT):
             return accumulated(self._chosen @ self._row_by_row(tally, starts))
         weights, figures = (self._counted.by_group if self._counted else self._by_group)(tally, starts)
         return accumulated(self._chosen @ weights, *(None if each is None else self._chosen @ each for each in figures))

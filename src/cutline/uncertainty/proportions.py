@@ -85,8 +85,22 @@ def shown_below(hits: Array, misses: Array, rate: Any, risk: float) -> Array:
         spread = total * np.minimum(rate, np.where(rate > 0.5, 1 - hits / total, 1))
         shown: Array = (shortfall > 0) & ((total * rate - hits) ** 2 > 2 * spread * math.log(1 / risk))
     close = ((shortfall > 0) | (risk >= 0.5)) & ~shown & (misses > 0)
-    shown[close] = betainc(misses[close], hits[close] + 1, 1 - rate[close]) <= risk
+    hits, total, misses, rate = hits[close], total[close], misses[close], rate[close]
+    # Zubkov and Serov (2013) put the p-value between the normal ones of this count's deviance and the next count's.
+    # A row more on each side allows for counts that are not whole.
+    passes = _root_deviance(hits + 2, total, rate) < -normal_quantile(risk)
+    unsure = ~passes & ~(_root_deviance(hits - 1, total, rate) > -normal_quantile(risk))
+    passes[unsure] = betainc(misses[unsure], hits[unsure] + 1, 1 - rate[unsure]) <= risk
+    shown[close] = passes
     return shown
+
+
+def _root_deviance(hits: Array, total: Array, rate: Array) -> Array:
+    """How many standard errors a count lies above its mean, by the likelihood ratio. NaN at or past either end."""
+    excess = hits - total * rate
+    with np.errstate(all="ignore"):
+        half = hits * np.log1p(excess / (total * rate)) + (total - hits) * np.log1p(-excess / (total * (1 - rate)))
+        return np.asarray(np.sign(excess) * np.sqrt(2 * half))
 
 
 def mcnemar_p(only_first: Any, only_second: Any) -> Any:

@@ -36,11 +36,12 @@ def decided(rows: Rows, rule: Rule | None) -> DecidedRows:
         # A cell with no label gets no flag, so that it is none of TP, FP and FN.
         predicted = rows.predicted if rows.known is None else rows.known & np.asarray(rows.predicted)
         return DecidedRows(replace(rows, scores=None, predicted=predicted, top_scores=None))
-    top, origins = np.divmod((rows.scores.max(axis=1) == rows.scores.T).ravel().nonzero()[0], len(rows))
-    if len(top) == len(rows):
-        predicted = np.empty_like(top)
-        predicted[origins] = top
+    is_top = rows.scores.max(axis=1) == rows.scores.T
+    if np.count_nonzero(is_top) == len(rows):
+        places = np.arange(len(is_top), dtype=np.min_scalar_type(len(is_top)))
+        predicted = (is_top * places[:, None]).max(axis=0).astype(np.intp)
         return DecidedRows(replace(rows, scores=None, predicted=predicted))
+    top, origins = np.divmod(is_top.ravel().nonzero()[0], len(rows))
     order = origins.argsort(kind="stable")
     origins = origins[order]
     repeated, shares = replace(rows, scores=None).subset(origins), 1 / np.bincount(origins)[origins]
