@@ -71,6 +71,7 @@ RESULTS = {
     "compare": lambda: cl.compare("y", [OLD, NEW, THIRD], data=DATA, by=GROUP, gate="log_loss", margin=0.01),
     "compare-classes": lambda: cl.compare(LABELS, {OLD: PROBABILITIES, THIRD: OTHERS}, classes=NAMES),
     "choose": lambda: chosen(require="fpr<=0.05"),
+    "choose-millions": lambda: cl.choose("y", NEW, data=DATA.with_columns(copies=700_000), count="copies", **COSTS),
     "choose-expected-loss": lambda: chosen(rule="expected-loss", require="flagged<=300", **COSTS),
     "choose-review": lambda: chosen(require="precision>=0.7", review="recall>=0.9"),
     "choose-abstain": lambda: chosen(abstain=True, require="accuracy>=0.93"),

@@ -204,3 +204,19 @@ def test_the_dark_scheme_reaches_the_charts_but_not_paper(phone, address):
         assert (lightness("body", "backgroundColor") < 0.2) == dark
         for selector, name in [("h1", "color"), (".role-title-text text", "fill"), (".role-axis-label text", "fill")]:
             assert (lightness(selector, name) > 0.6) == dark
+
+
+@pytest.mark.parametrize("kind", ["choose", "choose-millions", "choose-review"])
+def test_the_charts_stay_put_as_the_slider_moves(phone, address, kind):
+    phone.goto(address(kind))
+    heights = phone.evaluate(
+        """() => {
+        const slider = document.getElementById("stop");
+        return Array.from({ length: Number(slider.max) + 1 }, (_, stop) => {
+            slider.value = stop;
+            slider.dispatchEvent(new Event("input"));
+            return document.querySelector(".panel").offsetHeight;
+        });
+    }"""
+    )
+    assert len(set(heights)) == 1

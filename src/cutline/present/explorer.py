@@ -45,6 +45,10 @@ class Explorer(NamedTuple):
         """The slider's track from end to end; nothing where there are no bounds."""
         return [Stretch(standing, len(list(run))) for standing, run in groupby(self.columns.get("standing", []))]
 
+    def letters(self, *names: str) -> int:
+        """The length of the longest text in these columns."""
+        return max(len(text) for name in names for text in self.columns[name])
+
     def longest(self, *names: str) -> str:
         """The widest that these columns get. The page keeps room for it, so that nothing jumps under a finger."""
         return max(map(" ".join, dict.fromkeys(zip(*(self.columns[name] for name in names), strict=True))), key=ems)

@@ -4,6 +4,7 @@ A page is read on other machines than the one that wrote it, so the writer's fon
 """
 
 import re
+from functools import cache
 from unicodedata import combining, east_asian_width
 
 CHINESE_FONTS = "PingFang SC, Microsoft YaHei, Noto Sans CJK SC, Source Han Sans SC, Noto Sans SC, WenQuanYi Micro Hei"
@@ -19,6 +20,7 @@ def is_wide(letter: str) -> bool:
     return east_asian_width(letter) in "WF"
 
 
+@cache
 def _letter_ems(letter: str) -> float:
     if is_wide(letter):
         return 1

@@ -9,12 +9,12 @@ from math import ceil
 from typing import NamedTuple
 
 from cutline.messages import Voice, worded
-from cutline.present.charts.lettering import ems
+from cutline.present.charts.lettering import ems, is_wide
 from cutline.present.outline import Grid
 from cutline.present.terminal import printable
 
 # In ems. A word that is longer than the first may break anywhere.
-_LONGEST_WORD, _NAME, _SQUEEZED_NAME, _GAP = 10, 9, 6, 0.75
+_LONGEST_WORD, _NAME, _SQUEEZED_NAME, _GAP = 11.5, 10, 7, 0.75
 # The widest of the usual system fonts, against Arial.
 _WIDE_FONT = 1.15
 _ON_ANY_SCREEN, _ON_A_PHONE, _BESIDE_A_CHART = 20, 25, 46
@@ -52,8 +52,13 @@ class TableLayout(NamedTuple):
     classes: str
 
 
+def _ems(text: str) -> float:
+    """A text's width in the widest of the usual fonts. Chinese is as wide in any."""
+    return _WIDE_FONT * ems(text) - (_WIDE_FONT - 1) * sum(map(is_wide, text))
+
+
 def _longest_word(text: str) -> float:
-    return max(map(ems, text.split()), default=0)
+    return max(map(_ems, text.split()), default=0)
 
 
 def _cell(text: str, align: str) -> Cell:
@@ -64,7 +69,7 @@ def _cell(text: str, align: str) -> Cell:
 
 
 def _with_gaps(widths: list[float]) -> int:
-    return ceil(_WIDE_FONT * sum(widths) + _GAP * (len(widths) - 1))
+    return ceil(sum(widths) + _GAP * (len(widths) - 1))
 
 
 def _header_width(header: str, if_long: float) -> float:
@@ -75,7 +80,7 @@ def _header_width(header: str, if_long: float) -> float:
 def _width(column: _Column) -> float:
     """Figures stay on one line, and names and remarks wrap."""
     texts = set(column.texts)
-    widest = max(map(ems, texts), default=0)
+    widest = max(map(_ems, texts), default=0)
     if column.align != "r":
         widest = max(min(widest, _NAME), min(max(map(_longest_word, texts), default=0), _LONGEST_WORD))
     return max(widest, _header_width(column.header, _LONGEST_WORD))
@@ -84,7 +89,7 @@ def _width(column: _Column) -> float:
 def _stacked_width(column: _Column) -> float:
     """The width of a column of figures, each above its aside."""
     cells = [_cell(text, column.align) for text in set(column.texts)]
-    widest = max((max(ems(cell.text), _ASIDE_SIZE * ems(cell.aside)) for cell in cells), default=0)
+    widest = max((max(_ems(cell.text), _ASIDE_SIZE * _ems(cell.aside)) for cell in cells), default=0)
     return max(widest, _header_width(column.header, _SQUEEZED_NAME))
 
 
