@@ -80,9 +80,12 @@ def at_choice(evaluation: EvaluationRecord, *more: Finding) -> EvaluationRecord:
 
 def choose_threshold(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
     """The best threshold on the scores of a binary task."""
-    selection = _selected(source.whole_tally, goal, settings)
-    rule = Threshold(selection.threshold)
+    tally, of_all = source.whole_tally, goal.for_part(None)
+    best = find_threshold(tally, of_all, settings.costs)
+    rule = Threshold(best.search.threshold(best.place))
     evaluation = evaluate_binary(source.exact_at_cut(source.head.scale.cut(rule.value)), settings.with_rule(rule))
+    # The trials come last, as BLAS keeps a core busy for a while after their product of matrices.
+    selection = select(best, of_all, run_trials(best, of_all, Halves(tally.sample, settings.seed)), settings)
     return ChosenRule(rule, at_choice(evaluation), selection.expected, selection)
 
 
@@ -158,7 +161,7 @@ def _of_expected_loss(evaluation: EvaluationRecord, costs: dict[str, float], *, 
 
 def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRule:
     """A threshold for each label. With no bounds, labels with few positives share the best one for all."""
-    from cutline.evaluation.classes.class_ranks import views_of
+    from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, views_of
 
     names = [str(name) for name in source.head.classes]
     views = views_of(source.head, settings)
@@ -172,8 +175,6 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
         return everything.search.threshold(everything.place)
 
     def tune(index: int) -> Draft | str:
-        from cutline.evaluation.classes.class_ranks import FIRST_CLASS_VIEW
-
         tally, of_label = tally_of(FIRST_CLASS_VIEW + index), goal.for_part(names[index])
         shared = (
             not of_label.requirements and Cells.of_tally(tally, 0).rows[0] < FEWEST_POSITIVES_FOR_OWN_THRESHOLD - 1e-9

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts
+from cutline.counts.arrays import BLOCK, Array, blocks, gather, in_parallel, run_starts, value_range
 from cutline.counts.sorting import sort_in_place
 
 
@@ -132,6 +132,15 @@ def sorted_keys(codec: Codec, scores: Array, positive: Array) -> Array:
     return keys
 
 
+def sorted_scores(scores: Array) -> Array:
+    """As `np.sort`, by `sort_in_place`."""
+    if len(scores) < 4096:
+        return np.sort(scores)
+    none, (low, high) = np.zeros(len(scores), bool), value_range(scores)
+    codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, none))
+    return codec.scores(keys)
+
+
 def ordered_keys(codec: Codec, scores: Array, positive: Array) -> tuple[Array, Array]:
     """Ascending keys, and the row that each came from."""
     return argsort_keys(_packed(codec, scores, positive))
@@ -161,8 +170,12 @@ def argsort_keys(keys: Array) -> tuple[Array, Array]:
         np.bitwise_or(wide, np.arange(part.start, part.stop, dtype=np.uint64), out=merged[part])
 
     def split(part: slice) -> None:
+        if not dropped:
+            np.right_shift(merged[part], row_bits, out=ordered[part].view(_UNSIGNED[keys.itemsize]), casting="unsafe")
+            ordered[part] += origin
         merged[part] &= (1 << row_bits) - 1
-        keys.take(order[part], out=ordered[part], mode="wrap")
+        if dropped:
+            keys.take(order[part], out=ordered[part], mode="wrap")
 
     in_parallel(merge, blocks(length))
     sort_in_place(merged)
