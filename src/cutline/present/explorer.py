@@ -119,7 +119,7 @@ def explorer_of(subject: Subject) -> Explorer | None:
     if not _can_be_explored(subject):
         return None
     stops, voice = subject.stops, subject.about.voice
-    review = cast("float | None", subject.policy and subject.policy.rule.review_threshold)
+    review = cast("float | None", subject.policy.rule.review_threshold) if subject.policy else None
     (start, home), titles = _start(subject), _titles(subject, _ROOM - (review is not None))
     flagging = message("Flag when {score} {operator}", score=subject.score_name, operator=subject.tally.scale.operator)
     columns: dict[str, list[str]] = {

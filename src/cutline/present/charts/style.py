@@ -33,7 +33,7 @@ _CONFIG = {
     "font": FONTS,
     "aria": False,
     "lineBreak": "\n",
-    "padding": 4,
+    "padding": {"top": 7, "right": 4, "bottom": 5, "left": 5},
     "view": {"stroke": None},
     "axis": {
         "domain": False,

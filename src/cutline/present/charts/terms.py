@@ -16,7 +16,7 @@ _USUAL = {
     "recall": message("recall"),
     "specificity": message("specificity"),
 }
-_SENSITIVITY = "sensitivity|灵敏度|敏感[度性]"
+_SENSITIVITY, _SPECIFICITY = "sensitivity|灵敏度|敏感[度性]", "specificity|特异[度性]"
 # By metric, the other names that a field goes by, as patterns.
 _SYNONYMS = {
     "recall": {
@@ -42,7 +42,7 @@ def own_term(metric: str, typed: Sequence[str]) -> str | None:
     for pattern, words in _SYNONYMS.get(metric, {}).items():
         if _says(typed, pattern):
             return words
-    if metric == "recall" and _says(typed, "specificity|特异[度性]") and not _says(typed, "recall|召回率"):
+    if metric == "recall" and _says(typed, _SPECIFICITY) and not _says(typed, "recall|召回率"):
         return _SYNONYMS["recall"][_SENSITIVITY]
     return None
 
@@ -54,7 +54,7 @@ def term(metric: str, typed: Sequence[str] = ()) -> str:
 
 def roc_across(typed: Sequence[str]) -> str:
     """The name of the ROC curve's x axis, in the terms of the user's field."""
-    if _says(typed, "sensitivity|specificity") and not _says(typed, "fpr|false.positive.rate|fallout"):
+    if _says(typed, f"{_SENSITIVITY}|{_SPECIFICITY}") and not _says(typed, "fpr|false.positive.rate|fallout|假正例?率"):
         return message("1 − specificity")
     return term("fpr", typed)
 

@@ -89,13 +89,8 @@ def page(view: View[Any], title: str = "") -> str:
     with painter() as paint:
         gallery = Gallery(paint, view.about.voice)
         outline = view.outline()
-        plan, whole = (
-            view.page_plan(outline),
-            {
-                part.key: part
-                for part in view.showing(everything=True, longest_list=_MOST_ROWS_IN_DETAIL).outline().sections
-            },
-        )
+        plan, at_length = view.page_plan(outline), view.showing(everything=True, longest_list=_MOST_ROWS_IN_DETAIL)
+        whole = {part.key: part for part in at_length.outline().sections}
         blocks = [_block(part, whole.get(part.key, part), gallery.figures(charts)) for part, charts in plan.sections]
         facts = [*view.facts(), (message("Version"), f"cutline {__version__}")]
         parts = {"blocks": blocks, "lead": plan.lead, "explorer": plan.explorer, "curves": gallery.figures(plan.curves)}
