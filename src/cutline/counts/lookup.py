@@ -45,7 +45,7 @@ class Buckets(NamedTuple):
         span = float(tops[-1]) - float(edges[0]) if len(edges) else 0.0
         if not 1e-30 < span < 1e30:
             return None
-        buckets = Buckets(float(edges[0]), 1 / span, 23 - min(len(edges).bit_length() + 1, 14), edges, edges)
+        buckets = Buckets(float(edges[0]), 1 / span, 23 - min(len(edges).bit_length(), 14), edges, edges)
         size = int(buckets.place(np.array([np.inf]))[0]) + 1
         lengths = np.diff(buckets.place(tops) + 1, prepend=0, append=size)
         below = np.repeat(np.arange(len(tops) + 1, dtype=np.int32), lengths)

@@ -145,7 +145,7 @@ def batches(rows: Rows) -> list[slice]:
     if rows.sample.slices is not None:
         return [slice(0, len(rows))]
     width = len(rows.classes) if rows.scores is not None or rows.task == "multilabel" else 1
-    size = max(2048, min(1 << 16, (1 << 25) // width), len(rows.classes) // width)
+    size = max(2048, min(1 << 18, (1 << 25) // width), len(rows.classes) // width)
     # An even number of equal batches keeps two threads busy to the end.
     count = -(-len(rows) // size)
     size = -(-len(rows) // max(1, count + count % 2 * (len(rows) * width > 1 << 20))) or 1
