@@ -446,3 +446,9 @@ def test_a_header_that_is_repeated_is_no_row(tmp_path):
     (tmp_path / "rows.csv").write_text("y,d\nart,art\nlaw,tax\ny,d\ntax,tax\n")
     with pytest.raises(cl.InputError, match="repeats the header, at line 4"):
         cl.evaluate("y", predicted="d", data=tmp_path / "rows.csv")
+
+
+def test_a_row_or_so_to_a_class_shows_no_mix_up():
+    true = np.arange(12)
+    result = cl.evaluate(true, predicted=true + 100, classes=range(300))
+    assert "classes-mixed-up" not in [finding.code for finding in result.findings]

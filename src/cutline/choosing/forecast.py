@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from cutline.choosing.guarantees import permitted
+from cutline.choosing.guarantees import is_tested_in_sequence, permitted
 from cutline.choosing.search import NONE, BestThreshold, Search, best_places
 from cutline.choosing.shortfall import explain_shortfall
 from cutline.counts.arrays import Array
@@ -52,8 +52,17 @@ class Trials:
 
 def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves, searches: int = 1) -> Trials:
     """Chooses again on many random halves. With no goal the threshold stays, as it was not tuned on these rows."""
-    most = np.clip(_RESAMPLED_IN_ALL_SEARCHES // searches, *_RESAMPLED_THRESHOLDS)
-    near = best.search.thinned(int(most), best.place)
+    fewest, usual = _RESAMPLED_THRESHOLDS
+    most = max(fewest, min(usual, _RESAMPLED_IN_ALL_SEARCHES // searches))
+    # A half can be lucky only at the thresholds that it is offered, so a few must be those that could win.
+    if (
+        most < usual
+        and goal
+        and not (goal.can_gain_from_false_alarms or any(map(is_tested_in_sequence, goal.promised)))
+    ):
+        near = best.search.at_positives(most, best.place)
+    else:
+        near = best.search.thinned(most, best.place)
     chosen_on = halves.counts(near.tally, near.starts).priced(near.costs)
     chosen_place = int(near.starts.searchsorted(best.start))
     places = np.full(len(chosen_on.tp), chosen_place)

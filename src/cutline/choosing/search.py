@@ -130,6 +130,14 @@ class Search:
         starts = self.tally.spaced_starts(most, [int(self.starts[place]) for place in around])
         return Search(self.tally, starts, self.costs)
 
+    def at_positives(self, most: int, around: int) -> "Search":
+        """As `thinned`, with only the thresholds that just take in a positive, and both ends."""
+        tally, start = self.tally, self.starts[around]
+        steps = tally.step_entries()
+        kept = steps[spaced_ranks(len(steps), most, [min(int(steps.searchsorted(start)), len(steps) - 1)])]
+        starts = tally.keys.searchsorted(tally.keys[kept] >> 1 << 1)
+        return Search(tally, distinct(np.append(starts, [0, start, len(tally)])), self.costs)
+
     def threshold(self, place: int) -> float | None:
         return threshold_from(self.tally, int(self.starts[place]))
 

@@ -38,7 +38,7 @@ from cutline.rules.untuned import TopScore
 from cutline.sources.source import WHOLE, Group, Source
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate
-from cutline.uncertainty.halves import Halves
+from cutline.uncertainty.halves import MANY_SEARCHES, Halves
 
 FEWEST_POSITIVES_FOR_OWN_THRESHOLD = 20
 
@@ -269,9 +269,15 @@ def _expected_averages(evaluation: EvaluationRecord, trials: list[Trials]) -> di
             if how == "micro":
                 shifts = over_classes.average(base, left_out, how) - over_classes.average(base, whole, how)
             metric = over_classes.averaged(base, how)
-            expected[metric.name] = forecast(
-                metric, evaluation.metrics[metric.name], shifts, evaluation.settings.confidence
-            )
+            in_sample = evaluation.metrics[metric.name]
+            outlook = forecast(metric, in_sample, shifts, evaluation.settings.confidence)
+            if len(trials) > MANY_SEARCHES:
+                # Noise averages out over many labels. What the halves miss of each one's optimism does not, so the
+                # range allows for half as much again.
+                more = (outlook.value - in_sample.value) / 2
+                low, high = np.clip([outlook.low + min(more, 0), outlook.high + max(more, 0)], *metric.range).tolist()
+                outlook = replace(outlook, low=low, high=high)
+            expected[metric.name] = outlook
     return expected
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,8 +39,7 @@ class Sketch:
         if len(scores) > most:
             running = None if weights is None else np.cumsum(weights)
             each = float(len(scores) if running is None else running[-1]) / most
-            # One draw from each stretch, as a fixed stride could fall in step with a pattern in the rows.
-            marks = (np.arange(most) + np.random.default_rng(0).random(most)) * each
+            marks = _marks(most) * each
             places = marks.astype(np.intp) if running is None else running.searchsorted(marks)
             scores, weights = scores.take(places, mode="clip"), None
         scores = scores if codec is None else codec.scores(scores)
@@ -68,6 +68,12 @@ class Sketch:
         swallows = np.diff(starts, prepend=0) == 0
         firsts = sorted({*starts.tolist(), *ends[swallows].tolist()} - {0, len(scores)})
         return np.array([edge_between(float(scores[first - 1]), float(scores[first])) for first in firsts])
+
+
+@lru_cache(4)
+def _marks(count: int) -> Array:
+    """One draw from each of so many stretches, as a fixed stride could fall in step with a pattern in the rows."""
+    return np.arange(count) + np.random.default_rng(0).random(count)
 
 
 def sketches(rows: Predictions) -> tuple[Sketch, ...]:

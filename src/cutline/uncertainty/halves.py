@@ -19,7 +19,7 @@ from cutline.uncertainty.counted_rows import CountedRows
 GROUPS = 128
 SPLITS = 200
 # Many groups that each have a search of their own share the time for resampling.
-_MANY_SEARCHES, _FEWER_SPLITS = 32, 80
+MANY_SEARCHES, _FEWER_SPLITS = 32, 80
 _MOST_DEALT = 1 << 18
 
 
@@ -47,14 +47,14 @@ class Halves:
     """Many random splits of a sample's units into two halves."""
 
     def __init__(self, sample: Sample, seed: int, searches: int = 1) -> None:
-        splits = SPLITS if searches <= _MANY_SEARCHES else _FEWER_SPLITS
+        splits = SPLITS if searches <= MANY_SEARCHES else _FEWER_SPLITS
         self._random = np.random.default_rng(seed)
         counted = sample.units is not None and not sample.clustered and sample.copies() is not None
         whole_units = sample.units is not None and not counted
         groups = min(GROUPS, sample.unit_count) if whole_units else GROUPS
         self._unit_groups = self._random.permutation(sample.unit_count) % groups if whole_units else None
         self._counted = CountedRows(sample, groups, self._random) if counted else None
-        self._seed, self._one_of_many = seed, searches > _MANY_SEARCHES and sample.bare
+        self._seed, self._one_of_many = seed, searches > MANY_SEARCHES and sample.bare
         self._chosen = _shared_splits(seed) if self._one_of_many else _splits(self._random, splits, groups)
         self.others = (np.arange(splits) + splits // 2) % splits
         """For each split, the one whose half is the rest of the rows."""

@@ -114,7 +114,9 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
             kept = tally if group is WHOLE and head.task == "multilabel" else None
             lookup = _placed(tallied, ranking) or Lookup.of(tally, ranking, exact=False)
             return _Digest(values, hard_bounds(tally, ranking, None, None), lookup, tally=kept)
-        measured = measure(tallied, settings, in_full=False, losses=(prediction_bias,))
+        # Only the whole has a table of its classes, which shows their bias.
+        of_class = settings if group is WHOLE else replace(settings, probabilities=False)
+        measured = measure(tallied, of_class, in_full=False, losses=(prediction_bias,))
         assert measured.ranking is not None
         values = {name: measured.statistics[name].value for name in AVERAGED_RANKING}
         statistics = {name: statistic._replace(by_unit=None) for name, statistic in measured.statistics.items()}

@@ -60,6 +60,9 @@ def _swapped_classes(evaluation: ClassEvaluation) -> Iterator[Finding]:
     names, matrix = evaluation.classes.names, evaluation.matrix
     if matrix is None or len(names) > _MOST_CLASSES_TO_MATCH:
         return
+    # With a row or so to a class, any errors at all can be matched away.
+    if evaluation.cells.units[0] < 2 * len(names):
+        return
     shares = np.zeros((len(names), len(names)))
     shares[matrix.truth, matrix.predicted] = matrix.weights / matrix.weights.sum()
     # Each class's rows count equally, so that a rare class that loses to a common one is no swap.
