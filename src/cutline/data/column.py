@@ -99,7 +99,10 @@ class Column:
             times, codes = dense_codes(self.values.view(np.int64))
             return replace(self, values=codes, levels=_time_labels(times.view(self.values.dtype)))
         distinct, codes = _two_values(self.values) or dense_codes(self.values)
-        return replace(self, values=codes, levels=[as_label(level) for level in distinct.tolist()])
+        levels = distinct.tolist()
+        return replace(
+            self, values=codes, levels=levels if distinct.dtype.kind in "biu" else list(map(as_label, levels))
+        )
 
 
 def _time_labels(times: Array) -> list[Any]:

@@ -147,7 +147,7 @@ def _from_objects(items: list[Any], title: str) -> Column:
     if hasattr(type(first), "toArray"):
         # Spark's vectors, in a frame that was collected.
         return _from_objects([None if item is None else item.toArray() for item in items], title)
-    if not isinstance(first, str):
+    if not isinstance(first[0] if type(first) is list and first else first, str):
         try:
             array = np.array(items)
             if array.dtype.kind in "biufMV" and array.shape[1:] != (0,) and not _lost_digits(array, items):
@@ -156,21 +156,22 @@ def _from_objects(items: list[Any], title: str) -> Column:
                 return Column(title, array.astype(np.float64))
         except (ValueError, TypeError, RuntimeError):
             pass
-        if any(map(_holds_measurements, items[:100])):
-            return _from_arrays(items, title)
+    if not isinstance(first, str) and any(map(_holds_measurements, items[:100])):
+        return _from_arrays(items, title)
     # Plain Python, not Polars, whose threads do not survive a fork.
     try:
         try:
             levels = dict.fromkeys(items)
+            labels = [level if type(level) is str else _hashable(level) for level in levels]
         except TypeError:
-            levels = dict.fromkeys(items := list(map(_hashable, items)))
+            labels = list(levels := dict.fromkeys(items := list(map(_hashable, items))))
     except TypeError:
         raise InputError(
             message("{title} must hold numbers or labels, but holds nested values.", title=title)
         ) from None
     places = {level: place for place, level in enumerate(levels)}
     codes = np.fromiter(map(places.__getitem__, items), np.intp, len(items))
-    return _with_levels(title, codes, [_hashable(level) for level in levels])
+    return _with_levels(title, codes, labels)
 
 
 def _lost_digits(array: Array, items: list[Any]) -> bool:
