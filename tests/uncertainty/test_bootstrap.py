@@ -114,3 +114,15 @@ def test_a_statistic_that_noise_inflates_reaches_down_to_its_true_zero():
 def test_a_senseless_request_is_refused(options):
     with pytest.raises(cl.InputError):
         cl.bootstrap(LABELS, SCORES, **options)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("how", ["macro", "weighted", "micro"])
+def test_an_average_over_labels_is_that_of_scikit_learn(name, how):
+    from sklearn import metrics
+
+    random = np.random.default_rng(0)
+    truth = random.random((200, 4)) < [0.1, 0.2, 0.4, 0.6]
+    scores, weights = ((random.random((200, 4)) + truth / 3) / 2).round(2), random.uniform(0.5, 2, 200)
+    wanted = getattr(metrics, f"{name}_score")(truth, scores, average=how, sample_weight=weights)
+    assert cl.bootstrap(truth, scores, f"{name}_{how}", weight=weights, resamples=5).value == pytest.approx(wanted)

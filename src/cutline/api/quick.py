@@ -8,7 +8,7 @@ import numpy as np
 from cutline.api.confusion_counts import Confusion
 from cutline.api.loading import tally_in
 from cutline.api.tally import Tally
-from cutline.counts.arrays import BLOCK, Array, blocks, in_parallel, sum_in_parallel
+from cutline.counts.arrays import BLOCK, Array, blocks, sum_in_parallel
 from cutline.counts.confusion import count_cells
 from cutline.counts.rare import ranking_tally
 from cutline.counts.rows import Rows
@@ -19,7 +19,7 @@ from cutline.counts.ties import common_scores, hashed_rows
 from cutline.data.loader import are_plain, load, plain_truth
 from cutline.data.resolving import settings_for
 from cutline.messages import InputError, message, task_name
-from cutline.metrics import over_classes, ranking
+from cutline.metrics import ranking
 from cutline.metrics.record import Metric
 from cutline.request.options import (
     Classes,
@@ -93,12 +93,9 @@ def _ranking_value(metric: Metric, arguments: Mapping[str, Any]) -> float:
     if rows.task == "binary":
         return value_of(summed.contents.tally if summed else ranking_tally(rows))
 
-    def of_class(index: int) -> float:
-        binary = rows.column(index)
-        return value_of(ranking_tally(binary)) if len(binary) else np.nan
+    from cutline.evaluation.classes.class_ranks import averaged_ranking
 
-    values = np.array(in_parallel(of_class, range(len(rows.classes))))
-    return float(over_classes.mean_of(values, values, "macro"))
+    return averaged_ranking(rows, metric, "macro")
 
 
 def roc_auc(

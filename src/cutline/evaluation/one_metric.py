@@ -14,12 +14,12 @@ from cutline.evaluation.binary.evaluating import measure, score_estimates
 from cutline.evaluation.binary.within_bounds import best_start
 from cutline.evaluation.classes.class_counts import decided
 from cutline.evaluation.classes.class_fit import fit_classes
-from cutline.evaluation.classes.class_ranks import top_label_ece
+from cutline.evaluation.classes.class_ranks import averaged_ranking, top_label_ece
 from cutline.evaluation.classes.class_views import top_label_view
 from cutline.evaluation.classes.estimating import evaluate_classes
 from cutline.evaluation.settings import Settings
 from cutline.messages import InputError, message, task_name
-from cutline.metrics.catalogue import find
+from cutline.metrics.catalogue import AVERAGED_RANKING, find
 from cutline.metrics.over_classes import LABEL_RANKING, average, on_two_classes
 from cutline.metrics.probabilities import PER_ROW
 from cutline.metrics.ranking import ks
@@ -53,6 +53,8 @@ def _of_tally(metric: Metric, settings: Settings, tally: ScoreTally) -> float:
 
 
 def _of_classes(metric: Metric, settings: Settings, rows: Rows) -> float:
+    if metric.average and metric.base in AVERAGED_RANKING and rows.scores is not None:
+        return averaged_ranking(rows, find(metric.base), metric.average)
     source = decided_by(InMemory(rows), settings)
     rows = source.head
     if metric.name == "ece" and rows.top_scores is not None:

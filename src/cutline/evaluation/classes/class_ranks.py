@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cutline.counts.arrays import BLOCK, Array, add_all, blocks, per_group, plain
+from cutline.counts.arrays import BLOCK, Array, add_all, blocks, in_parallel, per_group, plain
 from cutline.counts.lookup import Lookup, Placed, thinned
+from cutline.counts.rare import ranking_tally
 from cutline.counts.rows import Rows
 from cutline.counts.steps import Ranking, Steps
 from cutline.counts.tally import ScoreTally
@@ -17,12 +18,13 @@ from cutline.evaluation.binary.evaluating import BinaryStatistics, measure
 from cutline.evaluation.binary.hard_bounds import Bounds, extreme_orders, hard_bounds
 from cutline.evaluation.binary.ranks import influence_table
 from cutline.evaluation.classes.class_counts import ClassTotals, label_sums
-from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, class_parts, indicators, views_of
+from cutline.evaluation.classes.class_views import FIRST_CLASS_VIEW, class_parts, indicators, pooled_view, views_of
 from cutline.evaluation.settings import Settings
 from cutline.metrics import over_classes
 from cutline.metrics.catalogue import AVERAGED_RANKING
 from cutline.metrics.probabilities import ForecastSummary, ece, prediction_bias
 from cutline.metrics.ranking import STATISTICS, roc_auc
+from cutline.metrics.record import Metric
 from cutline.sources.source import WHOLE, Group, Source, Tallied
 from cutline.uncertainty.influence import UnitSums
 
@@ -91,6 +93,22 @@ class RankFit:
         return dict(
             zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
         )
+
+
+def averaged_ranking(rows: Rows, metric: Metric, how: str) -> float:
+    """A ranking metric's macro, weighted or micro average over the classes, with nothing kept for an interval."""
+
+    def value_and_support(binary: Rows) -> tuple[float, float]:
+        if not len(binary):
+            return nan, 0.0
+        tally = ranking_tally(binary)
+        return float(metric.function(tally.passing_ranking())), tally.positives
+
+    if how == "micro":
+        return value_and_support(pooled_view(rows))[0]
+    of_classes = in_parallel(lambda index: value_and_support(rows.column(index)), range(len(rows.classes)))
+    values, support = np.array(of_classes).T
+    return float(over_classes.mean_of(values, support, how))
 
 
 def top_label_ece(tallied: Tallied) -> Any:
