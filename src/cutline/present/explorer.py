@@ -45,6 +45,10 @@ class Explorer(NamedTuple):
         """The slider's track from end to end; nothing where there are no bounds."""
         return [Stretch(standing, len(list(run))) for standing, run in groupby(self.columns.get("standing", []))]
 
+    def letters(self, *names: str) -> int:
+        """The length of the longest text in these columns."""
+        return max(len(text) for name in names for text in self.columns[name])
+
     def longest(self, *names: str) -> str:
         """The widest that these columns get. The page keeps room for it, so that nothing jumps under a finger."""
         return max(map(" ".join, dict.fromkeys(zip(*(self.columns[name] for name in names), strict=True))), key=ems)
@@ -115,7 +119,7 @@ def explorer_of(subject: Subject) -> Explorer | None:
     if not _can_be_explored(subject):
         return None
     stops, voice = subject.stops, subject.about.voice
-    review = cast("float | None", subject.policy and subject.policy.rule.review_threshold)
+    review = cast("float | None", subject.policy.rule.review_threshold) if subject.policy else None
     (start, home), titles = _start(subject), _titles(subject, _ROOM - (review is not None))
     flagging = message("Flag when {score} {operator}", score=subject.score_name, operator=subject.tally.scale.operator)
     columns: dict[str, list[str]] = {
