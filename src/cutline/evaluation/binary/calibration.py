@@ -127,7 +127,7 @@ def _fitted(point: _Point, entries: Entries, stated: tuple[Array, Array] | None 
     # Shifting the log odds multiplies the odds, which needs no exponential for each row.
     np.divide(np.exp(-point.shift), odds, out=chances[1])
     chances += 1
-    return centred, np.reciprocal(chances, out=chances)
+    return centred, np.divide(1, chances, out=chances)
 
 
 def _to_influences(errors: Array, centred: Array, inverse: Array) -> Array:
