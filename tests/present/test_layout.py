@@ -58,6 +58,7 @@ def shown(page, name):
 def test_nothing_is_clipped_or_hidden(phone, address, kind, language):
     phone.goto(address(kind, language))
     assert phone.evaluate("document.documentElement.lang").startswith(language)
+    assert phone.locator("svg [aria-label]").count() == 0
     for size, media in [(PHONE, "screen"), (DESKTOP, "screen"), (PAPER, "print")]:
         phone.set_viewport_size(size)
         phone.emulate_media(media=media)
