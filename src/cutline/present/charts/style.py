@@ -150,8 +150,8 @@ def numbered_key(names: Sequence[str], numbers: Sequence[str]) -> list[str]:
 def titled(layers: Sequence[Chart], title: str, *notes: str, width: float = WIDTH, height: float = HEIGHT) -> Chart:
     """The layers as one chart, under a title and a line for each note."""
     subtitle = "\n".join(fitted(note, FULL_WIDTH) for note in notes if note)
-    # The title's letters are larger, and bold. Vega's own description of it would be in English.
-    heading = alt.Title(fitted(title, FULL_WIDTH / 1.28), subtitle=subtitle or alt.Undefined, aria=False)
+    # The title's letters are larger, and bold.
+    heading = alt.Title(fitted(title, FULL_WIDTH / 1.28), subtitle=subtitle or alt.Undefined)
     return Layers(layer=list(layers), title=heading, width=round(width), height=round(height))
 
 

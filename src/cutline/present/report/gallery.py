@@ -11,7 +11,8 @@ from cutline.present.charts import Draw, NotApplicable, drawn
 from cutline.present.charts.painter import Paint
 
 _TAG = re.compile(r"<[^>]+>")
-_LONG_DECIMALS = re.compile(r"(?<=\.\d\d)\d+")
+# Needless decimals, and Vega's descriptions, which are always in English. The figure around a chart has a label.
+_UNWANTED = re.compile(r'(?<=\.\d\d)\d+| (?:role|aria-label|aria-roledescription)="[^"]*"')
 
 
 class Figure(NamedTuple):
@@ -29,7 +30,7 @@ class Figure(NamedTuple):
         prefix = f"figure{self.number}-clip"
 
         def tidy(tag: re.Match[str]) -> str:
-            return _LONG_DECIMALS.sub("", tag[0]).replace('id="clip', f'id="{prefix}').replace("(#clip", f"(#{prefix}")
+            return _UNWANTED.sub("", tag[0]).replace('id="clip', f'id="{prefix}').replace("(#clip", f"(#{prefix}")
 
         # Users' text stands only between the tags, where Vega has escaped it.
         return _TAG.sub(tidy, without_joiners(self.drawing.result()))
