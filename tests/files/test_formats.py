@@ -250,3 +250,11 @@ def test_a_json_array_is_cut_only_between_its_objects(indent, block, odd, monkey
     batch = table.read(["p"], ["y"])
     assert rows_of(batch) == [(each["y"], each["p"]) for each in objects]
     assert batch.locate(333).startswith("object 334 ")
+
+
+def test_a_cell_of_a_very_wide_file_is_placed_on_its_line(monkeypatch):
+    monkeypatch.setattr("cutline.files.delimited._COLUMNS_IN_A_BLOCK", 1)
+    rows = "".join(f"a,{row if row < 300 else row / 8},,,,\n" for row in range(400))
+    batch = table_of(f"y,p,c,d,e,f\n{rows}".encode()).read(["p"], ["y"])
+    assert batch.numbers["p"].to_list() == [row if row < 300 else row / 8 for row in range(400)]
+    assert [batch.locate(row) for row in range(380, 400)] == [f"line {row + 2} of t" for row in range(380, 400)]

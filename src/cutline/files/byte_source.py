@@ -123,9 +123,9 @@ class File:
     def _unpacked(self, stored: IO[bytes]) -> IO[bytes]:
         return self.compression.open(stored) if self.compression else stored
 
-    def block_at(self, offset: int) -> tuple[int, bytes]:
+    def block_at(self, offset: int, size: int | None = None) -> tuple[int, bytes]:
         """The number of the line that starts this many bytes into `blocks`, and a whole block or more from there."""
-        line, blocks = 1, self.blocks(BLOCK_BYTES)
+        line, blocks = 1, self.blocks(size or BLOCK_BYTES)
         for block in blocks:
             line += block.count(b"\n", 0, offset)
             if offset < len(block):

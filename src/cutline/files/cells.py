@@ -25,8 +25,14 @@ def stripped(series: pl.Series) -> pl.Series:
         return series.list.eval(pl.element().str.strip_chars())
     if not is_text(series):
         return series
-    text = pl.first().cast(pl.String).str.strip_chars()
-    return series.to_frame("cells").lazy().select(text.replace("", None)).collect().to_series().alias(series.name)
+    return all_stripped([series])[0]
+
+
+def all_stripped(texts: list[pl.Series]) -> list[pl.Series]:
+    """`stripped` for many columns of text in one call to Polars, since on short columns the call is the cost."""
+    frame = pl.DataFrame({str(place): text for place, text in enumerate(texts)})
+    columns = frame.lazy().select(pl.all().cast(pl.String).str.strip_chars().replace("", None)).collect()
+    return [column.alias(text.name) for column, text in zip(columns, texts, strict=True)]
 
 
 def as_text(series: pl.Series) -> pl.Series:

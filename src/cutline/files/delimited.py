@@ -12,7 +12,7 @@ from itertools import islice
 from cutline.files import byte_source
 from cutline.files.backslash_quotes import escapes_with_backslashes, with_doubled_quotes, with_single_backslashes
 from cutline.files.byte_source import File
-from cutline.files.cells import stripped
+from cutline.files.cells import all_stripped, stripped
 from cutline.files.csv_check import (
     LONGEST_RECORD,
     OpenQuote,
@@ -30,6 +30,7 @@ from cutline.messages import InputError, counted, message
 
 # Columns as numpy.savetxt writes them, with some space that cannot be setting off thousands.
 _SPACED_NUMBERS = re.compile(r"(?=.*? (?!\d{3}\b)[-\d])[-+.e\d \r\n]+")
+_COLUMNS_IN_A_BLOCK = 4096
 _FRACTION = re.compile(r"[.,]|\d[eE]")
 
 
@@ -64,6 +65,11 @@ class Delimited(Reader):
         if len(self.header) == 1 and not declared and not self.decimal_comma:
             self.separator = ","
 
+    @property
+    def _block_bytes(self) -> int:
+        """Each column of each block has a cost of its own, so a very wide file has larger blocks."""
+        return byte_source.BLOCK_BYTES * min(max(len(self.header) // _COLUMNS_IN_A_BLOCK, 1), 16)
+
     def _standard(self, block: bytes) -> bytes:
         if b"\\" not in block or b'\\"' not in block:
             return block
@@ -81,16 +87,19 @@ class Delimited(Reader):
         types: dict[int, pl.DataType] = dict.fromkeys(wanted, pl.String())
         types |= {at: pl.Float64() if at in self._fractional else pl.Int64() for at in wanted if at in numeric}
         offset, unfinished, skip = self._body_start, b"", self._body_start
-        for block in self.file.blocks(byte_source.BLOCK_BYTES):
+        for block in self.file.blocks(self._block_bytes):
             block, skip = unfinished + self._standard(block[skip:]), max(skip - len(block), 0)
             if not block.endswith(b"\n"):
                 block += b"\n" * bool(block)
             unpadded = block.isascii() and not any(byte in block for byte in b' \t"' if byte != ord(self.separator))
             columns, length = self._read_regular(block, types, unpadded) or self._read_irregular(block, wanted, offset)
-            columns = [
-                self._numbers_if_plain(column) if position in numeric else column
-                for position, column in zip(wanted, columns, strict=True)
-            ]
+            columns = self._with_plain_numbers(columns, [position in numeric for position in wanted], unpadded)
+            # A column whose first rows were whole numbers would otherwise fail as integers in every block.
+            types |= {
+                at: own.dtype
+                for at, own in zip(wanted, columns, strict=True)
+                if own.dtype == pl.Float64 and own.count()
+            }
             if self._backslashes and b"\\\\" in block:
                 columns = [with_single_backslashes(column, self.separator) for column in columns]
             yield Piece(columns, partial(self._locate, offset), unpadded)
@@ -105,9 +114,14 @@ class Delimited(Reader):
                 )
             )
 
-    def _numbers_if_plain(self, column: pl.Series) -> pl.Series:
-        numbers = plain_numbers(stripped(column), self.decimal_comma) if column.dtype == pl.String else None
-        return column if numbers is None else numbers
+    def _with_plain_numbers(self, columns: list[pl.Series], numeric: list[bool], unpadded: bool) -> list[pl.Series]:
+        """The columns, with each numeric one that came as text turned into numbers if that needs no judgement."""
+        places = [place for place, column in enumerate(columns) if numeric[place] and column.dtype == pl.String]
+        texts = [columns[place] for place in places]
+        for place, text in zip(places, texts if unpadded or not texts else all_stripped(texts), strict=True):
+            if (numbers := plain_numbers(text, self.decimal_comma)) is not None:
+                columns[place] = numbers
+        return columns
 
     def _read_regular(
         self, block: bytes, types: dict[int, pl.DataType], unpadded: bool
@@ -172,7 +186,7 @@ class Delimited(Reader):
         return [pl.Series(column, dtype=pl.String) for column in columns.values()], length
 
     def _locate(self, offset: int, row: int) -> str:
-        line, block = self.file.block_at(offset)
+        line, block = self.file.block_at(offset, self._block_bytes)
         text = self._standard(block).decode(errors="replace")
         with suppress(OpenQuote):
             for record in islice(records(text, self.separator), row, None):
