@@ -11,6 +11,7 @@ from cutline.counts.confusion import ConfusionCounts, cell_codes
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.evaluation.records import ClassEvaluation, EvaluationRecord
+from cutline.messages import message
 from cutline.metrics.decisions import defined_gradient, f1
 from cutline.rules.untuned import TopScore
 from cutline.uncertainty.estimate import Estimate, Estimates
@@ -18,7 +19,7 @@ from cutline.uncertainty.proportions import holm, normal_quantile, tail_of, two_
 from cutline.uncertainty.reach import reach_of_difference
 
 CLASS_METRIC = f1
-_METHOD = "MOVER of the two models' intervals, with paired influence values"
+_METHOD = message("MOVER of the two models' intervals, with paired influence values")
 
 
 class _Entries(NamedTuple):

@@ -172,7 +172,7 @@ def _class_parts(evaluation: ClassEvaluation) -> Document:
             matrix.setdefault(names[truth], {})[names[predicted]] = count(weight)
     if evaluation.splits:
         document["splits"] = {
-            title: evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}
+            str(title): evaluation_document(split) | {"errors": count(evaluation.split_errors[title])}
             for title, split in evaluation.splits.items()
         }
     return document

@@ -10,6 +10,7 @@ from cutline.counts.arrays import Array
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Rows
 from cutline.counts.scale import Scale
+from cutline.messages import message
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Node:
     @property
     def title(self) -> str:
         names = [child.name for child in self.children]
-        return " vs ".join(names) if len(names) <= 4 else f"within {self.name or 'the top level'}"
+        if len(names) <= 4:
+            return " vs ".join(names)
+        return message("within {group}", group=self.name) if self.name else message("within the top level")
 
     def walk(self) -> list["Node"]:
         """This node and all below it, parents first."""
