@@ -12,7 +12,7 @@ from sweeping.rows import Rows
 
 _READING = {"label", "score", "predicted", "top_score", "data", "positive", "classes", "tags", "flatten", "labels_from"}
 _READING |= {"id", "same_order", "no_header", "encoding", "sheet", "logits", "scale", "lower_is_positive", "task"}
-_REMEMBERED = {"positive", "classes", "logits", "scale", "lower_is_positive", "task", "flatten", "no_header", "tags"}
+_REMEMBERED = {"positive", "classes", "logits", "scale", "lower_is_positive", "task", "flatten", "tags"}
 _ROWS_FOR_A_POLICY = 50_000
 BAD_INPUT = 2
 

@@ -170,7 +170,7 @@ class Rows:
             keywords |= {"labels_from": folder / "labels.csv", "id": "id"}
         elif case.layout == "no header":
             keywords = _by_number(frame.columns, keywords | self.options) | {"no_header": True}
-            keywords |= {"classes": self.classes} if self.outputs[0].ndim > 1 else {}
+            keywords |= {"classes": self.classes} if case.task == "multiclass" else {}
         if case.container == "gbk.csv":
             keywords["encoding"] = "gbk"
         if case.container == "xlsx":

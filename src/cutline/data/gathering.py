@@ -14,7 +14,7 @@ from cutline.data.column import Column, by_index, column_title, widened
 from cutline.data.containers import to_nested_column
 from cutline.data.frames import column_names, frame_columns, is_files, is_frame
 from cutline.data.joining import id_column
-from cutline.data.records import field_of, holds_records, record_columns
+from cutline.data.records import field_of, holds_records, record_columns, record_series
 from cutline.data.roles import (
     BANDS,
     CLUSTER,
@@ -296,6 +296,12 @@ class Resolved:
     def from_frame(self, frame: Any, locate: Callable[[int], str] = by_index) -> Columns:
         """The columns of a frame, or of a dict of them."""
         values = frame_columns(frame, self.names)
+        # Records are read once, however many of their fields are wanted.
+        values = values | {
+            stored: record_series(values[stored], column_title(stored))
+            for stored in dict.fromkeys(map(self._stored, self.fields))
+            if holds_records(values[stored])
+        }
         return {
             role: [
                 column

@@ -41,15 +41,18 @@ def holds_records(values: Any) -> bool:
     return False
 
 
-def _as_series(values: Any, title: str) -> "pl.Series":
+def record_series(values: Any, title: str) -> "pl.Series":
+    """A column of records, or of the text that spells them, with their own types."""
     import msgspec
 
     if library_of(values) in ("polars", "pyarrow") and (values := pl.Series(values)).dtype != pl.String:
         return cast("pl.Series", values)
     try:
-        cells = [{"cell": literal(cell) if isinstance(cell, str) else cell} for cell in values]
+        cells = [literal(cell) if isinstance(cell, str) else cell for cell in values]
         lines = msgspec.json.Encoder(enc_hook=lambda value: value.tolist()).encode_lines(cells)
-        return pl.read_ndjson(lines, infer_schema_length=None).to_series()
+        # Polars reads only objects. Wrapping the text spares a dict for each row, which the collector would walk.
+        objects = b'{"cell":' + lines[:-1].replace(b"\n", b'}\n{"cell":') + b"}" if cells else b""
+        return pl.read_ndjson(objects, infer_schema_length=None).to_series()
     except InputError:
         raise
     except (ValueError, TypeError, AttributeError, pl.exceptions.PolarsError):
@@ -59,7 +62,7 @@ def _as_series(values: Any, title: str) -> "pl.Series":
 def field_of(values: Any, path: Sequence[str], name: str) -> "pl.Series":
     """What a dotted name reaches in the column `name`. A number picks from a list; a field of a list gives a list."""
     title = column_title(name)
-    series = _as_series(values if holds_records(values) else _typed(values), title)
+    series = record_series(values if holds_records(values) else _typed(values), title)
     for step in path:
         series = _lone_record(series)
         if series.dtype in (pl.List, pl.Array) and step.isdecimal():
@@ -87,7 +90,7 @@ def field_of(values: Any, path: Sequence[str], name: str) -> "pl.Series":
 
 def field_names(values: Any, title: str) -> list[str]:
     """The fields of a column of records."""
-    return _fields(_lone_record(_as_series(values, title)))
+    return _fields(_lone_record(record_series(values, title)))
 
 
 def _typed(values: Any) -> Any:
@@ -108,7 +111,7 @@ def _fields(series: "pl.Series") -> list[str]:
 
 def record_columns(values: Any, title: str, role: str, name: str | None) -> list[Column]:
     """The scores in a column of records: a matrix, or a column for each class that they name."""
-    series = _lone_record(_as_series(values, title))
+    series = _lone_record(record_series(values, title))
     fields = _fields(series)
     record = pl.Series(series.explode() if series.dtype == pl.List else series)
     kinds = {field: record.struct[field].dtype for field in fields}
