@@ -10,7 +10,7 @@ import numpy as np
 
 from cutline.choosing.abstention import restated, trade_off
 from cutline.choosing.choice_record import Alternative, Selection
-from cutline.choosing.forecast import Trials, forecast, run_trials
+from cutline.choosing.forecast import Trials, expected_of, forecast, run_trials
 from cutline.choosing.guarantees import Strength
 from cutline.choosing.selecting import select
 from cutline.choosing.strategies import ChosenRule, at_choice, refuse_failures, refuse_unknown_parts
@@ -50,6 +50,9 @@ def choose_tuned(source: Source, tuner: Tuner, goal: Goal, settings: Settings) -
     tuned = tuner.tune(source.tallies(tuner.views), goal, settings)
     if tuned.rule.abstains:
         selection = _selection(tuned, goal, settings.confidence)
+        selection = replace(
+            selection, expected=tuned.expected(_shown_metrics(tuned, goal), settings.confidence) | selection.expected
+        )
         evaluation = evaluate_source(source, settings.with_rule(tuned.rule))
         curve = trade_off(tuned.best.search.tally, selection.threshold)
         return ChosenRule(tuned.rule, at_choice(evaluation), selection.expected, selection, trade_off=curve)
@@ -70,8 +73,8 @@ def _shown_metrics(tuned: Tuned, goal: Goal) -> list[Metric]:
 
 
 def _selection(tuned: Tuned, goal: Goal, confidence: float) -> Selection:
-    """A threshold with the forecast of its deciding metrics, and what its guarantee costs."""
-    expected, best = tuned.expected(_shown_metrics(tuned, goal), confidence), tuned.best
+    """A threshold with what its guarantee costs. It lacks the forecast of its own search's metrics."""
+    expected, best = dict[str, Estimate](), tuned.best
     for other in tuned.others if tuned.rule.abstains else ():
         expected |= other.expected((bound.metric for bound in other.goal.requirements), confidence)
     search, options = best.search, {}
@@ -134,7 +137,7 @@ def choose_per_group(source: Source, tuner: Tuner, goal: Goal, settings: Setting
         rule,
         at_choice(evaluation, *findings),
         expected,
-        selections={name: group.selection for name, group in groups.items()},
+        selections=_with_forecasts(groups, settings.confidence),
         gain=_gain(common, list(groups.values()), goal, expected, settings.confidence),
         without_guarantee=float(objective.of(in_sample)) if goal.promised else None,
     )
@@ -164,6 +167,24 @@ class _Group(NamedTuple):
     """Random halves of its rows, at its own threshold and at the common one."""
     in_sample: ConfusionCounts
     """At the threshold that it would have with no guarantee."""
+    cells: Cells
+    metrics: list[Metric]
+    """Those that are still to be forecast."""
+
+
+def _with_forecasts(groups: dict[str, _Group], confidence: float) -> dict[str, Selection]:
+    """Each group's selection with its forecast, made at once for all that show the same metrics."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, group in groups.items():
+        alike.setdefault(tuple(metric.name for metric in group.metrics), []).append(name)
+    expected: dict[str, dict[str, Estimate]] = {}
+    for names in alike.values():
+        cells, trials = [groups[name].cells for name in names], [groups[name].trials for name in names]
+        expected |= zip(names, expected_of(groups[names[0]].metrics, cells, trials, confidence), strict=True)
+    return {
+        name: replace(group.selection, expected=expected[name] | group.selection.expected)
+        for name, group in groups.items()
+    }
 
 
 def _of_group(
@@ -201,6 +222,8 @@ def _of_group(
         tuned.trials,
         halves.counts(tally, distinct).priced(settings.costs).pick(np.s_[:, places]),
         tuned.best.search.counts.pick(tuned.best.in_sample_place),
+        tuned.best.search.cells(tuned.best.place),
+        _shown_metrics(tuned, goal),
     )
 
 

@@ -5,7 +5,8 @@ units are dealt into a few hundred groups once, and each split then only adds up
 with the rows.
 """
 
-from functools import lru_cache
+from functools import cache
+from zlib import crc32
 
 import numpy as np
 
@@ -31,16 +32,16 @@ def _splits(random: np.random.Generator, splits: int, groups: int) -> Array:
     return chosen
 
 
-@lru_cache(1)
-def _shared_splits(seed: int) -> Array:
+@cache
+def _shared_splits() -> Array:
     """Searches that deal their rows into groups apart can share the splits of those."""
-    return _splits(np.random.default_rng([seed, 2]), _FEWER_SPLITS, GROUPS)
+    return _splits(np.random.default_rng(2), _FEWER_SPLITS, GROUPS)
 
 
-@lru_cache(1)
-def _deck(seed: int) -> Array:
+@cache
+def _deck() -> Array:
     """A random group for each of many rows."""
-    return np.random.default_rng([seed, 1]).integers(GROUPS, size=2 * _MOST_DEALT, dtype=np.uint8)
+    return np.random.default_rng(1).integers(GROUPS, size=2 * _MOST_DEALT, dtype=np.uint8)
 
 
 class Halves:
@@ -55,7 +56,7 @@ class Halves:
         self._unit_groups = self._random.permutation(sample.unit_count) % groups if whole_units else None
         self._counted = CountedRows(sample, groups, self._random) if counted else None
         self._seed, self._one_of_many = seed, searches > MANY_SEARCHES and sample.bare
-        self._chosen = _shared_splits(seed) if self._one_of_many else _splits(self._random, splits, groups)
+        self._chosen = _shared_splits() if self._one_of_many else _splits(self._random, splits, groups)
         self.others = (np.arange(splits) + splits // 2) % splits
         """For each split, the one whose half is the rest of the rows."""
         self.freedom = 1 / (1 / max(groups - 1, 1) + 2 / splits)
@@ -72,7 +73,10 @@ class Halves:
     def _row_by_row(self, tally: ScoreTally, starts: Array) -> Array:
         """As `_by_group`, for single rows."""
         # With one stretch of the deck, the top rows of every search would share their groups.
-        groups, bins = _deck(self._seed)[tally.fingerprint % _MOST_DEALT :][: len(tally)], len(starts) + 1
+        groups, bins = (
+            _deck()[crc32(str(self._seed).encode(), tally.fingerprint) % _MOST_DEALT :][: len(tally)],
+            len(starts) + 1,
+        )
         places = (groups + ~tally.labels() * np.uint8(GROUPS)).astype(np.intp)
         places *= bins
         places += np.repeat(np.arange(bins), np.append(starts, len(tally)) - np.append(0, starts))
