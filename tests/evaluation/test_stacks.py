@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cutline as cl
-from cutline.counts import rare
+from cutline.counts import lookup, rare
 from cutline.counts.rows import Rows
 from cutline.evaluation.classes import class_views
 from cutline.sources import stacks
@@ -78,9 +78,11 @@ def test_a_slice_is_compared_as_its_rows_alone_would_be(metric):
             assert sliced[str(part)]["new"][key] == pytest.approx(alone[key], rel=1e-9)
 
 
+@pytest.mark.parametrize("enough_steps", [32, 8192])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("shape", ["probabilities", "logits", "with ties", "vast"])
-def test_rare_positives_rank_as_by_a_sort(shape, dtype, monkeypatch):
+def test_rare_positives_rank_as_by_a_sort(shape, dtype, enough_steps, monkeypatch):
+    monkeypatch.setattr(lookup, "_ENOUGH_STEPS", enough_steps)
     random = np.random.default_rng(5)
     label = random.permutation(40_000) % 250
     latent = random.normal(size=(len(label), 3)) + 2 * (label[:, None] == np.arange(3))
@@ -101,3 +103,15 @@ def test_rare_positives_rank_as_by_a_sort(shape, dtype, monkeypatch):
     by_gaps = figures()
     monkeypatch.setattr(rare, "_FEWEST_ROWS", np.inf)
     assert_alike(by_gaps, figures())
+
+
+@pytest.mark.parametrize("enough_steps", [32, 8192])
+def test_many_classes_rank_as_by_a_sort(enough_steps, monkeypatch):
+    monkeypatch.setattr(lookup, "_ENOUGH_STEPS", enough_steps)
+    monkeypatch.setattr(class_views, "_LONGEST_STACKED", 0)
+    random = np.random.default_rng(6)
+    label = random.integers(70, size=17_000)
+    logits = random.normal(size=(len(label), 70)) + 2 * np.eye(70)[label]
+    by_gaps = cl.evaluate(label, logits, logits=True).to_dict()
+    monkeypatch.setattr(rare, "_FEWEST_ROWS", np.inf)
+    assert_alike(by_gaps, cl.evaluate(label, logits, logits=True).to_dict())

@@ -10,21 +10,30 @@ from cutline.counts.steps import GAP, POSITIVE, Ranking, Steps
 from cutline.counts.tally import ScoreTally
 
 _ENOUGH_STEPS = 8192
-FEW_STEPS = 2 * _ENOUGH_STEPS
-"""A staircase of up to so many steps is never thinned."""
+
 _SMALLEST = 2.0**-16
 _MOST_WALKED = 3
 
 
-def _kept(steps: Steps) -> Array | None:
-    """A few thousand of a long staircase's steps, which is ample for a variance. None keeps them all."""
-    if steps.tp.ndim > 1 or len(steps.tp) <= FEW_STEPS + 2:
-        return None
-    return spaced_ranks(len(steps.tp) - 2, _ENOUGH_STEPS)
+def _kept(count: int) -> Array | None:
+    """A few thousand of so many steps, which is ample for a variance. None keeps them all."""
+    return None if count <= 2 * _ENOUGH_STEPS else spaced_ranks(count, _ENOUGH_STEPS)
+
+
+def thinned_cells(count: int) -> Array:
+    """For each cell of a staircase of so many steps, the cell of the thinned staircase that holds it."""
+    if (kept := _kept(count)) is None:
+        return np.arange(3 * (count + 1), dtype=np.uint16)
+    is_kept = np.zeros(count + 1, bool)
+    is_kept[kept + 1] = True
+    step, width = is_kept.cumsum(), len(kept) + 1
+    return np.concatenate([step + ~is_kept * GAP * width, step + POSITIVE * width, step + GAP * width]).astype(
+        np.uint16
+    )
 
 
 def thinned(steps: Steps) -> Steps:
-    if (kept := _kept(steps)) is None:
+    if steps.tp.ndim > 1 or (kept := _kept(len(steps.tp) - 2)) is None:
         return steps
     places = np.concatenate([[0], kept + 1, [-1]])
     return Steps(steps.tp[places], steps.fp[places], steps.fp_above[places])
@@ -121,7 +130,7 @@ class Lookup(NamedTuple):
     @staticmethod
     def of(tally: ScoreTally, ranking: Ranking, *, exact: bool = True) -> "Lookup":
         steps, entries, counts = ranking.whole(), tally.step_entries(), tally.sample.row_counts()
-        if not exact and (kept := _kept(steps)) is not None:
+        if not exact and (kept := _kept(len(entries))) is not None:
             steps, entries = thinned(steps), entries[kept]
         tops = tally.codec.scores(tally.keys.take(entries))
         lowest = tops if tally.floors is None else tally.floors[entries]
@@ -153,3 +162,7 @@ class Placed(NamedTuple):
     def cells(self, positive: Array, scores: Array, first: int) -> Array:
         """As `Lookup.cells`, for all the stack's classes."""
         return self.places.reshape(len(scores), -1)[:, first : first + scores.shape[1]].astype(np.intp).ravel()
+
+    def within(self, part: slice, classes: int) -> "Placed":
+        """For only some of the classes that it holds."""
+        return self._replace(places=self.places.reshape(classes, -1)[part])

@@ -4,7 +4,7 @@ import numpy as np
 
 from cutline.counts.arrays import BLOCK, Array, blocks, run_starts, sum_in_parallel, value_range
 from cutline.counts.keys import sorted_scores, with_codec
-from cutline.counts.lookup import FEW_STEPS, Edges
+from cutline.counts.lookup import Edges, thinned_cells
 from cutline.counts.rows import Rows
 from cutline.counts.sample import Sample
 from cutline.counts.tally import ScoreTally
@@ -21,11 +21,11 @@ def ranking_tally(rows: Rows) -> ScoreTally:
     return rows.tally() if gaps is None else gaps[0]
 
 
-def gap_tally(rows: Rows) -> tuple[ScoreTally, Array | None] | None:
+def gap_tally(rows: Rows, *, placing: bool = False) -> tuple[ScoreTally, Array | None] | None:
     """A tally with one entry for all the negatives between two positives. None where a sort would be as fast.
 
-    It has the rows' ROC curve and their lowest and highest score, and none of the other negatives' scores. Where
-    the steps are few, each row's cell comes with it.
+    It has the rows' ROC curve and their lowest and highest score, and none of the other negatives' scores. With
+    `placing`, each row's cell of the thinned staircase comes with it.
     """
     positive, scores = rows.truth, rows.scores
     if scores is None or scores.dtype.kind != "f" or not rows.sample.bare or len(rows) < _FEWEST_ROWS:
@@ -37,14 +37,14 @@ def gap_tally(rows: Rows) -> tuple[ScoreTally, Array | None] | None:
     steps = steps[run_starts(steps)]
     edges, width = Edges.of(steps, steps, len(rows)), len(steps) + 1
 
-    kept = np.empty(len(rows), np.uint16) if width < FEW_STEPS else None
+    kept, thinned = (np.empty(len(rows), np.uint16), thinned_cells(len(steps))) if placing else (None, steps)
 
     def count(stretch: slice) -> Array:
         labels, values = positive[stretch], scores[stretch]
         parts = [edges.cells(labels[part], values[part]) for part in blocks(len(labels), 2 * BLOCK)]
         cells = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if kept is not None:
-            kept[stretch] = cells
+            thinned.take(cells, out=kept[stretch], mode="wrap")
         return np.bincount(cells, minlength=3 * width)
 
     counts = sum_in_parallel(count, blocks(len(rows), max(2 * BLOCK, 8 * width))).reshape(3, width).T.ravel()

@@ -246,6 +246,8 @@ class ScoreTally:
         return accumulated(self.between(starts), *totals)
 
     def counts_at(self, start: int) -> ConfusionCounts:
+        if start == len(self) and not self.sample.has_row_figures:
+            return ConfusionCounts.of(np.array([0, 0, self.positives, self.negatives]))
         if self.sample.weights is not None or self.sample.has_row_figures or len(self) > BLOCK:
             return self.counts_from(np.array([start])).pick(0)
         tp = np.float64(np.count_nonzero(labels_of(self.keys[start:])))

@@ -55,7 +55,7 @@ class Tallied(NamedTuple):
     losses: Any = None
     """`calibration.loss_sums`, where a pass has already taken them."""
     cells: Array | None = None
-    """Each row's cell of the staircase, where making the tally has shown it."""
+    """Each row's cell of the thinned staircase, where making the tally has shown it."""
 
 
 def tally_of(rows: Rows) -> ScoreTally:

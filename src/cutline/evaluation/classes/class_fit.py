@@ -183,7 +183,11 @@ class ClassFit:
             return values | {metric.name: metric.function(ranks) for metric in over_classes.LABEL_RANKING}
         scores, places = rows.scores.T, (rows.truth, np.arange(len(rows)))
         true_scores = scores[places]
-        above, tied = (scores > true_scores).sum(axis=0), (scores == true_scores).sum(axis=0)
+        # Narrow sums are several times faster.
+        above, tied = (
+            marks.sum(axis=0, dtype=np.min_scalar_type(len(scores))).astype(np.intp)
+            for marks in (scores > true_scores, scores == true_scores)
+        )
         usual = [over_classes.top_k(k) for k in _USUAL_TOP_K if k < len(scores)]
         extra = [metric for metric in self.settings.extra if metric.shortlist]
         values |= {metric.name: metric.function(above, tied) for metric in usual + extra}

@@ -88,8 +88,11 @@ class RankFit:
             sums += summed(*of_part)
         if self.hand_till_scale is not None:
             sums[:, -1] *= self.hand_till_scale.ravel()[true]
-        size = len(scores) if isinstance(self.pooled, Placed) else max(1, BLOCK // len(rows))
-        micro = add_all(summed(part, self.pooled, self.pooled_table) for part in blocks(len(scores), size))
+        pooled = self.pooled
+        micro = add_all(
+            summed(part, pooled.within(part, len(scores)) if isinstance(pooled, Placed) else pooled, self.pooled_table)
+            for part in blocks(len(scores), max(1, BLOCK // len(rows)))
+        )
         return dict(
             zip([*self.names, *(f"{name}_micro" for name in AVERAGED_RANKING)], [*sums.T, *micro.T], strict=True)
         )
@@ -142,11 +145,11 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
             statistics = {name: statistic._replace(value=nan) for name, statistic in statistics.items()}
         light = replace(measured, statistics=statistics, tally=None, ranking=None, row_values={})
         ranking = Ranking.of([measured.ranking.whole()])
-        if placed := _placed(tallied, ranking):
-            return _Digest(values, {}, placed, light, exact=placed)
-        # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
-        exact = Lookup.of(tally, ranking) if head.task == "multiclass" else None
-        short = exact if exact and thinned(exact.steps) is exact.steps else Lookup.of(tally, ranking, exact=False)
+        short: Lookup | Placed = _placed(tallied, ranking) or Lookup.of(tally, ranking, exact=False)
+        exact = None
+        if head.task == "multiclass":
+            # Hand and Till's AUC is itself counted through a look-up, which must then be exact.
+            exact = short if short.steps.tp.shape == ranking.whole().tp.shape else Lookup.of(tally, ranking)
         return _Digest(values, measured.bounds, short, light, exact=exact)
 
     digests = source.digest(views_of(head, settings, parts), digest)
@@ -162,7 +165,7 @@ def fit_ranks(source: Source, settings: Settings, totals: dict[Group, ClassTotal
 
 def _placed(tallied: Tallied, ranking: Ranking) -> Placed | None:
     if tallied.cells is not None:
-        return Placed(ranking.whole(), tallied.cells)
+        return Placed(thinned(ranking.whole()), tallied.cells)
     return None if tallied.tally.order is None else Placed.of(tallied.tally, ranking)
 
 
