@@ -105,13 +105,15 @@ def test_rare_positives_rank_as_by_a_sort(shape, dtype, enough_steps, monkeypatc
     assert_alike(by_gaps, figures())
 
 
-@pytest.mark.parametrize("enough_steps", [32, 8192])
-def test_many_classes_rank_as_by_a_sort(enough_steps, monkeypatch):
+@pytest.mark.parametrize(("enough_steps", "longest_stacked"), [(32, 0), (8192, 0), (8192, 20_000)])
+def test_many_classes_rank_as_by_a_sort(enough_steps, longest_stacked, monkeypatch):
     monkeypatch.setattr(lookup, "_ENOUGH_STEPS", enough_steps)
-    monkeypatch.setattr(class_views, "_LONGEST_STACKED", 0)
+    monkeypatch.setattr(class_views, "_LONGEST_STACKED", longest_stacked)
     random = np.random.default_rng(6)
-    label = random.integers(70, size=17_000)
+    # The first class has no rows.
+    label = random.integers(1, 70, size=17_000)
     logits = random.normal(size=(len(label), 70)) + 2 * np.eye(70)[label]
-    by_gaps = cl.evaluate(label, logits, logits=True).to_dict()
+    options = {"logits": True, "classes": range(70), "by": np.arange(len(label)) % 20}
+    by_gaps = cl.evaluate(label, logits, **options).to_dict()
     monkeypatch.setattr(rare, "_FEWEST_ROWS", np.inf)
-    assert_alike(by_gaps, cl.evaluate(label, logits, logits=True).to_dict())
+    assert_alike(by_gaps, cl.evaluate(label, logits, **options).to_dict())

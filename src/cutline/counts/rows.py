@@ -280,7 +280,8 @@ class Rows(Predictions):
 
     def total(self, work: Callable[[Entries], T]) -> T:
         """The sum of `work` over binary rows, in their own order."""
-        return sum_in_parallel(lambda part: work(self.entries(part)), blocks(len(self)))
+        parts = blocks(len(self), BLOCK if self.sample.slices is None else len(self))
+        return sum_in_parallel(lambda part: work(self.entries(part)), parts)
 
     def decision_tally(self) -> ScoreTally:
         assert self.predicted is not None

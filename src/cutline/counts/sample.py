@@ -36,7 +36,10 @@ class Sample:
     followed: bool = False
     """A tally keeps each entry's row, so that two models' values can be paired."""
     slices: Array | None = None
-    """Of a stack of small slices: each entry's slice, in rising order. Every figure is then an array over them."""
+    """Of a stack of small slices: each entry's slice. Every figure is then an array over them.
+
+    Sums need the entries in order of slice, as a tally always has them.
+    """
     slice_count: int = 0
 
     @property
@@ -114,6 +117,10 @@ class Sample:
             amounts=pick(self.amounts),
             slices=pick(self.slices),
         )
+
+    def repeated(self, length: int, times: int) -> "Sample":
+        """So many copies of the `length` entries, one after another."""
+        return self if self.bare else self.take(np.tile(np.arange(length), times))
 
     def subset(self, index: Array | slice) -> "Sample":
         """Some entries as a sample of their own, whose class totals are no longer fixed."""

@@ -92,7 +92,7 @@ class InMemory:
         def one(group: Group, part: Rows, index: int) -> T:
             rows = views[index](part)
             if isinstance(views[index], ForRanks) and (gaps := gap_tally(rows, placing=True)) is not None:
-                return work(group, index, Tallied(gaps[0], rows.count, rows.total, cells=gaps[1]))
+                return work(group, index, Tallied(gaps[0], rows.slice_counts, rows.total, cells=gaps[1]))
             tally = self.whole_tally if rows is self.head else tally_of(rows)
             return work(group, index, Tallied(tally, rows.slice_counts, tally.total))
 

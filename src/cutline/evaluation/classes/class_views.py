@@ -16,13 +16,25 @@ from cutline.sources.source import ForRanks, Source, View
 FIRST_CLASS_VIEW = 1
 # A longer column outweighs the cost of its own calls.
 _LONGEST_STACKED = 1 << 15
+_RARE_CLASSES = 200
 
 
 def class_parts(source: Source) -> list[slice]:
     """The classes that are ranked together as one stack: many where the rows are few, and else each alone."""
     head = source.head
-    stacks = source.can_stack and len(head) <= _LONGEST_STACKED
-    return blocks(len(head.classes), max(1, BLOCK // max(len(head), 1)) if stacks else 1)
+    if not source.can_stack or len(head) > 8 * _LONGEST_STACKED:
+        scores = 0
+    elif (
+        head.task == "multiclass"
+        and len(head.classes) >= _RARE_CLASSES
+        and head.sample.bare
+        and 2 * len(head) >= _LONGEST_STACKED
+    ):
+        # Rare classes are counted and not sorted, so their stack need not stay in cache.
+        scores = 4 * BLOCK
+    else:
+        scores = BLOCK if len(head) <= _LONGEST_STACKED else 0
+    return blocks(len(head.classes), max(1, scores // max(len(head), 1)))
 
 
 def views_of(head: Rows, settings: Settings, parts: list[slice] | None = None) -> list[View]:
@@ -41,7 +53,7 @@ def _of_classes(part: slice, rows: Rows) -> Rows:
     """Some classes, each against the rest. Several are a stack, with a slice for each class and any slice of `rows`."""
     if (count := part.stop - part.start) == 1:
         return rows.column(part.start)
-    sample, slices = rows.sample.take(np.tile(np.arange(len(rows)), count)), max(rows.sample.slice_count, 1)
+    sample, slices = rows.sample.repeated(len(rows), count), max(rows.sample.slice_count, 1)
     classes = np.repeat(np.arange(count, dtype=np.min_scalar_type(count * slices)), len(rows))
     sample = replace(
         sample,
@@ -58,8 +70,7 @@ def pooled_view(rows: Rows) -> Rows:
     """Every (row, class) pair as one binary row."""
     assert rows.scores is not None
     sample = replace(rows.sample, units=None, unit_count=0, clustered=False)
-    if not sample.bare:
-        sample = sample.take(np.tile(np.arange(len(rows)), len(rows.classes)))
+    sample = sample.repeated(len(rows), len(rows.classes))
     truth, scores = indicators(rows).ravel(), rows.scores.T.ravel()
     pooled = Rows("binary", scores, None, ("any",), rows.scale, sample, rows.ends, truth=truth)
     return pooled if rows.known is None else pooled.subset(rows.known.T.ravel().nonzero()[0])
