@@ -18,7 +18,7 @@ from cutline.metrics.record import Metric
 from cutline.request.goal import Goal
 from cutline.uncertainty.cells import Cells
 from cutline.uncertainty.estimate import Estimate, Estimates
-from cutline.uncertainty.halves import Halves
+from cutline.uncertainty.halves import MANY_SEARCHES, Halves
 from cutline.uncertainty.proportions import tail_of
 
 _RESAMPLED_THRESHOLDS = 96, 768
@@ -56,7 +56,7 @@ def run_trials(best: BestThreshold, goal: Goal | None, halves: Halves, searches:
     most = max(fewest, min(usual, _RESAMPLED_IN_ALL_SEARCHES // searches))
     # A half can be lucky only at the thresholds that it is offered, so a few must be those that could win.
     if (
-        most < usual
+        searches > MANY_SEARCHES
         and goal
         and not (goal.can_gain_from_false_alarms or any(map(is_tested_in_sequence, goal.promised)))
     ):

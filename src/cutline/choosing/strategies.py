@@ -168,6 +168,8 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
 
     refuse_unknown_parts(goal, names)
     tally_of = source.revisit(views, 0)
+    # Only many labels share the time for resampling.
+    searches = len(names) if len(names) > MANY_SEARCHES else 1
 
     @cache
     def threshold_for_all(unbounded: Goal) -> float | None:
@@ -186,9 +188,7 @@ def choose_per_label(source: Source, goal: Goal, settings: Settings) -> ChosenRu
                 best = find_threshold(tally, of_label, settings.costs)
             except Infeasible as failure:
                 return message_of(failure)
-        trials = run_trials(
-            best, None if shared else of_label, Halves(tally.sample, settings.seed, len(names)), len(names)
-        )
+        trials = run_trials(best, None if shared else of_label, Halves(tally.sample, settings.seed, searches), searches)
         defaults = settings.score_thresholds
         drafted = draft(best, of_label, trials, settings.with_rule(Threshold(defaults[index]) if defaults else None))
         selection = replace(drafted.selection, strengths=strengths_of(goal, best.seen))
