@@ -27,7 +27,7 @@ class Race(NamedTuple):
 
     @property
     def missed(self):
-        return self.ratio > self.target if self.is_cost else self.ratio < self.target
+        return bool(self.ratio > self.target if self.is_cost else self.ratio < self.target)
 
     def __str__(self):
         target = f"at most {self.target:g}" if self.is_cost else f"at least {self.target:g}"
