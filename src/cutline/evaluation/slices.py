@@ -69,6 +69,10 @@ def _below_the_rest(value: Array, variance: Array, size: Array, reach: Array) ->
     return weak
 
 
+def named_figure(name: str, figure: str) -> str:
+    return message('"{name}" ({figure})', name=name, figure=figure)
+
+
 def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
     """A finding for each column that has weak slices."""
     findings = []
@@ -78,7 +82,7 @@ def weak_slices(tables: dict[str, GroupTable]) -> list[Finding]:
         if weak:
             rest = [place for place, status in enumerate(table.status) if not status]
             usual = np.average(value[rest], weights=table.rows[rest]) if rest else nan
-            named = listed([f'"{table.names[place]}" ({value[place]:.3f})' for place in weak], quoted=False)
+            named = listed([named_figure(table.names[place], f"{value[place]:.3f}") for place in weak], quoted=False)
             text = message(
                 "By {column}, {lead} is lower in {slices} than in the other slices ({usual:.3f}), by more "
                 "than chance explains across {count:,} slices. Look at those rows' features and labels.",

@@ -20,7 +20,7 @@ from cutline.evaluation.findings.of_binary import (
 )
 from cutline.evaluation.records import ClassEvaluation, Finding, GroupTable
 from cutline.evaluation.settings import Settings
-from cutline.evaluation.slices import TOO_FEW, WEAK, weak_slices
+from cutline.evaluation.slices import TOO_FEW, WEAK, named_figure, weak_slices
 from cutline.messages import joined, listed, message, plural
 from cutline.metrics.decisions import f1
 from cutline.metrics.titles import metric_name
@@ -82,7 +82,9 @@ def of_classes(
 
 
 def _named(table: GroupTable, places: Array | list[int], values: Array, form: str = ".2f", most: int = 5) -> str:
-    return listed([f'"{table.names[place]}" ({values[place]:{form}})' for place in places], most, quoted=False)
+    return listed(
+        [named_figure(table.names[place], format(values[place], form)) for place in places], most, quoted=False
+    )
 
 
 def _weak_classes(evaluation: ClassEvaluation, table: GroupTable) -> Iterator[Finding]:
