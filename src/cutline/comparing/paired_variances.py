@@ -60,15 +60,13 @@ def of_scores(
         for names in shared:
             before, after = (fit.row_values[names](rows, part) for fit, rows in zip(measured, models, strict=True))
             sums[names, "difference"] = moments(np.subtract(after, before, order="C"), *entries)
-            if summed.intersection(names) and only is None:
-                count = len(summed.intersection(names))
-                sums[names[:count], "sum"] = moments(after[:count] + before[:count], *entries)
+            if only is None and (places := [place for place, name in enumerate(names) if name in summed]):
+                sums[tuple(names[place] for place in places), "sum"] = moments(after[places] + before[places], *entries)
         return sums
 
     length, variances = len(models[0]), {}
-    for (names, kind), sums in sum_in_parallel(
-        of_block, blocks(length, length if sample.shape else BLOCK // 2)
-    ).items():
+    parts = blocks(length, length if sample.shape else BLOCK // 2)
+    for (names, kind), sums in sum_in_parallel(of_block, parts).items():
         for name, mean in zip(names, means(sums, sample), strict=True):
             # What is left where the models agree is rounding. An undefined statistic stays so.
             noise = 1e-24 * (old.statistics[name].variance + new.statistics[name].variance) + 1e-32
