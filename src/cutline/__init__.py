@@ -13,16 +13,17 @@ if TYPE_CHECKING:
     from cutline.api.check import check
     from cutline.api.choose import choose
     from cutline.api.compare import compare
+    from cutline.api.comparison_result import Comparison
     from cutline.api.confusion_counts import Confusion, average
     from cutline.api.drift import drift
     from cutline.api.drift_result import Drift
     from cutline.api.evaluate import evaluate
+    from cutline.api.evaluation_result import Check, Choice, Evaluation
     from cutline.api.hierarchy import Hierarchy
     from cutline.api.mistakes import mistakes
     from cutline.api.mistakes_result import Mistakes
     from cutline.api.policy import Policy
     from cutline.api.quick import average_precision, confusion, roc_auc
-    from cutline.api.results import Check, Choice, Comparison, Evaluation
     from cutline.api.tally import Tally
     from cutline.evaluation.records import Finding
     from cutline.uncertainty.estimate import Estimate
@@ -64,16 +65,17 @@ _HOMES = {
     "api.check": ("check",),
     "api.choose": ("choose",),
     "api.compare": ("compare",),
+    "api.comparison_result": ("Comparison",),
     "api.confusion_counts": ("Confusion", "average"),
     "api.drift": ("drift",),
     "api.drift_result": ("Drift",),
     "api.evaluate": ("evaluate",),
+    "api.evaluation_result": ("Check", "Choice", "Evaluation"),
     "api.hierarchy": ("Hierarchy",),
     "api.mistakes": ("mistakes",),
     "api.mistakes_result": ("Mistakes",),
     "api.policy": ("Policy",),
     "api.quick": ("average_precision", "confusion", "roc_auc"),
-    "api.results": ("Check", "Choice", "Comparison", "Evaluation"),
     "api.tally": ("Tally",),
     "evaluation.records": ("Finding",),
     "uncertainty.estimate": ("Estimate",),

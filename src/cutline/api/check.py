@@ -7,9 +7,9 @@ from os import PathLike
 from typing import Any, NoReturn
 
 from cutline.api.calls import public
+from cutline.api.evaluation_result import Check
 from cutline.api.periods import checked
 from cutline.api.policy import Policy
-from cutline.api.results import Check
 from cutline.checking.judging import check_policy
 from cutline.checking.without_labels import NEEDS_LABELS, check_unlabelled
 from cutline.counts.rows import Rows

@@ -5,11 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cutline.api.calls import public
+from cutline.api.evaluation_result import Choice
 from cutline.api.loading import load_source
 from cutline.api.periods import by_period, calendar_of
 from cutline.api.policy import Policy
 from cutline.api.policy_building import policy_record, with_reference
-from cutline.api.results import Choice
 from cutline.checking.saved_forecast import to_store
 from cutline.choosing.abstention import abstention_tuner
 from cutline.choosing.choice_record import AbstentionChoice, BandChoice, ChoiceRecord, GroupChoice

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cutline.api.calls import public
-from cutline.api.results import Comparison
+from cutline.api.comparison_result import Comparison
 from cutline.comparing.verdicts import compare_models
 from cutline.counts.rows import Rows
 from cutline.data.loader import refuse_unused_reading

@@ -7,9 +7,9 @@ from typing import Any
 from cutline.api.banding import banded
 from cutline.api.calls import public
 from cutline.api.confusion_counts import Confusion
+from cutline.api.evaluation_result import Evaluation
 from cutline.api.loading import load_source
 from cutline.api.policy_building import policy_in_use
-from cutline.api.results import Evaluation
 from cutline.data.resolving import data_free_settings, require_costs_in_use
 from cutline.evaluation.any_task import evaluate_source
 from cutline.evaluation.records import EvaluationRecord

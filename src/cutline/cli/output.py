@@ -13,7 +13,8 @@ from cutline.progress import stage
 from cutline.request.parsing import refuse
 
 if TYPE_CHECKING:
-    from cutline.api.results import Evaluation, Result
+    from cutline.api.evaluation_result import Evaluation
+    from cutline.api.results import Result
 
 
 @stage(message("Laying out the result"))

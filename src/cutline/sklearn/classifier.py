@@ -22,7 +22,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import _check_method_params, check_array, check_is_fitted, column_or_1d
 
 from cutline.api.choose import choose
-from cutline.api.results import Choice
+from cutline.api.evaluation_result import Choice
 from cutline.counts.arrays import Array
 from cutline.data.labels import has_default_positive
 from cutline.messages import Infeasible, InputError, counted, in_force, joined, listed, message, message_of

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline.api.results import Choice
+from cutline.api.evaluation_result import Choice
 from cutline.counts.arrays import Array
 from cutline.messages import message
 
