@@ -57,7 +57,7 @@ class ChosenRule(NamedTuple):
     without_guarantee: float | None = None
 
 
-def _selected(tally: ScoreTally, goal: Goal, settings: Settings, part: str | None = None) -> Selection:
+def _selected(tally: ScoreTally, goal: Goal, settings: Settings, part: str) -> Selection:
     tuned = tuned_threshold([tally], goal.for_part(part), settings)
     selection = select(tuned.best, tuned.goal, tuned.trials, settings)
     return replace(selection, strengths=strengths_of(goal, tuned.best.seen))

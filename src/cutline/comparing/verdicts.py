@@ -20,8 +20,8 @@ from cutline.progress import stage
 from cutline.request.specs import ComparisonSpec
 from cutline.uncertainty.estimate import Estimate
 from cutline.uncertainty.proportions import holm, normal_quantile, tail_of
+from cutline.uncertainty.rows_to_settle import POWER
 
-_POWER = 0.8
 K = TypeVar("K")
 
 
@@ -44,7 +44,7 @@ def _detectable(change: Estimate, confidence: float, candidates: int) -> float:
     needed = normal_quantile(tail_of(confidence) / candidates) * change.std_error
     if change.std_error:
         needed = max(needed, min(change.high - change.value, change.value - change.low))
-    return needed + normal_quantile(1 - _POWER) * change.std_error
+    return needed + normal_quantile(1 - POWER) * change.std_error
 
 
 def _refuse_reversed(baseline: str, models: dict[str, EvaluationRecord]) -> None:

@@ -56,15 +56,15 @@ class ScoreTally:
         positive: Array, scores: Array, scale: Scale, sample: Sample, ends: tuple[float, float] | None = None
     ) -> "ScoreTally":
         """Sorts rows into a tally. `ends` is any range that holds the scores, where one is already known."""
-        by_value = sample.bare and not sample.followed
-        common = common_scores(scores) if by_value else None
+        keys_alone = sample.bare and not sample.followed
+        common = common_scores(scores) if keys_alone else None
         if common is not None and (fewer := hashed_rows(scores, positive, common)):
             return ScoreTally.of_counts(*fewer, scale)
         low, high = ends or (value_range(scores) if len(scores) else (0, 0))
         if common is not None:
             codec, (keys, counts) = with_codec(scores, low, high, lambda codec: counted_keys(codec, scores, positive))
             return ScoreTally(keys, codec, scale, Sample(counts))
-        if by_value:
+        if keys_alone:
             codec, keys = with_codec(scores, low, high, lambda codec: sorted_keys(codec, scores, positive))
             return ScoreTally(keys, codec, scale, sample)
         codec, (keys, order) = with_codec(scores, low, high, lambda codec: ordered_keys(codec, scores, positive))

@@ -45,10 +45,6 @@ def defined_gradients(records: Sequence[Metric], counts: ConfusionCounts) -> Arr
     return zero_for_nan(np.where(undefined, 0, gradients(records, counts)))
 
 
-def gradient(record: Metric, counts: ConfusionCounts) -> Array:
-    return gradients([record], counts)[:, 0]
-
-
 def defined_gradient(record: Metric, counts: ConfusionCounts) -> Array:
     return defined_gradients([record], counts)[:, 0]
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from cutline import limits
-from cutline.counts.arrays import Array, add, blocks, sum_in_parallel
+from cutline.counts.arrays import Array, add
 from cutline.counts.labelling import Labelling
 from cutline.counts.lazy import lazy
 from cutline.counts.rows import Ignored, Rows
@@ -164,10 +164,7 @@ def _over_entries(work: Callable[[Entries], T], group: Group, rows: Rows) -> dic
         slices = rows.groupings[group[0]]
         rows = rows.subset((slices.codes == slices.names.index(slices_in(group)[0])).nonzero()[0])
 
-    def of_block(part: slice) -> T:
-        return work(Entries(rows.truth[part], coarse.scores_of(rows)[part], rows.sample.take(part), rows.scale))
-
-    return {group: sum_in_parallel(of_block, blocks(len(rows)))} if len(rows) else {}
+    return {group: rows.total(work)} if len(rows) else {}
 
 
 @dataclass(frozen=True, eq=False)

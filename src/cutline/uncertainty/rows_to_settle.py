@@ -7,7 +7,8 @@ from cutline.uncertainty.proportions import normal_quantile, tail_of
 
 MOST_GROWTH = 1000
 """Past this many times the rows, more of them is no advice."""
-_POWER = 0.8
+POWER = 0.8
+"""How often data is to show what is said to be within its reach."""
 
 
 def growth_to_settle(estimate: Estimate, bound: float, confidence: float) -> float:
@@ -24,7 +25,7 @@ def growth_to_settle(estimate: Estimate, bound: float, confidence: float) -> flo
     # The standard error shrinks with the root of the rows. The rest of the reach allows for a few unseen rows, and
     # shrinks with the rows themselves. So gap = by_root / root + by_rows / root^2.
     by_root, by_rows = (
-        (z + normal_quantile(1 - _POWER)) * error,
+        (z + normal_quantile(1 - POWER)) * error,
         (reach - z * error * (z * error / reach) if reach else 0),
     )
     root = (by_root + sqrt(by_root * by_root + 4 * gap * max(by_rows, 0))) / (2 * gap)
